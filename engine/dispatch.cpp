@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <vector>
+
+#include <reel/backend.hpp>
+#include <reel/detail/message.hpp>
+#include <reel/detail/tape.hpp>
+#include <reel/kernel.hpp>
+#include <reel/no_grad.hpp>
+
+namespace reel {
+
+void Inputs::refuse_index(int i) const {
+  detail::fail("run", "the kernel needs input ", i, ", but was given ", size_);
+}
+
+namespace detail {
+namespace {
+
+void execute(Backend& backend, const Invocation& call);
+
+Backend& common_backend(const Invocation& call, Backend* backend) {
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    if (!call.inputs.has(i)) continue;
+    Backend* holder = &storage::backend(call.inputs[i]);
+    if (backend != nullptr && holder != backend) {
+      fail(call.type.name, "the operands are on different devices, ", backend->info().name, " and ",
+           holder->info().name, "; move one with to()");
+    }
+    backend = holder;
+  }
+  if (backend == nullptr) fail(call.type.name, "no operand is a defined tensor");
+  return *backend;
+}
+
+/// Whether overwriting `tensor` with a result of `spec` can be seen by no one.
+bool can_overwrite(const Tensor& tensor, const TensorSpec& spec) {
+  const Node& node = TensorAccess::node(tensor);
+  const Node& owner = *node.owner;
+  return owner.storage == Node::Storage::backend && node.dense && node.dtype == spec.dtype &&
+         node.references.load(std::memory_order_acquire) == 1 &&
+         owner.references.load(std::memory_order_acquire) == 1 &&
+         static_cast<std::size_t>(node.size) * size_of(node.dtype) == node.buffer_bytes &&
+         node.layout.shape == spec.shape;
+}
+
+/// Makes the outputs, in the buffers of donated inputs where it can. Gives the inputs that lost theirs.
+std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const TensorSpec* specs,
+                               std::uint32_t donated) {
+  std::uint32_t taken = 0;
+  const auto reuse = [&](const TensorSpec& spec) -> Tensor {
+    for (int i = 0; (donated >> static_cast<unsigned>(i)) != 0 && i < 31; ++i) {
+      const std::uint32_t bit = 1U << static_cast<unsigned>(i);
+      if ((donated & bit) == 0 || !call.inputs.has(i) || !can_overwrite(call.inputs[i], spec)) continue;
+      bool saved = false;
+      for (const Tape* tape = Tape::innermost(); tape != nullptr; tape = tape->outer()) {
+        saved |= (tape->needs(call).inputs & bit) != 0;
+      }
+      if (saved) continue;
+      taken |= bit;
+      return storage::alias(call.inputs[i]);
+    }
+    return {};
+  };
+  for (Tensor& output : call.outputs) {
+    if (call.type.in_place) output = reuse(*specs);
+    if (!output.defined()) output = storage::allocate(backend, *specs, call.type.name);
+    ++specs;
+  }
+  return taken;
+}
+
+/// The first input or output whose dtype is not in `dtypes`, or null.
+const Tensor* outside(DTypeSet dtypes, const Invocation& call) {
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    if (call.inputs.has(i) && !dtypes.contains(call.inputs[i].dtype())) return &call.inputs[i];
+  }
+  const auto output =
+      std::ranges::find_if(call.outputs, [&](const Tensor& t) { return !dtypes.contains(t.dtype()); });
+  return output != call.outputs.end() ? &*output : nullptr;
+}
+
+/// Calls `f` with `convert` applied to each input that is present.
+template <class Convert, class F>
+void with_inputs(Inputs inputs, const Convert& convert, const F& f) {
+  std::array<Tensor, 8> few;
+  std::vector<Tensor> many;
+  const auto count = static_cast<std::size_t>(inputs.size());
+  if (count > few.size()) many.resize(count);
+  const std::span<Tensor> converted(count > few.size() ? many.data() : few.data(), count);
+  for (int i = 0; i < inputs.size(); ++i) {
+    if (inputs.has(i)) converted[static_cast<std::size_t>(i)] = convert(inputs[i]);
+  }
+  f(Inputs(converted));
+}
+
+}  // namespace
+
+/// Runs a kernel that `backend` lacks on its fallback device.
+struct Fallback {
+  static void run(Backend& backend, const Invocation& call, const Tensor* unsupported) {
+    const Device& other = backend.info().fallback;
+    if (!other.defined() || backend.strict_.load(std::memory_order_relaxed)) {
+      fail<DeviceError>(call.type.name, backend.info().name, " has no such kernel",
+                        unsupported != nullptr ? join({" for ", unsupported->dtype()}) : "",
+                        other.defined() ? ", and strict mode forbids running it elsewhere" : "");
+    }
+    backend.fallbacks_.fetch_add(1, std::memory_order_relaxed);
+    std::vector<Tensor> results;
+    for (const Tensor& output : call.outputs) {
+      results.push_back(storage::allocate(other.backend(), {output.shape(), output.dtype()}, call.type.name));
+    }
+    with_inputs(
+        call.inputs, [&](const Tensor& input) { return storage::transfer(input, other.backend()); },
+        [&](Inputs moved) { execute(other.backend(), {call.type, call.kernel, moved, results}); });
+    for (std::size_t i = 0; i < results.size(); ++i) call.outputs[i] = storage::transfer(results[i], backend);
+  }
+};
+
+namespace {
+
+void execute(Backend& backend, const Invocation& call) {
+  const KernelTable::Entry* entry = backend.kernels().find(call.type.index());
+  const Tensor* unsupported = entry != nullptr ? outside(entry->options.dtypes, call) : nullptr;
+  if (entry == nullptr || unsupported != nullptr) return Fallback::run(backend, call, unsupported);
+
+  const auto launch = [&](Inputs inputs) {
+    backend.launch(*entry, call.kernel, {backend, inputs, call.outputs});
+  };
+  for (int i = 0; !entry->options.strided && i < call.inputs.size(); ++i) {
+    if (call.inputs.has(i) && !call.inputs[i].is_dense())
+      return with_inputs(call.inputs, storage::dense, launch);
+  }
+  launch(call.inputs);
+}
+
+}  // namespace
+
+void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t donated, Backend* backend) {
+  Backend& device = common_backend(call, backend);
+  const std::uint32_t taken = allocate_outputs(device, call, specs, donated);
+  if (std::ranges::any_of(call.outputs, [](const Tensor& output) { return output.size() > 0; })) {
+    const NoGrad no_grad;  // An implementation may call ops.
+    execute(device, call);
+  }
+  record(call);
+  for (int i = 0; (taken >> static_cast<unsigned>(i)) != 0; ++i) {
+    // The caller passed this one as a non-const rvalue.
+    if (((taken >> static_cast<unsigned>(i)) & 1U) != 0) const_cast<Tensor&>(call.inputs[i]) = {};
+  }
+}
+
+}  // namespace detail
+}  // namespace reel

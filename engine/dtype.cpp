@@ -1,0 +1,117 @@
+#include <reel/dtype.hpp>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <ostream>
+
+namespace reel {
+namespace {
+
+constexpr std::uint32_t float_infinity = 0x7f800000;
+constexpr std::uint32_t float_magnitude = 0x7fffffff;
+
+/// `value / 2^shift`, to nearest with ties to even.
+std::uint32_t shift_rounding(std::uint32_t value, std::uint32_t shift) {
+  return (value + (1U << (shift - 1)) - 1 + ((value >> shift) & 1U)) >> shift;
+}
+
+/// Truncates towards zero, saturates at the ends of the range and takes NaN to zero: C++ leaves those
+/// undefined.
+template <class To, class From>
+To saturate(From value) {
+  constexpr auto lowest = static_cast<From>(std::numeric_limits<To>::min());
+  constexpr auto highest = static_cast<From>(std::numeric_limits<To>::max());
+  if (value >= highest) return std::numeric_limits<To>::max();
+  if (value > lowest) return static_cast<To>(value);
+  return std::isnan(value) ? To{0} : std::numeric_limits<To>::min();
+}
+
+template <class T>
+constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+
+template <class To, class From>
+To convert_one(From value) {
+  using Complex = std::complex<float>;
+  if constexpr (std::is_same_v<From, To>) {
+    return value;
+  } else if constexpr (is_half<From>) {
+    return convert_one<To>(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != From{};
+  } else if constexpr (std::is_same_v<From, Complex>) {
+    return convert_one<To>(value.real());
+  } else if constexpr (is_half<To>) {
+    return To::from(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<To, Complex>) {
+    return Complex(static_cast<float>(value));
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    return saturate<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+}  // namespace
+
+Float16 Float16::from(float value) noexcept {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t sign = (bits >> 16U) & 0x8000U;
+  const std::uint32_t magnitude = bits & float_magnitude;
+  const std::uint32_t exponent = magnitude >> 23U;
+  std::uint32_t half = 0;
+  if (magnitude > float_infinity) {
+    half = 0x7e00;
+  } else if (exponent > 127 + 15) {
+    half = 0x7c00;
+  } else if (exponent >= 127 - 14) {
+    half =
+        shift_rounding(magnitude - ((127U - 15U) << 23U), 13);  // A carry raises the exponent, as it should.
+  } else if (exponent >= 127 - 25) {
+    half = shift_rounding((magnitude & 0x7fffffU) | 0x800000U, 126 - exponent);
+  }
+  return {static_cast<std::uint16_t>(sign | half)};
+}
+
+Float16::operator float() const noexcept {
+  const std::uint32_t magnitude = bits & 0x7fffU;
+  float value = 0;
+  if (magnitude < 0x400) {
+    value = static_cast<float>(magnitude) * 0x1p-24F;
+  } else {
+    const std::uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    value = std::bit_cast<float>((magnitude << 13U) + (rebias << 23U));
+  }
+  return (bits & 0x8000U) != 0 ? -value : value;
+}
+
+BFloat16 BFloat16::from(float value) noexcept {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const bool nan = (bits & float_magnitude) > float_infinity;
+  return {static_cast<std::uint16_t>(nan ? (bits >> 16U) | 0x40U : shift_rounding(bits, 16))};
+}
+
+BFloat16::operator float() const noexcept { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+
+std::string_view to_string(DType dtype) noexcept {
+  static constexpr std::array<std::string_view, 9> names{
+      "bool", "uint8", "int32", "int64", "float16", "bfloat16", "float32", "float64", "complex64"};
+  const auto index = static_cast<std::size_t>(dtype);
+  return index < names.size() ? names[index] : "invalid";
+}
+
+std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }
+
+void detail::convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept {
+  visit(from, [=]<class From>(From) {
+    visit(to, [=]<class To>(To) {
+      const auto* __restrict in = static_cast<const From*>(source);
+      auto* __restrict out = static_cast<To*>(target);
+      const std::int64_t n = count;
+      for (std::int64_t i = 0; i < n; ++i) out[i] = convert_one<To>(in[i]);
+    });
+  });
+}
+
+}  // namespace reel

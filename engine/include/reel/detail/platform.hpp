@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+// Everything that the core library asks of the operating system. A port replaces platform.cpp.
+namespace reel::detail::platform {
+
+/// The alignment of `allocate`: a cache line, and the widest SIMD register.
+inline constexpr std::size_t alignment = 64;
+
+/// Uninitialized memory, or null when there is none.
+void* allocate(std::size_t bytes) noexcept;
+/// Returns what `allocate(bytes)` gave.
+void release(void* memory, std::size_t bytes) noexcept;
+
+/// The cores that this process may use, given its affinity mask and its container's quota.
+int usable_cores();
+
+/// An environment variable, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// Tells the processor that this thread is spinning.
+inline void relax() noexcept {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Lets another thread run on this core.
+void yield() noexcept;
+
+/// A shared library opened at run time.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(const char* name);
+  SharedLibrary(const SharedLibrary&) = delete;
+  SharedLibrary& operator=(const SharedLibrary&) = delete;
+  ~SharedLibrary();
+
+  /// Why the library did not open; empty if it did.
+  const std::string& error() const noexcept { return error_; }
+  /// The address of an exported name, or null.
+  void* symbol(const char* name) const noexcept;
+
+ private:
+  void* handle_;
+  std::string error_;
+};
+
+}  // namespace reel::detail::platform

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <reel/device.hpp>
+
+namespace reel::detail {
+
+/// Host memory in size classes, kept for reuse so that a warm step never calls the system's allocator.
+/// Blocks are aligned to 64 bytes, and any thread may return them. While a block is out, the pool keeps its
+/// backend alive: that is how tensors keep their device.
+class Pool {
+ public:
+  explicit Pool(Backend& owner) noexcept : owner_(owner) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { trim(); }
+
+  /// Throws `OutOfMemory`.
+  void* allocate(std::size_t bytes);
+  /// `bytes` is what was asked for. Returning the last block may destroy the backend, and this pool with it.
+  void release(void* block, std::size_t bytes) noexcept;
+
+  /// Gives the cached blocks back to the system.
+  void trim() noexcept;
+  void reset_peak() noexcept;
+  MemoryStats memory() const noexcept;
+  /// How often the system was asked for memory.
+  std::int64_t misses() const noexcept { return misses_.load(std::memory_order_relaxed); }
+
+ private:
+  struct Block {
+    Block* next;
+  };
+  class Lock;
+  static constexpr std::size_t classes = 176;
+
+  void* allocate_new(std::size_t bytes);
+  void count_live(std::size_t bytes) noexcept;
+
+  Backend& owner_;
+  mutable std::atomic<bool> locked_{false};
+  std::shared_ptr<Backend> keep_alive_;
+  MemoryStats memory_;
+  std::int64_t highest_live_bytes_ = 0;
+  std::atomic<std::int64_t> misses_{0};
+  std::array<Block*, classes> free_{};
+};
+
+/// A block of a pool for the length of a scope, seen as `count` uninitialized values.
+template <class T>
+class Scratch {
+ public:
+  Scratch(Pool& pool, std::int64_t count)
+      : pool_(pool),
+        bytes_(static_cast<std::size_t>(count) * sizeof(T)),
+        data_(count > 0 ? static_cast<T*>(pool.allocate(bytes_)) : nullptr) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    if (data_ != nullptr) pool_.release(data_, bytes_);
+  }
+
+  T* data() const noexcept { return data_; }
+  T& operator[](std::int64_t i) const noexcept { return data_[i]; }
+
+ private:
+  Pool& pool_;
+  std::size_t bytes_;
+  T* data_;
+};
+
+}  // namespace reel::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <reel/detail/arena.hpp>
+#include <reel/grad_config.hpp>
+#include <reel/kernel.hpp>
+
+namespace reel::detail {
+
+struct ThreadState;
+
+/// The slot of a value that depends on nothing watched.
+inline constexpr int no_slot = -1;
+
+/// An input or output of a recorded call.
+struct TapeValue {
+  Tensor saved;                        ///< Undefined unless a rule needs it.
+  const std::int64_t* dims = nullptr;  ///< Null for an absent input.
+  int slot = no_slot;                  ///< Where the replay sums its gradient.
+  std::uint8_t rank = 0;
+  DType dtype = DType::float32;
+
+  Shape shape() const { return std::span(dims, rank); }
+};
+
+/// A recorded call.
+struct TapeEntry {
+  TapeEntry* previous = nullptr;
+  TapeEntry* next = nullptr;
+  const KernelType* type = nullptr;
+  const GradConfig* config = nullptr;  ///< Null if the kernel had none.
+  void* kernel = nullptr;
+  std::span<TapeValue> inputs;
+  std::span<TapeValue> outputs;
+
+  /// Drops the saved tensors and the descriptor.
+  void release() noexcept;
+};
+
+/// The recording half of a gradient tape: the calls on this thread that depend on a watched value, in order.
+/// Every such value has a slot, a small number by which the replay indexes its arrays.
+class Tape {
+ public:
+  /// Starts recording.
+  explicit Tape(bool watches_variables) noexcept;
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape();
+
+  /// Watches the tensor or variable `id`, which lives on `backend`. Gives its slot.
+  int watch(std::uint64_t id, Backend& backend);
+  /// The slot of a tensor or variable, or `no_slot`.
+  int find(std::uint64_t id) const noexcept;
+
+  /// Stops recording for good.
+  void stop() noexcept;
+  /// Stops recording and frees everything.
+  void clear() noexcept;
+
+  bool watches_variables() const noexcept { return watches_variables_; }
+  bool on_this_thread() const noexcept;
+  int slot_count() const noexcept { return slot_count_; }
+  TapeEntry* first() const noexcept { return first_; }
+  TapeEntry* last() const noexcept { return last_; }
+  /// Null while nothing is watched.
+  Pool* pool() const noexcept { return arena_.pool(); }
+
+  /// The innermost tape that is recording on this thread, or null.
+  static Tape* innermost() noexcept;
+  /// The next recording tape further out, or null.
+  Tape* outer() const noexcept;
+
+  /// What `record` would keep of this call.
+  Saved needs(const Invocation& call) const;
+  /// Appends the call if it depends on a watched value.
+  void record(const Invocation& call);
+  /// Notes that `value` is a read of the variable `id`.
+  void read_variable(std::uint64_t id, bool trainable, const Tensor& value);
+
+ private:
+  struct Bucket {
+    std::uint64_t id;
+    int slot;
+  };
+
+  Bucket& bucket(std::uint64_t id) const noexcept;
+  void bind(std::uint64_t id, int slot);
+  void grow_index();
+  void describe(TapeValue& value, const Tensor& tensor);
+
+  ThreadState* thread_;
+  Tape* outer_;
+  std::uint64_t serial_;
+  bool watches_variables_;
+  bool recording_ = true;
+
+  Arena arena_;
+  TapeEntry* first_ = nullptr;
+  TapeEntry* last_ = nullptr;
+  std::span<Bucket> index_;  // Open addressing, at most half full; no id is zero.
+  std::size_t index_used_ = 0;
+  int slot_count_ = 0;
+};
+
+}  // namespace reel::detail

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <string_view>
+#include <type_traits>
+
+namespace reel {
+
+/// The type of a tensor's elements. uint8, int64, float16 and bfloat16 are storage types: they can be held,
+/// moved and cast, but not computed with.
+enum class DType : std::uint8_t {
+  boolean,
+  uint8,
+  int32,
+  int64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64
+};
+
+/// An IEEE 754 binary16 number.
+struct Float16 {
+  std::uint16_t bits = 0;
+
+  /// The nearest value, ties to even.
+  static Float16 from(float value) noexcept;
+  /// The exact value.
+  explicit operator float() const noexcept;
+};
+
+/// The upper half of a float32.
+struct BFloat16 {
+  std::uint16_t bits = 0;
+
+  /// The nearest value, ties to even.
+  static BFloat16 from(float value) noexcept;
+  /// The exact value.
+  explicit operator float() const noexcept;
+};
+
+/// A C++ type that is the element of some dtype.
+template <class T>
+concept Element = std::is_same_v<T, bool> || std::is_same_v<T, std::uint8_t> ||
+                  (std::is_integral_v<T> && std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) ||
+                  std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> || std::is_same_v<T, float> ||
+                  std::is_same_v<T, double> || std::is_same_v<T, std::complex<float>>;
+
+/// The dtype whose elements are `T`.
+template <Element T>
+inline constexpr DType dtype_of = [] {
+  if (std::is_same_v<T, bool>) return DType::boolean;
+  if (std::is_same_v<T, std::uint8_t>) return DType::uint8;
+  if (std::is_integral_v<T>) return sizeof(T) == 4 ? DType::int32 : DType::int64;
+  if (std::is_same_v<T, Float16>) return DType::float16;
+  if (std::is_same_v<T, BFloat16>) return DType::bfloat16;
+  if (std::is_same_v<T, float>) return DType::float32;
+  return std::is_same_v<T, double> ? DType::float64 : DType::complex64;
+}();
+
+/// The bytes that one element takes.
+constexpr std::size_t size_of(DType dtype) noexcept {
+  switch (dtype) {
+    case DType::boolean:
+    case DType::uint8:
+      return 1;
+    case DType::float16:
+    case DType::bfloat16:
+      return 2;
+    case DType::int32:
+    case DType::float32:
+      return 4;
+    default:
+      return 8;
+  }
+}
+
+/// The name that NumPy and PyTorch give the dtype: "bool", "float32", ...
+std::string_view to_string(DType dtype) noexcept;
+
+/// Prints the dtype's name.
+std::ostream& operator<<(std::ostream& out, DType dtype);
+
+/// A set of dtypes.
+class DTypeSet {
+ public:
+  constexpr DTypeSet() = default;
+  /// The set of the listed dtypes.
+  constexpr DTypeSet(std::initializer_list<DType> dtypes) {
+    for (const DType dtype : dtypes) bits_ |= bit(dtype);
+  }
+
+  /// Whether `dtype` is a member.
+  constexpr bool contains(DType dtype) const noexcept { return (bits_ & bit(dtype)) != 0; }
+
+  /// The union.
+  friend constexpr DTypeSet operator|(DTypeSet a, DTypeSet b) noexcept {
+    a.bits_ |= b.bits_;
+    return a;
+  }
+
+ private:
+  static constexpr unsigned bit(DType dtype) noexcept { return 1U << static_cast<unsigned>(dtype); }
+  unsigned bits_ = 0;
+};
+
+/// The sets that kernels commonly ask for.
+namespace dtypes {
+/// What real-valued kernels compute in.
+inline constexpr DTypeSet floats{DType::float32, DType::float64};
+/// What arithmetic computes in.
+inline constexpr DTypeSet numbers = floats | DTypeSet{DType::int32};
+/// What can index a tensor.
+inline constexpr DTypeSet indices{DType::int32, DType::int64};
+/// What a gradient can flow through.
+inline constexpr DTypeSet differentiable =
+    floats | DTypeSet{DType::float16, DType::bfloat16, DType::complex64};
+/// Every dtype.
+inline constexpr DTypeSet all = differentiable | indices | DTypeSet{DType::boolean, DType::uint8};
+}  // namespace dtypes
+
+/// Calls `f(T{})` with the element type `T` of `dtype`.
+template <class F>
+decltype(auto) visit(DType dtype, const F& f) {
+  switch (dtype) {
+    case DType::boolean:
+      return f(bool{});
+    case DType::uint8:
+      return f(std::uint8_t{});
+    case DType::int32:
+      return f(std::int32_t{});
+    case DType::int64:
+      return f(std::int64_t{});
+    case DType::float16:
+      return f(Float16{});
+    case DType::bfloat16:
+      return f(BFloat16{});
+    case DType::float32:
+      return f(float{});
+    case DType::float64:
+      return f(double{});
+    default:
+      return f(std::complex<float>{});
+  }
+}
+
+namespace detail {
+
+/// Converts `count` elements in host memory, by the rules of `cast`.
+void convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept;
+
+}  // namespace detail
+}  // namespace reel

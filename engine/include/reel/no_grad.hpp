@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace reel {
+
+/// While it lives, the tapes that exist on this thread record nothing. A tape made inside it records as
+/// usual.
+class NoGrad {
+ public:
+  NoGrad() noexcept;
+  NoGrad(const NoGrad&) = delete;
+  NoGrad& operator=(const NoGrad&) = delete;
+  ~NoGrad();
+
+ private:
+  std::uint64_t previous_;
+};
+
+}  // namespace reel

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include <reel/tensor.hpp>
+
+/// Tensors below the level of ops, for those who write kernels and backends. No tape sees these functions.
+namespace reel {
+
+/// The shape and dtype of a tensor that is yet to be computed.
+struct TensorSpec {
+  Shape shape{};
+  DType dtype = DType::float32;
+};
+
+namespace detail {
+struct TensorAccess {
+  static const Node& node(const Tensor& tensor) { return tensor.node(); }
+  static Tensor adopt(Node* node) noexcept {
+    Tensor tensor;
+    tensor.node_ = node;
+    return tensor;
+  }
+};
+}  // namespace detail
+
+namespace storage {
+
+/// A dense tensor whose elements are not yet written. A negative or absurd shape is reported under `op`.
+Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_view op = "allocate");
+
+/// A tensor over host memory that Reel does not own and never writes. `first` is the element at index zero.
+/// `keep_alive` is held until the last tensor that uses the memory is gone.
+Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const Strides& strides,
+            std::shared_ptr<const void> keep_alive = {});
+
+/// Another look at the buffer of `base`, with a fresh id. `layout`, in elements of `dtype`, must stay within
+/// the buffer.
+Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_view op = "view");
+/// The same, with the dtype of `base`.
+inline Tensor view(const Tensor& base, const Layout& layout) { return view(base, layout, base.dtype()); }
+
+/// The same elements under a fresh id, so that tapes take them for another tensor.
+Tensor alias(const Tensor& tensor);
+
+/// `tensor` itself if it is dense, else a dense copy.
+Tensor dense(const Tensor& tensor);
+
+/// A dense copy of `tensor` on `backend`.
+Tensor transfer(const Tensor& tensor, Backend& backend);
+
+/// The backend that holds the tensor.
+inline Backend& backend(const Tensor& tensor) { return *detail::TensorAccess::node(tensor).backend; }
+
+/// What `Backend::allocate` returned for the tensor's buffer; null if the buffer is empty.
+inline void* buffer(const Tensor& tensor) { return detail::TensorAccess::node(tensor).buffer; }
+
+/// The first element of a tensor in host memory, unchecked. Write only to a tensor that nobody has seen yet.
+template <class T = std::byte>
+T* address(const Tensor& tensor) {
+  const detail::Node& node = detail::TensorAccess::node(tensor);
+  void* first = static_cast<std::byte*>(node.buffer) +
+                node.layout.offset * static_cast<std::int64_t>(size_of(node.dtype));
+  return static_cast<T*>(first);
+}
+
+}  // namespace storage
+}  // namespace reel

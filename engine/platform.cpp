@@ -1,0 +1,83 @@
+#include <reel/detail/platform.hpp>
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <new>
+#include <thread>
+
+namespace reel::detail::platform {
+namespace {
+
+/// From this size on, memory is mapped directly, so that giving it back really shrinks the process.
+constexpr std::size_t mapped_bytes = std::size_t{256} << 10U;
+
+/// The cores that the cgroup's CPU quota pays for, rounded up; zero without a quota.
+int quota_cores() {
+  long long quota = 0;
+  long long period = 0;
+  if (std::ifstream version2("/sys/fs/cgroup/cpu.max"); version2) {
+    version2 >> quota >> period;  // An unlimited quota reads "max", and leaves the zeros.
+  } else {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
+}
+
+}  // namespace
+
+void* allocate(std::size_t bytes) noexcept {
+  if (bytes < mapped_bytes) return ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+  madvise(memory, bytes, MADV_HUGEPAGE);  // Only a hint: fewer TLB misses where the system allows it.
+#endif
+  return memory;
+}
+
+void release(void* memory, std::size_t bytes) noexcept {
+  if (bytes < mapped_bytes) {
+    ::operator delete(memory, std::align_val_t{alignment});
+  } else {
+    munmap(memory, bytes);
+  }
+}
+
+int usable_cores() {
+  int cores = static_cast<int>(std::thread::hardware_concurrency());
+#ifdef __linux__
+  if (cpu_set_t set; sched_getaffinity(0, sizeof(set), &set) == 0) cores = CPU_COUNT(&set);
+#endif
+  if (const int quota = quota_cores(); quota > 0) cores = std::min(cores, quota);
+  return std::max(cores, 1);
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+void yield() noexcept { std::this_thread::yield(); }
+
+SharedLibrary::SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ != nullptr) return;
+  const char* reason = dlerror();
+  error_ = reason != nullptr ? reason : "unknown error";
+}
+
+SharedLibrary::~SharedLibrary() {
+  if (handle_ != nullptr) dlclose(handle_);
+}
+
+void* SharedLibrary::symbol(const char* name) const noexcept {
+  return handle_ != nullptr ? dlsym(handle_, name) : nullptr;
+}
+
+}  // namespace reel::detail::platform

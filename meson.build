@@ -1,0 +1,26 @@
+project(
+  'reel',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: [
+    'cpp_std=c++20',
+    'debug=false',
+    'optimization=2',
+    'default_library=static',
+    'warning_level=3',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-fno-semantic-interposition'),
+  language: 'cpp',
+)
+
+system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]
+
+# Each folder builds with only the include paths that it may use, and reel/ joins these parts into one library.
+parts = []
+subdir('engine')
+subdir('ops')
