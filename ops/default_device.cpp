@@ -1,0 +1,23 @@
+#include <reel/default_device.hpp>
+
+#include <utility>
+
+#include <reel/detail/message.hpp>
+
+namespace reel {
+namespace {
+
+constinit thread_local const Device* scoped_device = nullptr;
+
+}  // namespace
+
+Device default_device() { return scoped_device != nullptr ? *scoped_device : cpu(); }
+
+DeviceScope::DeviceScope(Device device) : device_(std::move(device)), previous_(scoped_device) {
+  if (!device_.defined()) detail::fail("DeviceScope", "the device handle is empty");
+  scoped_device = &device_;
+}
+
+DeviceScope::~DeviceScope() { scoped_device = previous_; }
+
+}  // namespace reel

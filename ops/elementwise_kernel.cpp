@@ -1,0 +1,105 @@
+// Type promotion and shape inference for the rows of the element-wise table.
+
+#include <reel/kernels/elementwise.hpp>
+
+#include <cstdint>
+#include <limits>
+
+#include <reel/ops/cast.hpp>
+#include <reel/ops/create.hpp>
+
+#include "check.hpp"
+
+namespace reel {
+namespace {
+
+using detail::fail;
+using kernels::Domain;
+using kernels::Row;
+
+constexpr DTypeSet accepted(Domain domain) {
+  switch (domain) {
+    case Domain::real:
+      return dtypes::floats;
+    case Domain::number:
+      return dtypes::numbers;
+    case Domain::logic:
+      return {DType::boolean};
+    case Domain::bits:
+      return {DType::boolean, DType::int32};
+    default:
+      return dtypes::numbers | DTypeSet{DType::boolean};
+  }
+}
+
+/// The first operand that shares the others' dtype.
+int first_value(const Row& row) { return row.domain == Domain::choice ? 1 : 0; }
+
+DType promoted(const Row& row, std::span<const Operand> values) {
+  DType dtype = row.domain == Domain::real     ? DType::float32
+                : row.domain == Domain::number ? DType::int32
+                                               : DType::boolean;
+  for (const Operand& operand : values) {
+    if (operand.dtype() != dtype) dtype = promote_types(dtype, operand.dtype(), row.name);
+  }
+  return dtype;
+}
+
+void check_fits_int32(const Row& row, double number) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  if (number < Limits::min() || number > Limits::max())
+    fail(row.name, "the number ", number, " does not fit int32");
+}
+
+}  // namespace
+
+TensorSpec kernels::Elementwise::infer(Inputs inputs) const {
+  const Row& row = row_of(formula);
+  if (inputs.size() != row.arity)
+    fail(row.name, "there are ", inputs.size(), " operands; expected ", row.arity);
+  if (row.domain == Domain::choice)
+    detail::check_dtype(row.name, "the condition", inputs[0], {DType::boolean});
+  if (!accepted(row.domain).contains(dtype))
+    fail(row.name, "an operand is ", dtype, "; expected ", accepted(row.domain));
+  TensorSpec spec{{}, row.domain == Domain::comparison ? DType::boolean : dtype};
+  for (int i = 0; i < row.arity; ++i) {
+    if (!inputs.has(i)) continue;
+    if (i >= first_value(row) && inputs[i].dtype() != dtype)
+      detail::check_dtype(row.name, "an operand", inputs[i], {dtype});
+    if (spec.shape.empty()) {
+      spec.shape = inputs[i].shape();
+    } else if (spec.shape != inputs[i].shape()) {
+      spec.shape = broadcast_shapes(spec.shape, inputs[i].shape(), row.name);
+    }
+  }
+  return spec;
+}
+
+Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span<Operand> operands) {
+  const Row& row = row_of(formula);
+  kernels::Elementwise kernel{formula,
+                              promoted(row, operands.subspan(static_cast<std::size_t>(first_value(row))))};
+  std::array<const Tensor*, kernels::max_arity> pointers{};
+  bool any_tensor = false;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Tensor& tensor = operands[i].tensor();
+    pointers[i] = &tensor;
+    if (tensor.defined()) {
+      any_tensor = true;
+      if (tensor.dtype() != kernel.dtype && static_cast<int>(i) >= first_value(row))
+        tensor = cast(tensor, kernel.dtype);
+    } else {
+      kernel.constants[i] = operands[i].number();
+      if (kernel.dtype == DType::int32) check_fits_int32(row, kernel.constants[i]);
+    }
+  }
+  if (!any_tensor) operands[0].tensor() = full({}, kernel.constants[0], {.dtype = kernel.dtype});
+
+  const Inputs inputs(std::span(pointers.data(), operands.size()));
+  const TensorSpec spec = kernel.infer(inputs);
+  Tensor result;
+  dispatch({type, &kernel, inputs, {&result, 1}}, &spec, (1U << operands.size()) - 1, nullptr);
+  return result;
+}
+
+}  // namespace reel

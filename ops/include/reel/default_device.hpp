@@ -1,0 +1,26 @@
+#pragma once
+
+#include <reel/device.hpp>
+
+namespace reel {
+
+/// The CPU device that the whole process shares. `REEL_THREADS` and `REEL_CPU_ISA` configure it.
+Device cpu();
+
+/// Where this thread's new tensors go: the innermost `DeviceScope`'s device, else `cpu()`.
+Device default_device();
+
+/// Sets this thread's default device while it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  Device device_;
+  const Device* previous_;
+};
+
+}  // namespace reel

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/kernel.hpp>
+
+namespace reel::kernels {
+
+/// How indices pick from a table. The table is seen as [batch, outer, length, inner], the indices as
+/// [batch, count], and what they pick as [batch, outer, count, inner].
+struct GatherGeometry {
+  Shape table;
+  Shape indices;
+  int axis = 0;
+  int batch_dims = 0;
+  /// Whether a negative index picks zeros. If not, it is an error, as an index of `length` or more always is.
+  bool skip_negative = false;
+
+  std::int64_t batch() const { return table.slice(0, batch_dims).product(); }
+  std::int64_t outer() const { return table.slice(batch_dims, axis).product(); }
+  std::int64_t length() const { return table[axis]; }
+  std::int64_t inner() const { return table.slice(axis + 1, table.size()).product(); }
+  std::int64_t count() const { return indices.slice(batch_dims, indices.size()).product(); }
+  Shape picked() const {
+    return table.slice(0, axis)
+        .concat(indices.slice(batch_dims, indices.size()))
+        .concat(table.slice(axis + 1, table.size()));
+  }
+};
+
+/// (table, int32 or int64 indices) -> picked.
+struct Gather {
+  static constexpr std::string_view name = "gather";
+  GatherGeometry geometry;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (picked, indices) -> a table of zeros with each slice added at its index, in order: the adjoint of
+/// `Gather`.
+struct ScatterAdd {
+  static constexpr std::string_view name = "scatter_add";
+  GatherGeometry geometry;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+}  // namespace reel::kernels

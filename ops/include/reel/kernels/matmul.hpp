@@ -1,0 +1,15 @@
+#pragma once
+
+#include <reel/kernel.hpp>
+
+namespace reel::kernels {
+
+/// (a [..., m, k], b [..., k, n], bias [n]?) -> a b + bias, [..., m, n]. The leading axes broadcast.
+struct MatMul {
+  static constexpr std::string_view name = "matmul";
+  bool transpose_a = false;
+  bool transpose_b = false;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+}  // namespace reel::kernels

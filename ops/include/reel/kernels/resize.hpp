@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/kernel.hpp>
+
+namespace reel::kernels {
+
+/// Which input pixel each output pixel copies along one axis, in exact integer arithmetic. Sizes are below
+/// 2^30.
+struct NearestAxis {
+  std::int64_t input = 1;
+  std::int64_t output = 1;
+  std::int64_t scale = 1;
+  std::int64_t shift = 0;
+  std::int64_t divisor = 1;
+
+  /// The input pixel that output pixel `i` copies. It never decreases with `i`, and is always in range.
+  constexpr std::int64_t source(std::int64_t i) const noexcept { return (i * scale + shift) / divisor; }
+
+  /// The first output pixel whose source is `pixel` or later; `output` if there is none.
+  constexpr std::int64_t first_target(std::int64_t pixel) const noexcept {
+    const std::int64_t needed = pixel * divisor - shift;
+    if (needed <= 0) return 0;
+    const std::int64_t first = scale == 0 ? output : (needed + scale - 1) / scale;
+    return first < output ? first : output;
+  }
+};
+
+/// (images [batch, height.input, width.input, channels]) -> [batch, height.output, width.output, channels].
+struct ResizeNearest {
+  static constexpr std::string_view name = "resize_nearest";
+  NearestAxis height;
+  NearestAxis width;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (dy) -> dimages: the exact adjoint of `ResizeNearest`. Each input pixel sums the box of its copies.
+struct ResizeNearestGrad {
+  static constexpr std::string_view name = "resize_nearest_grad";
+  NearestAxis height;
+  NearestAxis width;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+}  // namespace reel::kernels

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <reel/kernel.hpp>
+
+namespace reel::kernels {
+
+/// (x) -> x under other strides, which the op has found to visit the elements in the same order.
+struct Reshape {
+  static constexpr std::string_view name = "reshape";
+  Shape shape;
+  Strides strides;
+  Layout view(const Tensor& x) const { return {shape, strides, x.layout().offset}; }
+};
+
+/// (x) -> x with axis `order[i]` as axis i.
+struct Transpose {
+  static constexpr std::string_view name = "transpose";
+  Dims order;
+  Layout view(const Tensor& x) const;
+};
+
+/// (x) -> x stretched to `shape`.
+struct BroadcastTo {
+  static constexpr std::string_view name = "broadcast_to";
+  Shape shape;
+  Layout view(const Tensor& x) const;
+};
+
+/// (x) -> along each axis, the `size` elements from `begin` on that lie `step` apart. A step may be negative.
+struct Slice {
+  static constexpr std::string_view name = "slice";
+  Dims begin;
+  Shape size;
+  Dims step;
+  Layout view(const Tensor& x) const;
+};
+
+/// (x) -> a tensor of `shape` that holds x at `region`, and `value` elsewhere. With 0 it is the adjoint of
+/// `Slice`.
+struct Embed {
+  static constexpr std::string_view name = "embed";
+  Shape shape;
+  Slice region;
+  double value = 0;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (x) -> a dense copy.
+struct Copy {
+  static constexpr std::string_view name = "contiguous";
+  static TensorSpec infer(Inputs inputs) { return {inputs[0].shape(), inputs[0].dtype()}; }
+};
+
+}  // namespace reel::kernels

@@ -1,0 +1,19 @@
+#pragma once
+
+// Every op.
+
+#include <reel/default_device.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/conv.hpp>
+#include <reel/ops/create.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/gather.hpp>
+#include <reel/ops/matmul.hpp>
+#include <reel/ops/norm.hpp>
+#include <reel/ops/pool.hpp>
+#include <reel/ops/random.hpp>
+#include <reel/ops/reduce.hpp>
+#include <reel/ops/resize.hpp>
+#include <reel/ops/softmax.hpp>
+#include <reel/ops/tile.hpp>
+#include <reel/ops/view.hpp>

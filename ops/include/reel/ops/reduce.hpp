@@ -1,0 +1,31 @@
+#pragma once
+
+#include <reel/tensor.hpp>
+
+namespace reel {
+
+/// How a reduction shapes its result.
+struct ReduceOptions {
+  /// Whether the reduced axes stay, with size 1.
+  bool keep_dims = false;
+};
+
+/// The sum over `axes`. Bools are counted, as int32.
+Tensor sum(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+/// The mean over `axes`, in floating point.
+Tensor mean(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+/// The greatest over `axes`: NaN if any is, and the lowest value of the dtype if there are none. Ties share
+/// the gradient evenly.
+Tensor max(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+/// The least over `axes`, in the manner of `max`.
+Tensor min(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+
+/// The int32 index of the first greatest element along `axis`. NaN counts as the greatest.
+Tensor argmax(const Tensor& x, int axis, const ReduceOptions& options = {});
+/// The int32 index of the first least element along `axis`. NaN counts as the least.
+Tensor argmin(const Tensor& x, int axis, const ReduceOptions& options = {});
+
+/// `x` summed down to `shape`, which must broadcast to the shape of `x`: the adjoint of `broadcast_to`.
+Tensor sum_to(const Tensor& x, const Shape& shape);
+
+}  // namespace reel

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/tensor.hpp>
+
+/// Ops that look at the same elements in another way. They copy nothing, unless it says so.
+namespace reel {
+
+/// The same elements in another shape, in which one size may be -1 for "the rest". Copies if the strides of
+/// `x` cannot express that shape.
+Tensor reshape(const Tensor& x, const Shape& shape);
+
+/// The axes from `first` to `last`, both included, merged into one. A scalar becomes a vector of one.
+Tensor flatten(const Tensor& x, int first = 0, int last = -1);
+
+/// `x` with a new axis of size 1, which is axis `axis` of the result.
+Tensor expand_dims(const Tensor& x, int axis = 0);
+
+/// `x` without its axes of size 1.
+Tensor squeeze(const Tensor& x);
+/// `x` without the given axes, which must have size 1.
+Tensor squeeze(const Tensor& x, const Axes& axes);
+
+/// `x` with its axes reversed.
+Tensor transpose(const Tensor& x);
+/// `x` with its axes reordered: axis i of the result is axis `order[i]` of `x`.
+Tensor transpose(const Tensor& x, const Axes& order);
+/// `x` with two axes exchanged.
+Tensor swapaxes(const Tensor& x, int a, int b);
+/// `x` with axis `from` moved to position `to`, and the others in their order.
+Tensor moveaxis(const Tensor& x, int from, int to);
+
+/// `x` repeated along its missing axes and those of size 1.
+Tensor broadcast_to(const Tensor& x, const Shape& shape);
+
+/// The box that starts at `begin` and has the sizes `size`, of which -1 means "to the end". Missing entries
+/// at the end take the whole axis.
+Tensor slice(const Tensor& x, const Dims& begin, const Dims& size = {});
+
+/// `x` itself if it is dense, else a dense copy.
+Tensor contiguous(const Tensor& x);
+
+}  // namespace reel

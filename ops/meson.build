@@ -1,0 +1,26 @@
+ops_include = [engine_include, include_directories('include')]
+
+parts += static_library(
+  'reel-ops',
+  'cast.cpp',
+  'check.cpp',
+  'conv.cpp',
+  'create.cpp',
+  'default_device.cpp',
+  'elementwise.cpp',
+  'elementwise_kernel.cpp',
+  'gather.cpp',
+  'matmul.cpp',
+  'norm.cpp',
+  'optimizer.cpp',
+  'pool.cpp',
+  'portable_kernels.cpp',
+  'random.cpp',
+  'reduce.cpp',
+  'resize.cpp',
+  'softmax.cpp',
+  'tile.cpp',
+  'view.cpp',
+  'window.cpp',
+  include_directories: ops_include,
+)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+
+#include <reel/kernels/window.hpp>
+#include <reel/ops/padding.hpp>
+#include <reel/tensor.hpp>
+
+// From the options of the ops with a sliding window to what their kernels take.
+namespace reel::detail {
+
+/// A window as the user describes it: each list has one entry, or one for each spatial axis.
+struct WindowRequest {
+  Dims size;
+  Dims strides;
+  Dims dilations;
+  Padding padding;
+  Rounding rounding;
+};
+
+/// The geometry of `request` over `input`, which is `[batch, spatial..., channels]`.
+kernels::Window plan_window(std::string_view op, const Shape& input, const WindowRequest& request);
+
+/// The caller's layout of images: perhaps without a batch axis, perhaps with the channels first.
+class ImageLayout {
+ public:
+  /// That of `images`, which must have `spatial_rank` spatial axes.
+  ImageLayout(std::string_view op, const Shape& images, int spatial_rank,
+              DataFormat format = DataFormat::channels_last);
+
+  /// From the caller's layout to `[batch, spatial..., channels]`.
+  Tensor to_kernel(const Tensor& images) const;
+  /// And back.
+  Tensor to_caller(Tensor images) const;
+
+ private:
+  bool batched_;
+  bool channels_first_;
+};
+
+}  // namespace reel::detail
