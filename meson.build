@@ -24,3 +24,5 @@ system_dependencies = [dependency('threads'), cpp.find_library('dl', required: f
 parts = []
 subdir('engine')
 subdir('ops')
+subdir('spirv')
+subdir('vk')

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <reel/device.hpp>
+
+namespace reel {
+
+/// A Vulkan device that Reel can run on.
+struct VulkanDeviceInfo {
+  /// Its place in `vulkan_devices()`: the N of "vulkan:N".
+  int index = 0;
+  /// What its driver calls it.
+  std::string name{};
+  /// The size of its largest heap of device memory.
+  std::int64_t memory_bytes = 0;
+  /// False for a driver that computes on the CPU, such as lavapipe or SwiftShader.
+  bool is_gpu = false;
+  /// Whether it is a GPU with memory of its own.
+  bool is_discrete = false;
+};
+
+/// The devices with Vulkan 1.1 and a compute queue, in the loader's order. Empty if there is no loader or no
+/// driver, or if Reel was built without Vulkan; `make_vulkan_device` says which.
+std::vector<VulkanDeviceInfo> vulkan_devices();
+
+/// How `make_vulkan_device` opens a device.
+struct VulkanOptions {
+  /// Which of `vulkan_devices()`. By default the best: a discrete GPU, else any GPU, else a software driver.
+  std::optional<int> index{};
+  /// Whether shaders move four elements at a time where the layout allows. Results are the same either way.
+  /// By default `REEL_VK_PACKED` (0 or 1) decides, and without it they do.
+  std::optional<bool> packed{};
+};
+
+/// Opens a new device named "vulkan:N", with memory and a queue of its own. Throws `DeviceError`, saying what
+/// is missing: Vulkan support in this build, the loader, a driver, or a device with that index.
+Device make_vulkan_device(const VulkanOptions& options = {});
+
+}  // namespace reel
