@@ -102,6 +102,10 @@ TensorSpec kernels::Embed::infer(Inputs inputs) const {
   return {shape, inputs[0].dtype()};
 }
 
+Tensor identity(const Tensor& x) { return run_view(kernels::Reshape{x.shape(), x.strides()}, x); }
+
+Tensor stop_gradient(const Tensor& x) { return storage::alias(x); }
+
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape full = complete_shape(x, shape);
   if (x.is_dense()) return run_view(kernels::Reshape{full, dense_strides(full)}, x);

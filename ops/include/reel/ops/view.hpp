@@ -7,6 +7,12 @@
 /// Ops that look at the same elements in another way. They copy nothing, unless it says so.
 namespace reel {
 
+/// `x` under a fresh id. The gradient passes through, but a tape can watch the result apart from `x`.
+Tensor identity(const Tensor& x);
+
+/// `x` as a constant: no gradient passes through.
+Tensor stop_gradient(const Tensor& x);
+
 /// The same elements in another shape, in which one size may be -1 for "the rest". Copies if the strides of
 /// `x` cannot express that shape.
 Tensor reshape(const Tensor& x, const Shape& shape);

@@ -1,0 +1,26 @@
+#include "configs.hpp"
+
+namespace reel::detail {
+
+void register_grad_configs() {
+  [[maybe_unused]] static const bool done = [] {
+    register_cast_gradients();
+    register_conv_gradients();
+    register_create_gradients();
+    register_elementwise_gradients();
+    register_gather_gradients();
+    register_matmul_gradients();
+    register_norm_gradients();
+    register_optimizer_gradients();
+    register_pool_gradients();
+    register_random_gradients();
+    register_reduce_gradients();
+    register_resize_gradients();
+    register_softmax_gradients();
+    register_tile_gradients();
+    register_view_gradients();
+    return true;
+  }();
+}
+
+}  // namespace reel::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+namespace reel::detail {
+
+/// Registers the library's grad configs, the first time that it is called.
+void register_grad_configs();
+
+void register_cast_gradients();
+void register_conv_gradients();
+void register_create_gradients();
+void register_elementwise_gradients();
+void register_gather_gradients();
+void register_matmul_gradients();
+void register_norm_gradients();
+void register_optimizer_gradients();
+void register_pool_gradients();
+void register_random_gradients();
+void register_reduce_gradients();
+void register_resize_gradients();
+void register_softmax_gradients();
+void register_tile_gradients();
+void register_view_gradients();
+
+}  // namespace reel::detail

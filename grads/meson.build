@@ -1,0 +1,25 @@
+grads_include = [ops_include, include_directories('include')]
+
+parts += static_library(
+  'reel-grads',
+  'cast.cpp',
+  'composite.cpp',
+  'configs.cpp',
+  'conv.cpp',
+  'create.cpp',
+  'elementwise.cpp',
+  'gather.cpp',
+  'gradient_tape.cpp',
+  'matmul.cpp',
+  'norm.cpp',
+  'optimizer.cpp',
+  'pool.cpp',
+  'random.cpp',
+  'reduce.cpp',
+  'replay.cpp',
+  'resize.cpp',
+  'softmax.cpp',
+  'tile.cpp',
+  'view.cpp',
+  include_directories: grads_include,
+)

@@ -1,0 +1,29 @@
+#include <reel/grad_config.hpp>
+#include <reel/kernels/view.hpp>
+#include <reel/ops/view.hpp>
+
+#include "configs.hpp"
+
+namespace reel {
+
+void detail::register_view_gradients() {
+  register_gradient<kernels::Reshape>(
+      {{save::nothing, [](auto& g) { return reshape(g.dy(), g.input_shape(0)); }}});
+  register_gradient<kernels::Transpose>({
+      {save::nothing,
+       [](auto& g) {
+         const Dims& order = g.kernel().order;
+         Dims inverse = order;
+         for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
+         return transpose(g.dy(), inverse);
+       }},
+  });
+  register_gradient<kernels::BroadcastTo>({{save::nothing, [](auto& g) { return g.dy(); }}});
+  register_gradient<kernels::Copy>({{save::nothing, [](auto& g) { return g.dy(); }}});
+  register_gradient<kernels::Slice>(
+      {{save::nothing, [](auto& g) { return run(kernels::Embed{g.input_shape(0), g.kernel()}, g.dy()); }}});
+  register_gradient<kernels::Embed>(
+      {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }}});
+}
+
+}  // namespace reel
