@@ -14,7 +14,7 @@ project(
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
-  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-fno-semantic-interposition'),
+  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-fno-semantic-interposition', '-fvect-cost-model=dynamic'),
   language: 'cpp',
 )
 
@@ -24,5 +24,7 @@ system_dependencies = [dependency('threads'), cpp.find_library('dl', required: f
 parts = []
 subdir('engine')
 subdir('ops')
+subdir('ops/cpu')
+subdir('grads')
 subdir('spirv')
 subdir('vk')

@@ -37,12 +37,16 @@ Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& 
   return result;
 }
 
+Device host_device(const Device& device) {
+  const Device chosen = device_or_default(device);
+  return device.defined() || chosen.backend().info().host_memory ? chosen : cpu();
+}
+
 Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape, const Device& device,
               std::shared_ptr<const void> keep_alive) {
   check_count("borrow", count, shape);
-  Device host = device_or_default(device);
-  if (!device.defined() && !host.backend().info().host_memory) host = cpu();
-  return storage::wrap(host.backend(), data, {shape, dtype}, dense_strides(shape), std::move(keep_alive));
+  return storage::wrap(host_device(device).backend(), data, {shape, dtype}, dense_strides(shape),
+                       std::move(keep_alive));
 }
 
 void Literal::check_length(int axis, std::size_t length) {

@@ -32,6 +32,8 @@ using List = std::initializer_list<T>;
 
 Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& shape,
                  const TensorOptions& options);
+/// `device` if it is defined; else the default device if that has host memory; else `cpu()`.
+Device host_device(const Device& device);
 Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape, const Device& device,
               std::shared_ptr<const void> keep_alive);
 

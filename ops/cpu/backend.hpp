@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/backend.hpp>
+
+#include "simd/isa.hpp"
+#include "thread_pool.hpp"
+
+namespace reel::cpu_backend {
+
+/// A CPU device: its threads, its instruction set and its kernels.
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(BackendInfo info, Isa isa, int threads);
+
+  /// The backend that a CPU kernel was called on.
+  static CpuBackend& of(const KernelCall& call) noexcept { return static_cast<CpuBackend&>(call.backend); }
+
+  ThreadPool& threads() noexcept { return threads_; }
+
+  /// A family of loops from simd/, built for this device's instruction set.
+  template <class Loops>
+  const Loops& loops() const noexcept {
+#if defined(__x86_64__)
+    if (isa_ == Isa::avx512) return Loops::template get<Isa::avx512>();
+    if (isa_ == Isa::avx2) return Loops::template get<Isa::avx2>();
+#endif
+    return Loops::template get<Isa::baseline>();
+  }
+
+  void copy(const Tensor& from, const Tensor& to) override;
+  void launch(const KernelTable::Entry& entry, const void* kernel, const KernelCall& call) override;
+
+ private:
+  Isa isa_;
+  ThreadPool threads_;
+};
+
+/// Calls `f(T{})` with the element type of `dtype`, which is float32 or float64.
+template <class F>
+void visit_float(DType dtype, const F& f) {
+  dtype == DType::float64 ? f(double{}) : f(float{});
+}
+
+/// The same for float32, float64 or int32.
+template <class F>
+void visit_number(DType dtype, const F& f) {
+  dtype == DType::int32 ? f(std::int32_t{}) : visit_float(dtype, f);
+}
+
+/// The same for int32 or int64.
+template <class F>
+void visit_index(DType dtype, const F& f) {
+  dtype == DType::int64 ? f(std::int64_t{}) : f(std::int32_t{});
+}
+
+}  // namespace reel::cpu_backend

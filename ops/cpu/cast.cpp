@@ -1,0 +1,28 @@
+#include <reel/kernels/cast.hpp>
+
+#include <cstdint>
+
+#include "backend.hpp"
+#include "float_mode.hpp"
+#include "kernels.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+void cast(const kernels::Cast& kernel, const KernelCall& call) {
+  const DType from = call.inputs[0].dtype();
+  const auto from_bytes = static_cast<std::int64_t>(size_of(from));
+  const auto to_bytes = static_cast<std::int64_t>(size_of(kernel.dtype));
+  CpuBackend::of(call).threads().for_ranges(
+      call.outputs[0].size(), 1, [&](std::int64_t begin, std::int64_t end) {
+        const FloatMode mode(FloatMode::Denormals::keep);
+        detail::convert(from, call.input<std::byte>(0) + begin * from_bytes, kernel.dtype,
+                        call.output<std::byte>() + begin * to_bytes, end - begin);
+      });
+}
+
+}  // namespace
+
+void add_cast_kernels(KernelTable& table) { table.add<kernels::Cast>(cast); }
+
+}  // namespace reel::cpu_backend

@@ -1,0 +1,87 @@
+#include "copy.hpp"
+
+#include <cstdint>
+#include <cstring>
+
+#include "simd/copy.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+/// If the source runs along another axis than the target, makes that the row axis: tiles are then
+/// transpositions.
+Walk<2> with_source_axis_as_rows(const Walk<2>& walk) {
+  const int last = walk.rank() - 1;
+  int along = last - 1;
+  while (along >= 0 && walk.axis(along).strides[0] != 1) --along;
+  if (along < 0 || walk.inner().strides[0] == 1 || walk.inner().strides[0] == 0) return walk;
+  Walk<2> reordered;
+  for (int a = 0; a < last; ++a) {
+    if (a != along) reordered.add(walk.axis(a).size, walk.axis(a).strides);
+  }
+  return reordered.add(walk.axis(along).size, walk.axis(along).strides)
+      .add(walk.inner().size, walk.inner().strides);
+}
+
+/// An element of any dtype of this size.
+template <std::size_t Bytes>
+struct [[gnu::may_alias]] Word {
+  std::array<std::byte, Bytes> bytes;
+};
+
+template <class W>
+void copy_run(const W* from, std::int64_t from_step, W* to, std::int64_t to_step, std::int64_t length) {
+  if (from_step == 1 && to_step == 1 && length >= 8) {
+    std::memcpy(to, from, static_cast<std::size_t>(length) * sizeof(W));
+  } else if (from_step == 0 && to_step == 1) {
+    const W value = *from;
+    for (std::int64_t i = 0; i < length; ++i) to[i] = value;
+  } else {
+    for (std::int64_t i = 0; i < length; ++i) to[i * to_step] = from[i * from_step];
+  }
+}
+
+template <class W>
+void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, void* target) {
+  const Walk<2>::Offsets row = walk.row().strides;
+  const Walk<2>::Offsets step = walk.inner().strides;
+  const bool transposes = row[0] == 1 && step[0] > 1 && step[1] == 1;
+  const auto copy_tile = [&](const Walk<2>::Tile& tile) {
+    const W* from = static_cast<const W*>(source) + tile.offsets[0];
+    W* to = static_cast<W*>(target) + tile.offsets[1];
+    if (transposes && sizeof(W) == sizeof(float)) {
+      return backend.loops<CopyLoops<float>>().transpose(reinterpret_cast<const float*>(from), step[0],
+                                                         reinterpret_cast<float*>(to), row[1], tile.length,
+                                                         tile.rows);
+    }
+    // A transposition goes in strips, whose source lines stay in the cache from one row to the next.
+    const std::int64_t strip = transposes ? 64 : tile.length;
+    for (std::int64_t i = 0; i < tile.length; i += strip) {
+      for (std::int64_t r = 0; r < tile.rows; ++r) {
+        copy_run(from + r * row[0] + i * step[0], step[0], to + r * row[1] + i * step[1], step[1],
+                 std::min(strip, tile.length - i));
+      }
+    }
+  };
+  backend.threads().for_ranges(
+      walk.count(), 1, [&](std::int64_t begin, std::int64_t end) { walk.for_tiles(begin, end, copy_tile); });
+}
+
+}  // namespace
+
+void copy_elements(CpuBackend& backend, const Walk<2>& walk, std::size_t element_bytes, const void* from,
+                   void* to) {
+  const Walk<2> ordered = with_source_axis_as_rows(walk);
+  switch (element_bytes) {
+    case 1:
+      return copy_words<Word<1>>(backend, ordered, from, to);
+    case 2:
+      return copy_words<Word<2>>(backend, ordered, from, to);
+    case 4:
+      return copy_words<Word<4>>(backend, ordered, from, to);
+    default:
+      return copy_words<Word<8>>(backend, ordered, from, to);
+  }
+}
+
+}  // namespace reel::cpu_backend

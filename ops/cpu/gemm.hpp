@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backend.hpp"
+#include "walk.hpp"
+
+namespace reel::cpu_backend {
+
+/// A batch of products C = A B + bias, whose rows and depth may each be spread over several axes of their
+/// arrays. Matrix products and all three convolution kernels are of this form.
+template <class T>
+struct Product {
+  const T* a = nullptr;
+  const T* b = nullptr;
+  T* c = nullptr;           ///< Its columns are consecutive.
+  const T* bias = nullptr;  ///< Consecutive, one for each column; or null.
+
+  Walk<4, 6> batch;  ///< Through a, b, c and bias.
+  Walk<2, 7> rows;   ///< Through a and c.
+  Walk<2, 4> depth;  ///< Through a and b.
+  std::int64_t columns = 1;
+  std::int64_t b_column_stride = 1;
+};
+
+/// For float and double. The order of each sum depends on the sizes and the instruction set, but not on the
+/// threads.
+template <class T>
+void multiply(CpuBackend& backend, const Product<T>& product);
+
+}  // namespace reel::cpu_backend

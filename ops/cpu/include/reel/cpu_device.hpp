@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <reel/default_device.hpp>
+#include <reel/device.hpp>
+
+namespace reel {
+
+/// How a CPU device runs its kernels.
+struct CpuOptions {
+  /// The most threads that one kernel uses, the caller's included. 0 takes `REEL_THREADS`, or else the cores
+  /// that this process may use. Results do not depend on it.
+  int threads = 0;
+  /// One of `cpu_instruction_sets()`. Empty takes `REEL_CPU_ISA`, or else the widest.
+  std::string instruction_set{};
+};
+
+/// A CPU device apart from `cpu()`, with its own threads and memory. Its workers start when they are first
+/// needed and end with it.
+Device make_cpu_device(const CpuOptions& options = {});
+
+/// The instruction sets that this build and this processor can run, narrowest first: "sse2", "avx2" and
+/// "avx512", or "neon".
+std::vector<std::string> cpu_instruction_sets();
+
+}  // namespace reel

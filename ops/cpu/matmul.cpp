@@ -1,0 +1,70 @@
+#include <reel/kernels/matmul.hpp>
+
+#include <cstdint>
+
+#include "backend.hpp"
+#include "gemm.hpp"
+#include "kernels.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+void multiply(CpuBackend& backend, const Product<std::int32_t>& p) {
+  const std::int64_t rows = p.rows.count();
+  const auto [a_step, b_step] = p.depth.inner().strides;
+  backend.threads().for_ranges(p.batch.count() * rows, p.columns * p.depth.count(),
+                               [&](std::int64_t begin, std::int64_t end) {
+                                 for (std::int64_t i = begin; i < end; ++i) {
+                                   const auto batch = p.batch.at(i / rows);
+                                   const auto row = p.rows.at(i % rows);
+                                   std::int32_t* c = p.c + batch[2] + row[1];
+                                   for (std::int64_t j = 0; j < p.columns; ++j)
+                                     c[j] = p.bias != nullptr ? p.bias[j] : 0;
+                                   for (std::int64_t k = 0; k < p.depth.count(); ++k) {
+                                     const std::int32_t a = p.a[batch[0] + row[0] + k * a_step];
+                                     const std::int32_t* b = p.b + batch[1] + k * b_step;
+                                     for (std::int64_t j = 0; j < p.columns; ++j)
+                                       c[j] += a * b[j * p.b_column_stride];
+                                   }
+                                 }
+                               });
+}
+
+void matmul(const kernels::MatMul& kernel, const KernelCall& call) {
+  const Tensor& a = call.inputs[0];
+  const Tensor& b = call.inputs[1];
+  const Tensor& c = call.outputs[0];
+  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Strides a_strides = broadcast_strides(a.layout(), c.rank());
+  const Strides b_strides = broadcast_strides(b.layout(), c.rank());
+  const int row = c.rank() - 2;
+  const int column = c.rank() - 1;
+  visit_number(c.dtype(), [&]<class T>(T) {
+    Product<T> product;
+    product.a = call.input<T>(0);
+    product.b = call.input<T>(1);
+    product.c = call.output<T>();
+    product.bias = bias.defined() ? storage::address<const T>(bias) : nullptr;
+    for (int axis = 0; axis < row; ++axis) {
+      // Matrices that meet the same B are more rows of one product, which packs B once.
+      if (b_strides[axis] == 0) {
+        product.rows.add(c.shape()[axis], {a_strides[axis], c.strides()[axis]});
+      } else {
+        product.batch.add(c.shape()[axis], {a_strides[axis], b_strides[axis], c.strides()[axis], 0});
+      }
+    }
+    product.rows.add(c.shape()[row], {a_strides[kernel.transpose_a ? column : row], c.strides()[row]});
+    product.depth.add(
+        a.shape()[a.rank() - (kernel.transpose_a ? 2 : 1)],
+        {a_strides[kernel.transpose_a ? row : column], b_strides[kernel.transpose_b ? column : row]});
+    product.columns = c.shape()[column];
+    product.b_column_stride = product.columns == 1 ? 1 : b_strides[kernel.transpose_b ? row : column];
+    multiply(CpuBackend::of(call), product);
+  });
+}
+
+}  // namespace
+
+void add_matmul_kernels(KernelTable& table) { table.add<kernels::MatMul>(matmul, {.strided = true}); }
+
+}  // namespace reel::cpu_backend

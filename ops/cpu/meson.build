@@ -1,0 +1,72 @@
+cpu_include = [ops_include, include_directories('include')]
+xsimd = dependency('xsimd', include_type: 'system')
+
+# int32 arithmetic wraps, and no kernel looks at errno.
+cpu_args = ['-fwrapv', '-fno-math-errno']
+
+simd_sources = files(
+  'simd/copy.cpp',
+  'simd/elementwise.cpp',
+  'simd/gemm.cpp',
+  'simd/norm.cpp',
+  'simd/optimizer.cpp',
+  'simd/pool.cpp',
+  'simd/reduce.cpp',
+  'simd/resize.cpp',
+  'simd/softmax.cpp',
+)
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  # GCC 12 warns about its own AVX-512 header.
+  quiet = cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : []
+  instruction_sets += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + quiet,
+  }
+endif
+
+# Each build of the loops gets an xsimd namespace of its own, and is always optimized, so that it leaves no inline
+# function for the linker to share with other code.
+simd_libraries = {}
+foreach name, flags : instruction_sets
+  loops = static_library(
+    'reel-simd-' + name,
+    simd_sources,
+    cpp_args: cpu_args + flags + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
+    include_directories: cpu_include,
+    dependencies: xsimd,
+    override_options: ['optimization=2'],
+  )
+  parts += loops
+  simd_libraries += {name: loops}
+endforeach
+
+parts += static_library(
+  'reel-cpu',
+  'backend.cpp',
+  'cast.cpp',
+  'conv.cpp',
+  'copy.cpp',
+  'cpu_device.cpp',
+  'create.cpp',
+  'elementwise.cpp',
+  'fold.cpp',
+  'gather.cpp',
+  'gemm.cpp',
+  'matmul.cpp',
+  'norm.cpp',
+  'optimizer.cpp',
+  'padded_images.cpp',
+  'pool.cpp',
+  'random.cpp',
+  'reduce.cpp',
+  'resize.cpp',
+  'scalar_formulas.cpp',
+  'softmax.cpp',
+  'thread_pool.cpp',
+  'tile.cpp',
+  cpp_args: cpu_args,
+  include_directories: cpu_include,
+  dependencies: system_dependencies,
+)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isa.hpp"
+
+namespace reel::cpu_backend {
+
+/// A block of a matrix product, C = A B (+ bias or + C). A is read where it lies, through a table of offsets
+/// for each axis; that is how a convolution's patches become a matrix without being copied. B lies in panels.
+template <class T>
+struct GemmBlock {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+
+  const T* a;  ///< A(i, k) is `a[a_rows[i] + a_depth[k]]`.
+  const std::int64_t* a_rows;
+  const std::int64_t* a_depth;
+
+  const T* b;  ///< B(k, j) is `b[j / panel * b_panel_stride + k * b_depth_stride + j % panel]`, in whole
+               ///< registers.
+  std::int64_t b_panel_stride;
+  std::int64_t b_depth_stride;
+
+  T* c;  ///< C(i, j) is `c[c_rows[i] + j]`.
+  const std::int64_t* c_rows;
+  bool accumulate;
+  const T* bias;  ///< One for each column, or null. Not used with `accumulate`.
+};
+
+template <class T>
+struct GemmLoops {
+  /// The elements in a register, and the columns in a panel of B.
+  std::int64_t lanes;
+  std::int64_t panel;
+  /// The most rows that one call should get, the most columns of B to pack, and the most elements.
+  std::int64_t block_rows;
+  std::int64_t block_columns;
+  std::int64_t block_elements;
+
+  void (*multiply)(const GemmBlock<T>& block);
+  /// `to[k * to_stride + j] = from[offsets[k] + j]` for `j < columns`, and zeros up to the end of the
+  /// register.
+  void (*pack_rows)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t columns,
+                    T* to, std::int64_t to_stride);
+
+  template <Isa>
+  static const GemmLoops& get();
+};
+
+}  // namespace reel::cpu_backend

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/kernels/optimizer.hpp>
+
+#include "isa.hpp"
+
+namespace reel::cpu_backend {
+
+template <class T>
+struct OptimizerLoops {
+  /// The elements from `begin` to `end` of the kernel's inputs and outputs, which may be the same arrays.
+  void (*adam)(const kernels::AdamStep& step, const T* const* inputs, T* const* outputs, std::int64_t begin,
+               std::int64_t end);
+
+  template <Isa>
+  static const OptimizerLoops& get();
+};
+
+}  // namespace reel::cpu_backend

@@ -1,0 +1,52 @@
+#include "softmax.hpp"
+
+#include "vec.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+template <class T>
+T softmax_row(const T* x, int64_t length, bool log, int64_t at, T* y) {
+  Vec<T> highest(x[0]);
+  for (int64_t i = 0; i < length; i += lanes<T>)
+    highest = xsimd::max(highest, keep_first<T>(load(x + i, length - i), length - i, x[0]));
+  const T top = fold_lanes<T>(highest, [](T a, T b) { return a > b ? a : b; });
+  const T total = sum_terms<T>(length, [&](int64_t i, int64_t count) {
+    const Vec<T> power = xsimd::exp(load(x + i, count) - top);
+    if (!log) store(y + i, power, count);
+    return power;
+  });
+  const auto log_total = static_cast<T>(__builtin_log(total));
+  const T inverse = 1 / total;
+  for (int64_t i = 0; i < length; i += lanes<T>) {
+    store(y + i, log ? load(x + i, length - i) - top - log_total : load(y + i, length - i) * inverse,
+          length - i);
+  }
+  return x[at] - top - log_total;
+}
+
+template <class T>
+void softmax_row_backward(const T* dy, const T* y, int64_t length, bool log, T* dx) {
+  const T total = sum_terms<T>(length, [&](int64_t i, int64_t count) {
+    return log ? load(dy + i, count) : load(dy + i, count) * load(y + i, count);
+  });
+  for (int64_t i = 0; i < length; i += lanes<T>) {
+    const Vec<T> gradient = load(dy + i, length - i);
+    const Vec<T> value = load(y + i, length - i);
+    store(dx + i, log ? gradient - xsimd::exp(value) * total : value * (gradient - total), length - i);
+  }
+}
+
+}  // namespace
+
+template <class T>
+template <Isa>
+const SoftmaxLoops<T>& SoftmaxLoops<T>::get() {
+  static constexpr SoftmaxLoops loops{softmax_row<T>, softmax_row_backward<T>};
+  return loops;
+}
+
+REEL_EXPORT_LOOPS(SoftmaxLoops, float);
+REEL_EXPORT_LOOPS(SoftmaxLoops, double);
+
+}  // namespace reel::cpu_backend

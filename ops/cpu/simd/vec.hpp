@@ -1,0 +1,124 @@
+#pragma once
+
+// What every file of loops starts from. REEL_ISA names the instruction set that it is being built for.
+
+#include <cstdint>
+#include <type_traits>
+
+#include <xsimd/xsimd.hpp>
+
+#include "isa.hpp"
+
+/// Makes a family's loops for element type T available under this file's instruction set.
+#define REEL_EXPORT_LOOPS(Loops, T) template const Loops<T>& Loops<T>::get<Isa::REEL_ISA>()
+
+namespace reel::cpu_backend {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own copy.
+
+using std::int64_t;
+
+template <class T>
+using Vec = xsimd::batch<T>;
+
+template <class T>
+constexpr int64_t lanes = static_cast<int64_t>(Vec<T>::size);
+
+[[gnu::always_inline]] inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+
+template <class T>
+[[gnu::always_inline]] inline Vec<T> load(const T* from) {
+  return Vec<T>::load_unaligned(from);
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(T* to, Vec<T> value) {
+  value.store_unaligned(to);
+}
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+[[gnu::always_inline]] inline __m256i first_lanes(int64_t count) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+#endif
+
+/// The first `count` lanes from memory, or all if there are that many; zeros in the others. Nothing beyond is
+/// read.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> load(const T* from, int64_t count) {
+  if (count >= lanes<T>) [[likely]]
+    return load(from);
+#if defined(__AVX512F__)
+  const auto words = static_cast<__mmask16>((1U << static_cast<unsigned>(count) * (sizeof(T) / 4)) - 1);
+  return __builtin_bit_cast(Vec<T>, _mm512_maskz_loadu_epi32(words, from));
+#elif defined(__AVX2__)
+  return __builtin_bit_cast(Vec<T>, _mm256_maskload_ps(reinterpret_cast<const float*>(from),
+                                                       first_lanes(count * int64_t{sizeof(T) / 4})));
+#else
+  T values[lanes<T>] = {};
+  for (int64_t i = 0; i < lanes<T> - 1; ++i) values[i] = i < count ? from[i] : T{0};
+  return load(values);
+#endif
+}
+
+/// Writes the first `count` lanes, or all if there are that many.
+template <class T>
+[[gnu::always_inline]] inline void store(T* to, Vec<T> value, int64_t count) {
+  if (count >= lanes<T>) [[likely]]
+    return store(to, value);
+#if defined(__AVX512F__)
+  const auto words = static_cast<__mmask16>((1U << static_cast<unsigned>(count) * (sizeof(T) / 4)) - 1);
+  _mm512_mask_storeu_epi32(to, words, __builtin_bit_cast(__m512i, value));
+#else
+  // AVX2 has a masked store, but it is slower than this on some processors.
+  T values[lanes<T>];
+  store(values, value);
+  for (int64_t i = 0; i < lanes<T> - 1; ++i) {
+    if (i < count) to[i] = values[i];
+  }
+#endif
+}
+
+/// `value` in its first `count` lanes, and `filler` in the others.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> keep_first(Vec<T> value, int64_t count, T filler) {
+  if (count >= lanes<T>) [[likely]]
+    return value;
+  static constexpr T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return xsimd::select(load(numbers) < Vec<T>(static_cast<T>(count)), value, Vec<T>(filler));
+}
+
+/// Folds the lanes with `combine`, in a fixed tree.
+template <class T, class Combine>
+[[gnu::always_inline]] inline T fold_lanes(Vec<T> value, const Combine& combine) {
+  T values[lanes<T>];
+  store(values, value);
+#pragma GCC unroll 4
+  for (int64_t half = lanes<T> / 2; half > 0; half /= 2) {
+    for (int64_t i = 0; i < half; ++i) values[i] = combine(values[i], values[i + half]);
+  }
+  return values[0];
+}
+
+template <class T>
+[[gnu::always_inline]] inline T sum_lanes(Vec<T> value) {
+  return fold_lanes<T>(value, [](T a, T b) { return a + b; });
+}
+
+/// The sum of `term(i, count)` over the registers of `n` elements, where `count` of them are left. Short
+/// blocks are summed in T and their sums in double, so the error does not grow with `n`.
+template <class T, class Term>
+[[gnu::always_inline]] inline T sum_terms(int64_t n, const Term& term) {
+  constexpr int64_t block = 64 * lanes<T>;
+  double total = 0;
+  for (int64_t start = 0; start < n; start += block) {
+    const int64_t end = lesser(n, start + block);
+    Vec<T> sum(T{0});
+    for (int64_t i = start; i < end; i += lanes<T>) sum += keep_first<T>(term(i, n - i), n - i, 0);
+    total += sum_lanes<T>(sum);
+  }
+  return static_cast<T>(total);
+}
+
+}  // namespace
+}  // namespace reel::cpu_backend

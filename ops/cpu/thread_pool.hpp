@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+namespace reel::cpu_backend {
+
+/// `count / size`, rounded up.
+constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t size) noexcept {
+  return (count + size - 1) / size;
+}
+
+/// The workers of one CPU device. The caller always works too, and never waits for a worker that has not
+/// begun, so a sleeping or descheduled one costs little. While the pool is busy, other callers do their work
+/// alone.
+class ThreadPool {
+ public:
+  /// `threads` includes the caller. No worker starts yet.
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int threads() const noexcept { return threads_; }
+
+  /// Calls `f(task, thread)` for every task below `tasks`; `thread` is below `threads()`. Thread t begins
+  /// with the t-th share of the tasks, so that consecutive kernels find their data in the same cache, and
+  /// then helps the others.
+  template <class F>
+  void for_tasks(std::int64_t tasks, const F& f) {
+    if (tasks > 1 && threads_ > 1) {
+      run(tasks, &f, [](const void* callable, std::int64_t task, int thread) {
+        (*static_cast<const F*>(callable))(task, thread);
+      });
+    } else {
+      for (std::int64_t task = 0; task < tasks; ++task) f(task, 0);
+    }
+  }
+
+  /// Calls `f(begin, end)` on ranges that cover `count` items, each of which touches about `cost` elements.
+  /// Small jobs stay on this thread. Where the ranges are cut depends on the thread count, so no result may.
+  template <class F>
+  void for_ranges(std::int64_t count, std::int64_t cost, const F& f) {
+    constexpr std::int64_t grain = 16384;
+    if (threads_ == 1 || count * cost < 2 * grain) {
+      if (count > 0) f(std::int64_t{0}, count);
+      return;
+    }
+    std::int64_t size = ceil_div(count, std::min(count * cost / grain, std::int64_t{4} * threads_));
+    if (size > 1024) size = ceil_div(size, 64) * 64;  // Whole cache lines and registers.
+    for_tasks(ceil_div(count, size),
+              [&](std::int64_t task, int) { f(task * size, std::min(count, (task + 1) * size)); });
+  }
+
+ private:
+  class Workers;
+  void run(std::int64_t tasks, const void* callable, void (*call)(const void*, std::int64_t, int));
+
+  int threads_;
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace reel::cpu_backend
