@@ -54,6 +54,9 @@ constexpr Saved d = save::input(3);
 constexpr Saved x = a;
 constexpr Saved y = save::output();
 
+constexpr double selu_scale = 1.0507009873554805;
+constexpr double selu_floor = 1.7580993408473768;
+
 /// b a^(b - 1), which is 0 wherever b is, also at a = 0.
 Tensor power_slope(const Call& g) {
   if (const Operand power = g.b(); power.is_number()) {
@@ -147,8 +150,6 @@ void register_functions() {
 }
 
 void register_activations() {
-  static constexpr double selu_scale = 1.0507009873554805;
-  static constexpr double selu_floor = 1.7580993408473768;
   register_gradient<k::Relu>({RULE(y, apply<k::ReluGrad>(g.dy(), g.y()))});
   register_gradient<k::Relu6>({RULE(y, apply<k::Relu6Grad>(g.dy(), g.y()))});
   register_gradient<k::Step>({ZERO, RULE(x, where(g.x() <= 0, g.dy(), 0))});

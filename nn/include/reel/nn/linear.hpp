@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/nn/module.hpp>
+
+namespace reel::nn {
+
+/// How a `Linear` is made.
+struct LinearOptions {
+  bool bias = true;
+};
+
+/// `x weight^T + bias` along the last axis.
+class Linear : public Module<Linear> {
+ public:
+  /// Parameters are drawn evenly from within `1 / sqrt(inputs)`.
+  Linear(std::int64_t inputs, std::int64_t outputs, const LinearOptions& options = {});
+
+  /// From `[..., inputs]` to `[..., outputs]`.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// `[outputs, inputs]`.
+  Parameter weight;
+  /// `[outputs]`, or undefined.
+  Parameter bias;
+};
+
+}  // namespace reel::nn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/nn/module.hpp>
+
+namespace reel::nn {
+
+/// How a `BatchNorm` is made.
+struct BatchNormOptions {
+  double epsilon = 1e-5;
+  /// The share of each training batch in the running statistics.
+  double momentum = 0.1;
+  /// Whether it learns a scale and an offset.
+  bool affine = true;
+};
+
+/// Normalizes each channel of `[..., channels]`: in training by the batch's own statistics, else by their
+/// running averages.
+class BatchNorm : public Module<BatchNorm> {
+ public:
+  explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
+
+  /// In training, this also updates the running statistics.
+  Tensor forward(const Tensor& x, Mode mode) const;
+  void members(Visitor& visit) override;
+
+  /// The scale, `[channels]`, or undefined.
+  Parameter weight;
+  /// The offset, `[channels]`, or undefined.
+  Parameter bias;
+  /// `[channels]`.
+  Variable running_mean;
+  /// `[channels]`; of each batch it takes the unbiased estimate.
+  Variable running_var;
+
+ private:
+  BatchNormOptions options_;
+  Variable batches_;
+};
+
+}  // namespace reel::nn

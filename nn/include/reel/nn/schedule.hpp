@@ -1,0 +1,30 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+namespace reel::nn {
+
+/// A learning rate for each step, counted from 0: a number, or any function of the step.
+class Schedule {
+ public:
+  /// The same at every step.
+  Schedule(double rate);
+  /// `f(step)`.
+  template <std::invocable<std::int64_t> F>
+    requires(!std::same_as<F, Schedule>)
+  Schedule(F f) : rate_(std::move(f)) {}
+
+  /// The rate of `step`. Throws if it is negative or not finite.
+  double operator()(std::int64_t step) const;
+
+ private:
+  std::function<double(std::int64_t)> rate_;
+};
+
+/// Falls along half a cosine from `initial` at step 0 to `final` at step `steps`, and stays there.
+Schedule cosine_decay(double initial, std::int64_t steps, double final = 0);
+
+}  // namespace reel::nn

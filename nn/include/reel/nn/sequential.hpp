@@ -1,0 +1,100 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <reel/nn/module.hpp>
+
+namespace reel::nn {
+
+/// Layers that run one after the other, named "0", "1", ... in its state. A layer is a module that is moved
+/// in, or any function from a Tensor, and perhaps a Mode, to a Tensor.
+class Sequential : public Module<Sequential> {
+ public:
+  /// No layers yet.
+  Sequential() = default;
+  /// Takes the layers, and seeds their parameters by position: see `Parameter`.
+  template <class... Layers>
+    requires(sizeof...(Layers) > 1 || (!std::same_as<Layers, Sequential> && ...))
+  explicit Sequential(Layers... layers) {
+    (add(std::move(layers)), ...);
+    redraw_parameters(default_generator().split());
+  }
+  Sequential(Sequential&&) noexcept = default;
+  Sequential& operator=(Sequential&&) noexcept = default;
+  /// For `clone()` alone.
+  explicit Sequential(const Sequential& other);
+  Sequential& operator=(const Sequential&) = delete;
+  ~Sequential() override = default;
+
+  /// Appends a layer.
+  template <class L>
+  Sequential& add(L layer) {
+    layers_.push_back(std::make_unique<Holder<L>>(std::move(layer)));
+    return *this;
+  }
+
+  /// The number of layers.
+  std::size_t size() const noexcept { return layers_.size(); }
+
+  /// Layer `index`, which must be an `L`.
+  template <class L>
+  L& get(std::size_t index) const {
+    if (index >= size() || layers_[index]->type() != &Holder<L>::tag) refuse_layer(index);
+    return static_cast<Holder<L>&>(*layers_[index]).layer;
+  }
+
+  /// Runs each layer on the result of the one before.
+  Tensor forward(Tensor x, Mode mode) const;
+  void members(Visitor& visit) override;
+
+ private:
+  struct Layer {
+    virtual ~Layer() = default;
+    virtual Tensor call(Tensor x, Mode mode) const = 0;
+    /// Stands in for RTTI, which a host may have turned off.
+    virtual const void* type() const noexcept = 0;
+    /// Null for a function.
+    virtual ModuleBase* module() noexcept = 0;
+    /// Null if the layer cannot be copied.
+    virtual std::unique_ptr<Layer> copy() const = 0;
+  };
+
+  template <class L>
+  struct Holder final : Layer {
+    template <class From>
+    explicit Holder(From&& from)
+      requires std::same_as<std::remove_cvref_t<From>, L>
+        : layer(std::forward<From>(from)) {}
+
+    Tensor call(Tensor x, Mode mode) const override {
+      if constexpr (std::is_invocable_v<const L&, Tensor, Mode>) {
+        return layer(std::move(x), mode);
+      } else {
+        return layer(std::move(x));
+      }
+    }
+    const void* type() const noexcept override { return &tag; }
+    ModuleBase* module() noexcept override {
+      if constexpr (std::is_base_of_v<ModuleBase, L>) return &layer;
+      return nullptr;
+    }
+    std::unique_ptr<Layer> copy() const override {
+      if constexpr (std::is_copy_constructible_v<L>) return std::make_unique<Holder>(layer);
+      return nullptr;
+    }
+
+    static constexpr char tag = 0;
+    L layer;
+  };
+
+  [[noreturn]] void refuse_layer(std::size_t index) const;
+
+  std::vector<std::unique_ptr<Layer>> layers_;
+};
+
+}  // namespace reel::nn

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+
+#include <reel/detail/message.hpp>
+#include <reel/nn/parameter.hpp>
+
+// What the layers' implementations share.
+namespace reel::nn {
+
+/// `size`, which must be 1 or more.
+inline std::int64_t positive(std::string_view layer, std::string_view role, std::int64_t size) {
+  if (size < 1) detail::fail(layer, role, " is ", size, "; expected 1 or more");
+  return size;
+}
+
+/// PyTorch's default for weights and biases, where each output sees `fan_in` inputs.
+inline Initializer default_initializer(std::int64_t fan_in) {
+  return init::uniform(1 / std::sqrt(static_cast<double>(fan_in)));
+}
+
+/// Checks that `x` has `size` along its last axis.
+inline void check_last_axis(std::string_view layer, const Tensor& x, std::int64_t size) {
+  if (x.rank() == 0 || x.shape().back() != size) {
+    detail::fail(layer, "the input has shape ", x.shape(), "; expected ", size, " along its last axis");
+  }
+}
+
+}  // namespace reel::nn

@@ -1,0 +1,58 @@
+#include <reel/nn/parameter.hpp>
+
+#include <utility>
+
+#include <reel/no_grad.hpp>
+#include <reel/ops/create.hpp>
+
+namespace reel::nn {
+namespace {
+
+/// Each initializer gets a generator of its own, so that how much it draws affects no other.
+Tensor draw(const Initializer& initializer, const Shape& shape, RandomOptions options, Generator& parent) {
+  Generator own = parent.split();
+  options.generator = &own;
+  return initializer(shape, options);
+}
+
+/// The id of the value itself, which changes whenever the value does; a recorded read would have a new one.
+std::uint64_t value_id(const Variable& variable) {
+  const NoGrad no_grad;
+  return variable.value().id();
+}
+
+}  // namespace
+
+Initializer init::constant(double value) {
+  return [value](const Shape& shape, const RandomOptions& options) {
+    return full(shape, value, {options.dtype, options.device});
+  };
+}
+
+Initializer init::uniform(double bound) {
+  return [bound](const Shape& shape, const RandomOptions& options) {
+    return random_uniform(shape, -bound, bound, options);
+  };
+}
+
+Initializer init::normal(double stddev) {
+  return [stddev](const Shape& shape, const RandomOptions& options) {
+    return random_normal(shape, 0, stddev, options);
+  };
+}
+
+Parameter::Parameter(const Shape& shape, Initializer initializer)
+    : Variable(draw(initializer, shape, {}, default_generator())),
+      initializer_(std::move(initializer)),
+      drawn_id_(value_id(*this)) {}
+
+void Parameter::redraw_if_untouched(Generator& generator) {
+  if (value_id(*this) != drawn_id_) {
+    generator.split();  // The parameters after this one are drawn as if it had been.
+    return;
+  }
+  assign(draw(initializer_, shape(), {dtype(), device()}, generator));
+  drawn_id_ = value_id(*this);
+}
+
+}  // namespace reel::nn

@@ -1,0 +1,14 @@
+#pragma once
+
+// Tensors, ops, gradients, layers and devices. Files are in <reel/io.hpp>, which needs the reel-io library.
+
+#include <reel/cpu_device.hpp>
+#include <reel/error.hpp>
+#include <reel/grad.hpp>
+#include <reel/gradient_tape.hpp>
+#include <reel/nn.hpp>
+#include <reel/open_device.hpp>
+#include <reel/ops.hpp>
+#include <reel/tensor.hpp>
+#include <reel/variable.hpp>
+#include <reel/vulkan_device.hpp>
