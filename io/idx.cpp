@@ -1,0 +1,114 @@
+#include <reel/io/idx.hpp>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <system_error>
+
+#include <reel/default_device.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/view.hpp>
+#include <reel/storage.hpp>
+
+#include "gzip_reader.hpp"
+#include "reading.hpp"
+
+namespace reel::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<StoredType> type_of(unsigned code) {
+  switch (code) {
+    case 0x08:
+      return StoredType{DType::uint8};
+    case 0x09:
+      return StoredType{DType::int32, Narrow::int8};
+    case 0x0b:
+      return StoredType{DType::int32, Narrow::int16};
+    case 0x0c:
+      return StoredType{DType::int32};
+    case 0x0d:
+      return StoredType{DType::float32};
+    case 0x0e:
+      return StoredType{DType::float64};
+    default:
+      return std::nullopt;
+  }
+}
+
+/// The file of one part, under any of the names that downloading and unpacking give it.
+fs::path find_file(const fs::path& folder, Split split, const std::string& contents,
+                   const std::string& kind) {
+  const std::string stem = (split == Split::train ? "train-" : "t10k-") + contents;
+  const std::string usual = stem + "-" + kind;
+  std::error_code error;
+  if (!fs::is_directory(folder, error))
+    refuse(folder, fs::exists(folder, error) ? "it is not a folder" : "there is no such folder",
+           "; expected one with ", usual, " in it");
+  for (const std::string& name : {usual, usual + ".gz", stem + "." + kind, stem + "." + kind + ".gz"}) {
+    if (fs::exists(folder / name, error) && !fs::is_directory(folder / name, error)) return folder / name;
+  }
+  refuse(folder / usual, "there is no such file, with or without .gz");
+}
+
+}  // namespace
+
+Tensor load_idx(const fs::path& path) {
+  const InputFile file(path);
+  GzipReader reader(file);
+  std::array<unsigned char, 4> word{};
+  const bool whole = reader.read(word.data(), word.size()) == word.size();
+  const std::optional<StoredType> type = type_of(word[2]);
+  if (word[0] != 0 || word[1] != 0 || file.size() == 0 || (whole && !type))
+    refuse_format(file, "an IDX file");
+  if (!whole || !type) refuse(path, "the file is truncated within its header");
+  const int rank = word[3];
+  if (rank > max_rank) refuse(path, "it has ", rank, " axes, and a tensor can have at most ", max_rank);
+
+  Shape shape;
+  while (shape.size() < rank) {
+    if (reader.read(word.data(), word.size()) < word.size())
+      refuse(path, "the file is truncated within its header");
+    shape.push_back(std::int64_t{word[0]} << 24U | word[1] << 16U | word[2] << 8U | word[3]);
+  }
+  const std::uint64_t bytes = stored_bytes(path, "it", shape, *type);
+  if (bytes > reader.most_bytes())
+    refuse(path, "the file is truncated: shape ", shape, " takes ", bytes, " bytes, and the file has ",
+           file.size());
+
+  Tensor tensor = storage::allocate(cpu().backend(), {shape, type->dtype}, "load_idx");
+  const std::size_t found = reader.read(storage::address(tensor), bytes);
+  if (found < bytes)
+    refuse(path, "the file is truncated: shape ", shape, " takes ", bytes, " bytes, and only ", found,
+           " are there");
+  // Reading on also verifies a gzip stream's checksum.
+  if (reader.read(word.data(), 1) != 0) refuse(path, "there is more data than its shape ", shape, " takes");
+  decode_in_place(tensor, *type, true);
+  return tensor;
+}
+
+LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOptions& options) {
+  const fs::path image_path = find_file(folder, split, "images", "idx3-ubyte");
+  const fs::path label_path = find_file(folder, split, "labels", "idx1-ubyte");
+  const Tensor images = load_idx(image_path);
+  if (images.dtype() != DType::uint8 || images.rank() != 3 || images.size() == 0) {
+    refuse(image_path, "it holds ", images.dtype(), " ", images.shape(),
+           "; expected images: uint8 [count, height, width]");
+  }
+  if (!options.size.empty() && images.shape().slice(1, 3) != options.size) {
+    refuse(image_path, "its images are ", images.shape().slice(1, 3), "; expected ", options.size);
+  }
+  const Tensor labels = load_idx(label_path);
+  if (labels.dtype() != DType::uint8 || labels.shape() != Shape{images.shape()[0]}) {
+    refuse(label_path, "it holds ", labels.dtype(), " ", labels.shape(), "; expected labels: uint8 [",
+           images.shape()[0], "], one for each image in ", image_path.filename().string());
+  }
+  const int highest =
+      *std::max_element(labels.data<std::uint8_t>(), labels.data<std::uint8_t>() + labels.size());
+  if (highest >= options.classes)
+    refuse(label_path, "it has the label ", highest, "; expected 0 to ", options.classes - 1);
+  return {expand_dims(images, -1), cast(labels, DType::int32)};
+}
+
+}  // namespace reel::io

@@ -1,0 +1,9 @@
+#pragma once
+
+// Whatever touches a file or a terminal. Link reel-io.
+
+#include <reel/io/file.hpp>
+#include <reel/io/idx.hpp>
+#include <reel/io/progress_bar.hpp>
+#include <reel/io/safetensors.hpp>
+#include <reel/io/tensor_file.hpp>

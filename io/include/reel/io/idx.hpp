@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include <reel/io/file.hpp>
+#include <reel/tensor.hpp>
+
+namespace reel::io {
+
+/// The tensor in an IDX file, the format of MNIST, plain or gzipped. It is on `cpu()`, with the file's dtype;
+/// signed bytes and 16-bit integers become int32.
+Tensor load_idx(const std::filesystem::path& path);
+
+/// The two parts of MNIST.
+enum class Split : std::uint8_t { train, test };
+
+/// Images and their classes.
+struct LabelledImages {
+  /// uint8 `[count, height, width, 1]`.
+  Tensor images;
+  /// int32 `[count]`.
+  Tensor labels;
+};
+
+/// What `load_mnist` insists on, so that a wrong file is named at once.
+struct MnistOptions {
+  /// The height and width of the images; empty for any.
+  Dims size{28, 28};
+  /// Labels must be below this.
+  int classes = 10;
+};
+
+/// One part of MNIST or Fashion-MNIST, from a folder that has the files under their usual names, such as
+/// `train-images-idx3-ubyte`, with or without `.gz`.
+LabelledImages load_mnist(const std::filesystem::path& folder, Split split, const MnistOptions& options = {});
+
+}  // namespace reel::io

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include <reel/io/file.hpp>
+#include <reel/named_tensors.hpp>
+
+namespace reel::io {
+
+/// The free text that a safetensors file can carry.
+using Metadata = std::map<std::string, std::string>;
+
+/// All that is in a safetensors file.
+struct Safetensors {
+  NamedTensors tensors{};
+  Metadata metadata{};
+};
+
+/// How files of tensors are read.
+struct LoadOptions {
+  /// Where the tensors go. By default the thread's default device.
+  Device device{};
+  /// A longer header is refused unread.
+  std::int64_t max_header_bytes = std::int64_t{100} << 20U;
+};
+
+/// Reads a safetensors file. I8, I16 and U16 become int32, and U32 becomes int64.
+Safetensors load_safetensors(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// Writes tensors of any device and layout as a safetensors file. Whatever happens, `path` holds either its
+/// old contents or all of the new.
+void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+                      const Metadata& metadata = {});
+
+}  // namespace reel::io

@@ -1,0 +1,25 @@
+zlib = dependency('zlib', required: get_option('io'))
+json = dependency('nlohmann_json', required: get_option('io'), include_type: 'system')
+have_io = zlib.found() and json.found()
+if not have_io
+  subdir_done()
+endif
+
+io_include = include_directories('include')
+
+io_library = library(
+  'reel-io',
+  'gzip_reader.cpp',
+  'idx.cpp',
+  'progress_bar.cpp',
+  'reading.cpp',
+  'safetensors.cpp',
+  'system.cpp',
+  'tensor_file.cpp',
+  include_directories: [io_include, nn_include],
+  link_with: reel_library,
+  dependencies: [zlib, json],
+)
+
+reel_io_dep = declare_dependency(include_directories: io_include, link_with: io_library, dependencies: reel_dep)
+meson.override_dependency('reel-io', reel_io_dep)

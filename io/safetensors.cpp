@@ -1,0 +1,217 @@
+// The format: a little-endian 64-bit length, that many bytes of JSON, then the tensors' bytes. The JSON maps
+// each name to its dtype, shape and range of bytes, and "__metadata__" to strings.
+
+#include <reel/io/safetensors.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include <reel/backend.hpp>
+#include <reel/default_device.hpp>
+
+#include "reading.hpp"
+
+namespace reel::io {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr const char* metadata_key = "__metadata__";
+
+struct TypeName {
+  std::string_view name;
+  StoredType type;
+};
+
+/// Of those that become one dtype, the first is the one that is written.
+constexpr std::array<TypeName, 13> type_names{{
+    {"BOOL", {DType::boolean}},
+    {"U8", {DType::uint8}},
+    {"I32", {DType::int32}},
+    {"I64", {DType::int64}},
+    {"F16", {DType::float16}},
+    {"BF16", {DType::bfloat16}},
+    {"F32", {DType::float32}},
+    {"F64", {DType::float64}},
+    {"C64", {DType::complex64}},
+    {"I8", {DType::int32, Narrow::int8}},
+    {"I16", {DType::int32, Narrow::int16}},
+    {"U16", {DType::int32, Narrow::uint16}},
+    {"U32", {DType::int64, Narrow::uint32}},
+}};
+
+/// A tensor as the header describes it.
+struct Entry {
+  std::string name;
+  StoredType type;
+  Shape shape;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_t& length) {
+  std::array<char, 9> start{};
+  if (file.size() >= start.size()) file.read(0, start.data(), start.size());
+  if (start[8] != '{') refuse_format(file, "a safetensors file");
+  file.read(0, &length, sizeof(length));
+  if (length > file.size() - 8)
+    refuse(file.path(), "the file is truncated: its header takes ", length, " bytes, and the file has ",
+           file.size());
+  if (std::cmp_greater(length, options.max_header_bytes)) {
+    refuse(file.path(), "its header takes ", length, " bytes, and max_header_bytes is ",
+           options.max_header_bytes);
+  }
+  std::string text(length, '\0');
+  file.read(8, text.data(), text.size());
+  try {
+    return Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
+      if (depth > 8) refuse(file.path(), "its header is nested more deeply than the format allows");
+      return true;
+    });
+  } catch (const Json::exception& error) {
+    refuse(file.path(), "its header is not valid JSON: ", error.what());
+  }
+}
+
+Entry parse_entry(const fs::path& path, const std::string& name, const Json& json) {
+  const std::string what = "tensor '" + name + "'";
+  const auto sizes = [&](const char* key) {
+    const auto found = json.find(key);
+    const auto is_size = [](const Json& value) {
+      return value.is_number_unsigned() && value.get<std::int64_t>() >= 0;
+    };
+    if (found == json.end() || !found->is_array() || !std::all_of(found->begin(), found->end(), is_size)) {
+      refuse(path, what, " has no valid ", key);
+    }
+    return found->get<std::vector<std::int64_t>>();
+  };
+  const auto dtype = json.find("dtype");
+  if (dtype == json.end() || !dtype->is_string()) refuse(path, what, " has no valid dtype");
+  const auto* known = std::ranges::find(type_names, dtype->get<std::string>(), &TypeName::name);
+  if (known == type_names.end())
+    refuse(path, what, " has the dtype ", dtype->get<std::string>(), ", which Reel cannot read");
+  const std::vector<std::int64_t> shape = sizes("shape");
+  if (shape.size() > max_rank)
+    refuse(path, what, " has ", shape.size(), " axes, and a tensor can have at most ", max_rank);
+  const std::vector<std::int64_t> offsets = sizes("data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) refuse(path, what, " has no valid data_offsets");
+
+  Entry entry{name, known->type, shape, static_cast<std::uint64_t>(offsets[0]),
+              static_cast<std::uint64_t>(offsets[1])};
+  if (const std::uint64_t bytes = stored_bytes(path, what, entry.shape, entry.type);
+      bytes != entry.end - entry.begin) {
+    refuse(path, what, " of shape ", entry.shape, " takes ", bytes, " bytes, but its offsets span ",
+           entry.end - entry.begin);
+  }
+  return entry;
+}
+
+Metadata parse_metadata(const fs::path& path, const Json& json) {
+  if (json.is_null()) return {};
+  if (!json.is_object() ||
+      !std::all_of(json.begin(), json.end(), [](const Json& value) { return value.is_string(); })) {
+    refuse(path, "its metadata is not a map of strings");
+  }
+  return json.get<Metadata>();
+}
+
+/// Sorts the entries as they lie in the file. With these checks, they need no more memory than the file's
+/// size allows.
+void check_ranges(const fs::path& path, std::vector<Entry>& entries, std::uint64_t available) {
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
+  const Entry* previous = nullptr;
+  for (const Entry& entry : entries) {
+    if (entry.end > available) {
+      refuse(path, "the file is truncated: tensor '", entry.name, "' ends at byte ", entry.end,
+             " of the data, which has ", available);
+    }
+    if (entry.begin == entry.end) continue;
+    if (previous != nullptr && entry.begin < previous->end)
+      refuse(path, "tensors '", previous->name, "' and '", entry.name, "' overlap");
+    previous = &entry;
+  }
+}
+
+}  // namespace
+
+Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
+  const InputFile file(path);
+  std::uint64_t header_bytes = 0;
+  const Json header = read_header(file, options, header_bytes);
+  Safetensors result;
+  std::vector<Entry> entries;
+  for (auto item = header.begin(); item != header.end(); ++item) {
+    if (item.key() == metadata_key) {
+      result.metadata = parse_metadata(path, item.value());
+    } else {
+      entries.push_back(parse_entry(path, item.key(), item.value()));
+    }
+  }
+  check_ranges(path, entries, file.size() - 8 - header_bytes);
+
+  const Device device = options.device.defined() ? options.device : default_device();
+  const Device host = device.backend().info().host_memory ? device : cpu();
+  for (const Entry& entry : entries) {
+    const Tensor tensor =
+        storage::allocate(host.backend(), {entry.shape, entry.type.dtype}, "load_safetensors");
+    file.read(8 + header_bytes + entry.begin, storage::address(tensor), entry.end - entry.begin);
+    decode_in_place(tensor, entry.type, false);
+    result.tensors.emplace(entry.name, tensor.to(device));
+  }
+  return result;
+}
+
+void save_safetensors(const fs::path& path, const NamedTensors& tensors, const Metadata& metadata) {
+  std::vector<const NamedTensors::value_type*> order;
+  for (const auto& named : tensors) {
+    if (named.first == metadata_key) refuse(path, "the format keeps the name ", metadata_key, " for itself");
+    if (!named.second.defined()) refuse(path, "tensor '", named.first, "' is undefined");
+    order.push_back(&named);
+  }
+  // The widest first, so that every tensor is aligned for those who map the file.
+  std::ranges::stable_sort(order, std::greater(),
+                           [](const auto* named) { return size_of(named->second.dtype()); });
+  const auto bytes_of = [](const Tensor& tensor) {
+    return static_cast<std::size_t>(tensor.size()) * size_of(tensor.dtype());
+  };
+
+  Json header = Json::object();
+  if (!metadata.empty()) header[metadata_key] = metadata;
+  std::uint64_t offset = 0;
+  for (const auto* named : order) {
+    const auto& [name, tensor] = *named;
+    const auto* type =
+        std::ranges::find(type_names, tensor.dtype(), [](const TypeName& known) { return known.type.dtype; });
+    header[name] = {{"dtype", type->name},
+                    {"shape", std::vector<std::int64_t>(tensor.shape().begin(), tensor.shape().end())},
+                    {"data_offsets", {offset, offset + bytes_of(tensor)}}};
+    offset += bytes_of(tensor);
+  }
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const Json::exception&) {
+    refuse(path, "names and metadata must be UTF-8");
+  }
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+
+  AtomicFile file(path);
+  const std::uint64_t length = text.size();
+  file.write(&length, sizeof(length));
+  file.write(text.data(), text.size());
+  for (const auto* named : order) {
+    const Tensor& tensor = named->second;
+    const Tensor host = storage::backend(tensor).info().host_memory
+                            ? storage::dense(tensor)
+                            : storage::transfer(tensor, cpu().backend());
+    file.write(storage::address(host), bytes_of(host));
+  }
+  file.commit();
+}
+
+}  // namespace reel::io

@@ -1,0 +1,105 @@
+#include "system.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include <reel/detail/platform.hpp>
+#include <reel/io/file.hpp>
+
+namespace reel::io {
+namespace {
+
+[[noreturn]] void fail_with(const std::filesystem::path& path, const char* action, int error = errno) {
+  throw FileError(path, std::string("cannot ") + action + ": " + std::generic_category().message(error));
+}
+
+}  // namespace
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+InputFile::InputFile(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail_with(path_, "open");
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    throw FileError(path_,
+                    S_ISDIR(status.st_mode) ? "it is a folder, not a file" : "it is not a regular file");
+  }
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count =
+        pread(descriptor_, static_cast<char*>(to) + done, bytes - done, static_cast<off_t>(offset + done));
+    if (count == 0)
+      throw FileError(path_,
+                      "the file is truncated: it ends after " + std::to_string(offset + done) + " bytes");
+    if (count < 0 && errno != EINTR) fail_with(path_, "read");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
+AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+  std::error_code error;
+  target_ = std::filesystem::weakly_canonical(path_, error);
+  if (error) fail_with(path_, "write", error.value());
+  struct stat old{};
+  const bool exists = stat(target_.c_str(), &old) == 0;
+  if (!target_.has_filename() || (exists && !S_ISREG(old.st_mode)))
+    throw FileError(path_, "cannot write: it is not a regular file");
+  if (exists && access(target_.c_str(), W_OK) != 0) fail_with(path_, "write");
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    temporary_ = target_.parent_path() /
+                 (".reel-" + std::to_string(getpid()) + "-" + std::to_string(attempt) + ".tmp");
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST) fail_with(path_, "write");
+  }
+  if (exists) fchmod(descriptor_, old.st_mode & 0777U);
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(const void* from, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = ::write(descriptor_, static_cast<const char*>(from) + done, bytes - done);
+    if (count < 0 && errno != EINTR) fail_with(path_, "write");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
+void AtomicFile::commit() {
+  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
+      rename(temporary_.c_str(), target_.c_str()) != 0) {
+    fail_with(path_, "write");
+  }
+  temporary_.clear();
+  // The new name survives a power cut only once its folder is flushed too. Not every file system can do that.
+  const int folder =
+      open(target_.has_parent_path() ? target_.parent_path().c_str() : ".", O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
+int terminal_columns() {
+  if (isatty(STDOUT_FILENO) == 0 || detail::platform::environment("TERM") == "dumb") return 0;
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void check_writable(const std::filesystem::path& path) { const AtomicFile file(path); }
+
+}  // namespace reel::io

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+
+// Everything that reel-io asks of the operating system. A port replaces system.cpp. Failures are
+// `FileError`s.
+namespace reel::io {
+
+/// A regular file, open for reading.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  const std::filesystem::path& path() const noexcept { return path_; }
+  std::uint64_t size() const noexcept { return size_; }
+  /// Reads exactly `bytes` from `offset` on.
+  void read(std::uint64_t offset, void* to, std::size_t bytes) const;
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A file that appears under its name whole or not at all. It is written beside that name, and renamed by
+/// `commit`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  /// Removes what was not committed.
+  ~AtomicFile();
+
+  void write(const void* from, std::size_t bytes);
+  /// Flushes to the disk, and then replaces the old file.
+  void commit();
+
+ private:
+  std::filesystem::path path_;    // As the caller wrote it.
+  std::filesystem::path target_;  // With symbolic links followed.
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+/// The width of the terminal on standard output, or 0 if there is none that can redraw a line.
+int terminal_columns();
+
+}  // namespace reel::io
