@@ -28,3 +28,12 @@ subdir('ops/cpu')
 subdir('grads')
 subdir('spirv')
 subdir('vk')
+subdir('nn')
+subdir('reel')
+subdir('io')
+
+if not meson.is_subproject()
+  cli11 = dependency('CLI11', required: get_option('examples').enabled() or get_option('tests').enabled(), include_type: 'system')
+  subdir('examples')
+  subdir('test')
+endif
