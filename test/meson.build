@@ -1,0 +1,65 @@
+catch2 = dependency('catch2-with-main', 'catch2', 'Catch2', required: get_option('tests'), include_type: 'system')
+if not get_option('tests').require(have_io and cli11.found() and catch2.found(), error_message: 'the tests need reel-io, CLI11 and Catch2').allowed()
+  subdir_done()
+endif
+
+# Test code is mostly straight lines that run once, and compiles three times as fast without optimization.
+unoptimized = ['optimization=0']
+
+executable(
+  'reel-replay',
+  'replay/base64.cpp',
+  'replay/main.cpp',
+  'replay/request.cpp',
+  link_whole: static_library(
+    'replay-kernels',
+    'replay/elementwise.cpp',
+    'replay/norm.cpp',
+    'replay/resize.cpp',
+    'replay/tile.cpp',
+    dependencies: [reel_dep, json],
+    override_options: unoptimized,
+  ),
+  dependencies: [reel_dep, json],
+  override_options: ['optimization=1'],
+)
+
+reel_bench = executable(
+  'reel-bench',
+  'bench/main.cpp',
+  'bench/workload.cpp',
+  'bench/workloads.cpp',
+  dependencies: [reel_io_dep, cli11],
+)
+benchmark('workloads', reel_bench, timeout: 600, verbose: true)
+
+support = static_library(
+  'test-support',
+  'support/array.cpp',
+  'support/devices.cpp',
+  'support/expect.cpp',
+  'support/record.cpp',
+  'support/trial.cpp',
+  dependencies: reel_dep,
+)
+
+test_sources = files(
+  'ops/norm.cpp',
+  'ops/records.cpp',
+  'ops/resize.cpp',
+  'ops/tile.cpp',
+  'support/main.cpp',
+)
+
+reel_tests = executable(
+  'reel-tests',
+  test_sources,
+  link_with: support,
+  dependencies: [reel_io_dep, catch2],
+  override_options: unoptimized,
+)
+
+test('cpu', reel_tests, args: '~[vulkan]', timeout: 1200)
+if have_vulkan
+  test('vulkan', reel_tests, args: '[vulkan]', suite: 'vulkan', timeout: 1800, priority: 1)
+endif

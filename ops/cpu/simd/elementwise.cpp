@@ -11,8 +11,8 @@ namespace prelude {
 
 using V = Vec<float>;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::select, xsimd::sqrt;
-using xsimd::acos, xsimd::acosh, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::cosh, xsimd::sin,
-    xsimd::sinh, xsimd::tan, xsimd::tanh;
+using xsimd::acos, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::cosh, xsimd::sin, xsimd::sinh,
+    xsimd::tan, xsimd::tanh;
 using xsimd::erf, xsimd::erfc, xsimd::exp, xsimd::expm1, xsimd::log, xsimd::log1p, xsimd::asinh;
 
 inline V truth(V::batch_bool_type condition) { return select(condition, V(1), V(0)); }
@@ -32,6 +32,7 @@ V each_lane(const V& a, const V& b) {
 }
 
 // Objects, unlike functions, hide the xsimd functions of the same name from argument-dependent lookup.
+constexpr auto acosh = [](V x) { return select(x < V(1), V(__builtin_nanf("")), xsimd::acosh(x)); };
 constexpr auto pow = each_lane<::powf>;
 constexpr auto atan2 = each_lane<::atan2f>;
 constexpr auto floor_divide = each_lane<real_floor_divide<float>>;

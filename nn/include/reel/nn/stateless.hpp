@@ -19,30 +19,30 @@ class StatelessModule : public Module<Derived> {
 
 /// An element-wise function as a layer.
 template <Tensor (*Function)(Tensor)>
-class Activation : public StatelessModule<Activation<Function>> {
+class Pointwise : public StatelessModule<Pointwise<Function>> {
  public:
   /// `Function(x)`.
   static Tensor forward(Tensor x) { return Function(std::move(x)); }
 };
 
 /// `relu`.
-using Relu = Activation<relu>;
+using Relu = Pointwise<relu>;
 /// `relu6`.
-using Relu6 = Activation<relu6>;
+using Relu6 = Pointwise<relu6>;
 /// `elu`.
-using Elu = Activation<elu>;
+using Elu = Pointwise<elu>;
 /// `selu`.
-using Selu = Activation<selu>;
+using Selu = Pointwise<selu>;
 /// `gelu`.
-using Gelu = Activation<gelu>;
+using Gelu = Pointwise<gelu>;
 /// `silu`.
-using Silu = Activation<silu>;
+using Silu = Pointwise<silu>;
 /// `sigmoid`.
-using Sigmoid = Activation<sigmoid>;
+using Sigmoid = Pointwise<sigmoid>;
 /// `softplus`.
-using Softplus = Activation<softplus>;
+using Softplus = Pointwise<softplus>;
 /// `tanh`.
-using Tanh = Activation<tanh>;
+using Tanh = Pointwise<tanh>;
 
 /// A pool as a layer.
 template <Tensor (*Function)(const Tensor&, const Dims&, const PoolOptions&)>
