@@ -16,6 +16,7 @@ void register_grad_configs() {
     register_random_gradients();
     register_reduce_gradients();
     register_resize_gradients();
+    register_scan_gradients();
     register_softmax_gradients();
     register_tile_gradients();
     register_view_gradients();

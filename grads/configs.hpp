@@ -17,6 +17,7 @@ void register_pool_gradients();
 void register_random_gradients();
 void register_reduce_gradients();
 void register_resize_gradients();
+void register_scan_gradients();
 void register_softmax_gradients();
 void register_tile_gradients();
 void register_view_gradients();

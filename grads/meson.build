@@ -18,6 +18,7 @@ parts += static_library(
   'reduce.cpp',
   'replay.cpp',
   'resize.cpp',
+  'scan.cpp',
   'softmax.cpp',
   'tile.cpp',
   'view.cpp',

@@ -18,6 +18,7 @@ parts += static_library(
   'random.cpp',
   'reduce.cpp',
   'resize.cpp',
+  'scan.cpp',
   'softmax.cpp',
   'tile.cpp',
   'view.cpp',

@@ -16,6 +16,7 @@ executable(
     'replay/elementwise.cpp',
     'replay/norm.cpp',
     'replay/resize.cpp',
+    'replay/scan.cpp',
     'replay/tile.cpp',
     dependencies: [reel_dep, json],
     override_options: unoptimized,
@@ -47,6 +48,7 @@ test_sources = files(
   'ops/norm.cpp',
   'ops/records.cpp',
   'ops/resize.cpp',
+  'ops/scan.cpp',
   'ops/tile.cpp',
   'support/main.cpp',
 )

@@ -26,6 +26,7 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_random_kernels(table);
   add_reduce_kernels(table);
   add_resize_kernels(table);
+  add_scan_kernels(table);
   add_softmax_kernels(table);
   add_tile_kernels(table);
 }

@@ -16,6 +16,7 @@ void add_pool_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
+void add_scan_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
 

@@ -63,6 +63,7 @@ parts += static_library(
   'reduce.cpp',
   'resize.cpp',
   'scalar_formulas.cpp',
+  'scan.cpp',
   'softmax.cpp',
   'thread_pool.cpp',
   'tile.cpp',

@@ -14,6 +14,7 @@
 #include <reel/ops/random.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/resize.hpp>
+#include <reel/ops/scan.hpp>
 #include <reel/ops/softmax.hpp>
 #include <reel/ops/tile.hpp>
 #include <reel/ops/view.hpp>
