@@ -10,6 +10,7 @@ parts += static_library(
   'elementwise.cpp',
   'gather.cpp',
   'gradient_tape.cpp',
+  'join.cpp',
   'matmul.cpp',
   'norm.cpp',
   'optimizer.cpp',

@@ -1,5 +1,6 @@
 #include <reel/portable_kernels.hpp>
 
+#include <reel/kernels/join.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/view.hpp>
@@ -20,9 +21,21 @@ void embed(const kernels::Embed& kernel, const KernelCall& call) {
   if (x.size() > 0) call.backend.copy(x, region);
 }
 
+void concat(const kernels::Concat& kernel, const KernelCall& call) {
+  const Tensor& y = call.outputs[0];
+  Layout place = y.layout();
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    const Tensor& part = call.inputs[i];
+    place.shape = part.shape();
+    if (part.size() > 0) call.backend.copy(part, storage::view(y, place));
+    place.offset += place.shape[kernel.axis] * place.strides[kernel.axis];
+  }
+}
+
 }  // namespace
 
 void add_portable_kernels(KernelTable& table) {
+  table.add<kernels::Concat>(concat, {.strided = true});
   table.add<kernels::Copy>(copy, {.strided = true});
   table.add<kernels::Embed>(embed, {.strided = true});
 }

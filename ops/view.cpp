@@ -7,6 +7,7 @@
 #include <reel/kernels/view.hpp>
 
 #include "check.hpp"
+#include "dims.hpp"
 
 namespace reel {
 namespace {
@@ -125,14 +126,8 @@ Tensor flatten(const Tensor& x, int first, int last) {
 }
 
 Tensor expand_dims(const Tensor& x, int axis) {
-  const int rank = x.rank();
-  if (rank == max_rank) fail("expand_dims", "shape ", x.shape(), " has the most axes that a tensor can have");
-  if (axis < -rank - 1 || axis > rank) {
-    fail("expand_dims", "axis ", axis, " is out of range for shape ", x.shape(), "; expected ", -rank - 1,
-         " to ", rank);
-  }
-  const int at = axis < 0 ? axis + rank + 1 : axis;
-  return reshape(x, x.shape().slice(0, at).concat(1).concat(x.shape().slice(at, rank)));
+  const int at = detail::resolve_new_axis(axis, x.shape(), "expand_dims");
+  return reshape(x, x.shape().slice(0, at).concat(1).concat(detail::tail(x.shape(), at)));
 }
 
 Tensor squeeze(const Tensor& x) {
@@ -198,6 +193,22 @@ Tensor slice(const Tensor& x, const Dims& begin, const Dims& size) {
     if (kernel.size[axis] == -1) kernel.size[axis] = x.shape()[axis] - kernel.begin[axis];
   }
   return run_view(kernel, x);
+}
+
+Tensor flip(const Tensor& x, const Axes& axes) {
+  kernels::Slice kernel{Dims::filled(x.rank(), 0), x.shape(), Dims::filled(x.rank(), 1)};
+  for (const std::int64_t axis : axes.resolve(x.shape(), "flip")) {
+    kernel.begin[static_cast<int>(axis)] = x.shape()[static_cast<int>(axis)] - 1;
+    kernel.step[static_cast<int>(axis)] = -1;
+  }
+  return run_view(kernel, x);
+}
+
+Tensor ensure_shape(const Tensor& x, const Shape& expected) {
+  const auto fits = [](std::int64_t size, std::int64_t wanted) { return wanted == -1 || size == wanted; };
+  if (!std::ranges::equal(x.shape(), expected, fits))
+    fail("ensure_shape", "x has shape ", x.shape(), "; expected ", expected);
+  return x;
 }
 
 Tensor contiguous(const Tensor& x) { return x.is_dense() ? x : run(kernels::Copy{}, x); }

@@ -45,6 +45,7 @@ support = static_library(
 )
 
 test_sources = files(
+  'ops/join.cpp',
   'ops/norm.cpp',
   'ops/records.cpp',
   'ops/resize.cpp',

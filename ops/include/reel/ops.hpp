@@ -8,8 +8,11 @@
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
+#include <reel/ops/grid.hpp>
+#include <reel/ops/join.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/norm.hpp>
+#include <reel/ops/pad.hpp>
 #include <reel/ops/pool.hpp>
 #include <reel/ops/random.hpp>
 #include <reel/ops/reduce.hpp>

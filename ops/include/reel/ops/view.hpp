@@ -44,6 +44,12 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// at the end take the whole axis.
 Tensor slice(const Tensor& x, const Dims& begin, const Dims& size = {});
 
+/// `x` with its elements in reverse order along `axes`.
+Tensor flip(const Tensor& x, const Axes& axes = Axes::all());
+
+/// `x` itself, after checking that it has the shape `expected`, in which -1 stands for any size.
+Tensor ensure_shape(const Tensor& x, const Shape& expected);
+
 /// `x` itself if it is dense, else a dense copy.
 Tensor contiguous(const Tensor& x);
 

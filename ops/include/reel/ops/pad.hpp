@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <reel/tensor.hpp>
+
+namespace reel {
+
+/// How many elements are added to, or taken from, the two ends of one axis.
+struct Margin {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
+
+/// What `pad` puts around `a b c`.
+enum class PadMode : std::uint8_t {
+  constant,   ///< `PadOptions::value`.
+  reflect,    ///< `c b | a b c | b a`: a margin must be shorter than its axis.
+  symmetric,  ///< `b a | a b c | c b`: a margin may be as long as its axis.
+};
+
+/// What `pad` fills the margins with.
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  /// For `PadMode::constant`; converted as by `cast`.
+  double value = 0;
+};
+
+/// `x` with a margin around each axis: `pad(matrix, {{1, 1}, {0, 2}})`.
+Tensor pad(const Tensor& x, const std::vector<Margin>& margins, const PadOptions& options = {});
+
+}  // namespace reel

@@ -1,0 +1,138 @@
+#include <reel/ops/join.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include <reel/kernels/join.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/view.hpp>
+
+#include "check.hpp"
+#include "dims.hpp"
+
+namespace reel {
+namespace {
+
+using detail::fail;
+
+void check_not_empty(std::string_view op, const std::vector<Tensor>& tensors) {
+  if (tensors.empty()) fail(op, "the list is empty; expected at least one tensor");
+}
+
+void check_one_shape(std::string_view op, const std::vector<Tensor>& tensors) {
+  check_not_empty(op, tensors);
+  for (std::size_t i = 1; i < tensors.size(); ++i) {
+    if (tensors[i].shape() != tensors[0].shape())
+      fail(op, "tensor ", i, " has shape ", tensors[i].shape(), "; expected ", tensors[0].shape());
+  }
+}
+
+/// The tensors, cast to one dtype. A storage type is fine as long as all have it.
+std::vector<Tensor> promoted(std::string_view op, std::vector<Tensor> tensors) {
+  DType dtype = tensors[0].dtype();
+  for (const Tensor& tensor : tensors) {
+    if (tensor.dtype() != dtype) dtype = promote_types(dtype, tensor.dtype(), op);
+  }
+  for (Tensor& tensor : tensors) tensor = cast(std::move(tensor), dtype);
+  return tensors;
+}
+
+/// `sizes` must add up to the length of the axis.
+std::vector<Tensor> cut(const Tensor& x, const std::vector<std::int64_t>& sizes, kernels::Split kernel) {
+  const int axis = kernel.axis;
+  Layout layout = x.layout();
+  if (kernel.drops_axis) {
+    layout.shape = detail::without(layout.shape, axis);
+    layout.strides = detail::without(layout.strides, axis);
+  }
+  std::vector<Tensor> parts;
+  parts.reserve(sizes.size());
+  for (const std::int64_t size : sizes) {
+    if (!kernel.drops_axis) layout.shape[axis] = size;
+    parts.push_back(storage::view(x, layout));
+    layout.offset += size * x.strides()[axis];
+  }
+  record(kernel, {&x, 1}, parts);
+  return parts;
+}
+
+}  // namespace
+
+TensorSpec kernels::Concat::infer(Inputs inputs) const {
+  const Shape& first = inputs[0].shape();
+  if (axis < 0 || axis >= first.size()) fail(name, "axis ", axis, " is out of range for shape ", first);
+  Shape shape = first;
+  for (int i = 1; i < inputs.size(); ++i) {
+    const Shape& next = inputs[i].shape();
+    if (next.size() != first.size() || detail::without(next, axis) != detail::without(first, axis)) {
+      fail(name, "tensor ", i, " has shape ", next, "; expected ", first, " but for axis ", axis);
+    }
+    if (__builtin_add_overflow(shape[axis], next[axis], &shape[axis]))
+      fail(name, "the result has too many elements along axis ", axis);
+  }
+  return {shape, detail::common_dtype(name, inputs, dtypes::all)};
+}
+
+Tensor concat(const std::vector<Tensor>& tensors, int axis) {
+  constexpr std::string_view op = kernels::Concat::name;
+  check_not_empty(op, tensors);
+  const kernels::Concat kernel{resolve_axis(axis, tensors[0].shape(), op)};
+  return tensors.size() == 1 ? tensors[0] : run(kernel, promoted(op, tensors));
+}
+
+Tensor stack(const std::vector<Tensor>& tensors, int axis) {
+  constexpr std::string_view op = "stack";
+  check_one_shape(op, tensors);
+  const int at = detail::resolve_new_axis(axis, tensors[0].shape(), op);
+  std::vector<Tensor> parts = promoted(op, tensors);
+  for (Tensor& part : parts) part = expand_dims(part, at);
+  return concat(parts, at);
+}
+
+std::vector<Tensor> split(const Tensor& x, std::int64_t count, int axis) {
+  const int at = resolve_axis(axis, x.shape(), "split");
+  const std::int64_t length = x.shape()[at];
+  if (count < 1 || length % count != 0 || !std::in_range<int>(count))
+    fail("split", "axis ", axis, " of shape ", x.shape(), " cannot be cut into ", count, " equal parts");
+  return cut(x, std::vector(static_cast<std::size_t>(count), length / count), {at});
+}
+
+std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, int axis) {
+  const int at = resolve_axis(axis, x.shape(), "split");
+  std::vector<std::int64_t> known = sizes;
+  const auto open = std::ranges::find(known, -1);
+  if (open != known.end()) *open = 0;
+  std::int64_t rest = x.shape()[at];
+  for (const std::int64_t size : known) {
+    if (size < 0) fail("split", "a size is ", size, "; only one may be -1, and none less");
+    if (size > rest) fail("split", "the sizes add up to more than axis ", axis, " of shape ", x.shape());
+    rest -= size;
+  }
+  if (open != known.end()) *open = std::exchange(rest, 0);
+  if (rest != 0) fail("split", "the sizes leave ", rest, " over of axis ", axis, " of shape ", x.shape());
+  return cut(x, known, {at});
+}
+
+std::vector<Tensor> split(const Tensor& x, std::initializer_list<std::int64_t> sizes, int axis) {
+  return split(x, std::vector(sizes), axis);
+}
+
+std::vector<Tensor> unstack(const Tensor& x, int axis) {
+  const int at = resolve_axis(axis, x.shape(), "unstack");
+  if (!std::in_range<int>(x.shape()[at]))
+    fail("unstack", "axis ", axis, " of shape ", x.shape(), " gives too many tensors");
+  return cut(x, std::vector<std::int64_t>(static_cast<std::size_t>(x.shape()[at]), 1), {at, true});
+}
+
+Tensor add_n(const std::vector<Tensor>& tensors) {
+  constexpr std::string_view op = "add_n";
+  check_one_shape(op, tensors);
+  DType dtype = DType::int32;
+  for (const Tensor& tensor : tensors) dtype = promote_types(dtype, tensor.dtype(), op);
+  Tensor total = cast(tensors[0], dtype);
+  for (std::size_t i = 1; i < tensors.size(); ++i) total = std::move(total) + tensors[i];
+  return total;
+}
+
+}  // namespace reel
