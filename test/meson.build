@@ -40,16 +40,20 @@ support = static_library(
   'support/devices.cpp',
   'support/expect.cpp',
   'support/record.cpp',
+  'support/sweep.cpp',
   'support/trial.cpp',
   dependencies: reel_dep,
 )
 
 test_sources = files(
+  'ops/conv.cpp',
   'ops/join.cpp',
   'ops/norm.cpp',
+  'ops/pool.cpp',
   'ops/records.cpp',
   'ops/resize.cpp',
   'ops/scan.cpp',
+  'ops/softmax.cpp',
   'ops/tile.cpp',
   'support/main.cpp',
 )
