@@ -1,4 +1,44 @@
 vk_include = [ops_include, include_directories('include')]
 
-have_vulkan = false
-parts += static_library('reel-vk', 'disabled.cpp', include_directories: vk_include)
+if not have_vulkan
+  parts += static_library('reel-vk', 'disabled.cpp', include_directories: vk_include)
+  subdir_done()
+endif
+
+vk_private_include = include_directories('.')
+
+parts += static_library(
+  'reel-vk',
+  'allocator.cpp',
+  'api.cpp',
+  'backend.cpp',
+  'batch.cpp',
+  'buffer.cpp',
+  'context.cpp',
+  'instance.cpp',
+  'launch.cpp',
+  'pieces.cpp',
+  'pipelines.cpp',
+  'stream.cpp',
+  'walk.cpp',
+  'kernels/cast.cpp',
+  'kernels/conv.cpp',
+  'kernels/create.cpp',
+  'kernels/elementwise.cpp',
+  'kernels/gather.cpp',
+  'kernels/gemm.cpp',
+  'kernels/matmul.cpp',
+  'kernels/norm.cpp',
+  'kernels/optimizer.cpp',
+  'kernels/pool.cpp',
+  'kernels/random.cpp',
+  'kernels/reduce.cpp',
+  'kernels/resize.cpp',
+  'kernels/scan.cpp',
+  'kernels/softmax.cpp',
+  'kernels/tile.cpp',
+  'kernels/view.cpp',
+  embedded_shaders,
+  include_directories: [vk_include, vk_private_include],
+  dependencies: vulkan_headers,
+)

@@ -1,0 +1,23 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+
+#include "kernel.glsl"
+#include "indices.glsl"
+
+RAW_INPUT(0, table)
+INDEX_INPUT(1, indices)
+Divisor outer = divisor_parameter();
+Divisor count = divisor_parameter();
+Divisor inner = divisor_parameter();
+uint slices = uint_parameter();
+bool skip_negative = bool_parameter();
+
+uvec4 element(uint i) {
+  const uint column = take(i, inner);
+  const uint pick = take(i, count);
+  uint index;
+  if (!indices(quotient(i, outer) * count.value + pick, slices, skip_negative, index)) return uvec4(0);
+  return table(((i * slices + index) * inner.value + column) * stored_bytes, lanes * stored_bytes);
+}
+
+#include "store.glsl"

@@ -1,0 +1,27 @@
+// Indices that come from a tensor. The first one out of range is left for the host to throw at its next read.
+
+layout(binding = 10) buffer Fault {
+  uint tag;
+  uint limit;
+  uvec2 index;
+} fault;
+
+bool check_index(uvec2 index, uint limit, bool skip_negative) {
+  if (index.y == 0 && index.x < limit) return true;
+  if (skip_negative && int(index.y) < 0) return false;
+  if (atomicCompSwap(fault.tag, 0, pushed[1]) == 0) {
+    fault.limit = limit;
+    fault.index = index;
+  }
+  return false;
+}
+
+// Dense int32 or int64 indices. name(i, limit, skip_negative, index) reads the i-th, and gives whether it may be used.
+#define INDEX_INPUT(n, name)                                                                    \
+  INT_INPUT(n, name##_word)                                                                     \
+  bool name##_wide = bool_parameter();                                                          \
+  bool name(uint i, uint limit, bool skip_negative, out uint index) {                           \
+    const int low = name##_word(name##_wide ? 2 * i : i);                                       \
+    index = low;                                                                                \
+    return check_index(uvec2(low, name##_wide ? name##_word(2 * i + 1) : low >> 31), limit, skip_negative); \
+  }

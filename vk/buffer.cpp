@@ -1,0 +1,94 @@
+#include "buffer.hpp"
+
+#include <optional>
+
+#include <reel/detail/message.hpp>
+
+namespace reel::vk {
+namespace {
+
+/// The first allowed type that has the `wanted` flags and a heap that is large enough. Drivers list the types
+/// with fewer flags, and the faster ones, first.
+std::optional<std::uint32_t> find_type(const VkPhysicalDeviceMemoryProperties& memory,
+                                       const VkMemoryRequirements& needs, VkMemoryPropertyFlags wanted) {
+  constexpr VkMemoryPropertyFlags ordinary =
+      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+    const VkMemoryType& type = memory.memoryTypes[i];
+    if (((needs.memoryTypeBits >> i) & 1U) != 0 && (type.propertyFlags & wanted) == wanted &&
+        (type.propertyFlags & ~ordinary) == 0 && needs.size <= memory.memoryHeaps[type.heapIndex].size) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
+    : context_(context), bytes_(bytes) {
+  if (bytes > context.max_allocation_bytes) {
+    detail::fail<OutOfMemory>(context.name, bytes, " bytes exceed maxMemoryAllocationSize, ",
+                              context.max_allocation_bytes);
+  }
+  const DeviceFunctions& api = context.api;
+  VkDevice device = context.device.get();
+  auto info = make<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
+  info.size = static_cast<VkDeviceSize>(bytes);
+  info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+               VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  buffer_ = context.create("vkCreateBuffer", api.vkCreateBuffer, info, api.vkDestroyBuffer);
+  VkMemoryRequirements needs{};
+  api.vkGetBufferMemoryRequirements(device, buffer_.get(), &needs);
+
+  const VkMemoryPropertyFlags required = placement == Placement::device ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+                                                                        : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+  const VkMemoryPropertyFlags preferred =
+      placement == Placement::host ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  auto allocation = make<VkMemoryAllocateInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO);
+  allocation.allocationSize = needs.size;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  for (const VkMemoryPropertyFlags wanted : {required | preferred, required}) {
+    const std::optional<std::uint32_t> type = find_type(context.memory, needs, wanted);
+    if (!type) continue;
+    allocation.memoryTypeIndex = *type;
+    result = api.vkAllocateMemory(device, &allocation, nullptr, &memory);
+    if (result == VK_SUCCESS || wanted == required) break;
+  }
+  check(result, "vkAllocateMemory");
+  memory_ = {device, memory, api.vkFreeMemory};
+  check(api.vkBindBufferMemory(device, buffer_.get(), memory, 0), "vkBindBufferMemory");
+
+  if (placement == Placement::device) return;
+  void* mapped = nullptr;
+  check(api.vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &mapped), "vkMapMemory");
+  mapped_ = static_cast<std::byte*>(mapped);
+  const VkMemoryPropertyFlags flags = context.memory.memoryTypes[allocation.memoryTypeIndex].propertyFlags;
+  coherent_ = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0 && !context.tuning.always_flush;
+}
+
+VkMappedMemoryRange Buffer::range(std::int64_t offset, std::int64_t bytes) const {
+  auto range = make<VkMappedMemoryRange>(VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE);
+  range.memory = memory_.get();
+  range.offset = static_cast<VkDeviceSize>(offset);
+  range.size = static_cast<VkDeviceSize>(round_up(bytes, alignment));
+  return range;
+}
+
+void Buffer::flush(std::int64_t offset, std::int64_t bytes) const {
+  if (coherent_ || bytes == 0) return;
+  const VkMappedMemoryRange written = range(offset, bytes);
+  check(context_.api.vkFlushMappedMemoryRanges(context_.device.get(), 1, &written),
+        "vkFlushMappedMemoryRanges");
+}
+
+void Buffer::invalidate(std::int64_t offset, std::int64_t bytes) const {
+  if (coherent_) return;
+  const VkMappedMemoryRange stale = range(offset, bytes);
+  check(context_.api.vkInvalidateMappedMemoryRanges(context_.device.get(), 1, &stale),
+        "vkInvalidateMappedMemoryRanges");
+}
+
+}  // namespace reel::vk

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "context.hpp"
+
+namespace reel::vk {
+
+/// Some bytes of a VkBuffer.
+struct Region {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+};
+
+/// Where a buffer's memory should lie.
+enum class Placement : std::uint8_t {
+  device,          ///< Fastest for shaders. Never mapped, so that every device takes a discrete GPU's path.
+  host,            ///< Mapped, and cached by the host if possible, since it reads from it.
+  host_to_device,  ///< Mapped, and on the device if possible, since shaders read from it.
+};
+
+/// A VkBuffer over the whole of a VkDeviceMemory of its own.
+class Buffer {
+ public:
+  /// `bytes` is a multiple of `alignment`. Throws `OutOfMemory`.
+  Buffer(const Context& context, std::int64_t bytes, Placement placement);
+
+  std::int64_t bytes() const noexcept { return bytes_; }
+  Region region(std::int64_t offset, std::int64_t bytes) const noexcept {
+    return {buffer_.get(), offset, bytes};
+  }
+
+  /// The host's address for `offset`, in a mapped buffer.
+  std::byte* at(std::int64_t offset) const noexcept { return mapped_ + offset; }
+  /// Lets the next submission see what the host wrote. `offset` is a multiple of `alignment`.
+  void flush(std::int64_t offset, std::int64_t bytes) const;
+  /// Lets the host see what a finished submission wrote. `offset` is a multiple of `alignment`.
+  void invalidate(std::int64_t offset, std::int64_t bytes) const;
+
+ private:
+  VkMappedMemoryRange range(std::int64_t offset, std::int64_t bytes) const;
+
+  const Context& context_;
+  std::int64_t bytes_;
+  Owned<VkDeviceMemory> memory_;
+  Owned<VkBuffer> buffer_;
+  std::byte* mapped_ = nullptr;
+  bool coherent_ = false;
+};
+
+}  // namespace reel::vk

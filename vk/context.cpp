@@ -1,0 +1,108 @@
+#include "context.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <reel/detail/message.hpp>
+
+namespace reel::vk {
+namespace {
+
+using detail::fail;
+
+Adapter choose_adapter(const Instance& instance, std::optional<int> index) {
+  std::string rejected;
+  const std::vector<Adapter> adapters = instance.adapters(rejected);
+  if (adapters.empty()) fail<DeviceError>("vulkan", "no device will do", rejected);
+  if (!index) {
+    return *std::ranges::max_element(adapters, {}, [](const Adapter& adapter) {
+      return std::tuple(adapter.info.is_discrete, adapter.info.is_gpu, adapter.info.memory_bytes);
+    });
+  }
+  if (*index >= 0 && std::cmp_less(*index, adapters.size()))
+    return adapters[static_cast<std::size_t>(*index)];
+  std::string known;
+  for (const Adapter& adapter : adapters)
+    known += detail::join(
+        {known.empty() ? "" : ", ", "vulkan:", adapter.info.index, " (", adapter.info.name, ")"});
+  fail<DeviceError>("vulkan", "there is no device vulkan:", *index, "; this machine has ", known, rejected);
+}
+
+bool packed_by_default() {
+  const std::string value = detail::platform::environment("REEL_VK_PACKED").value_or("1");
+  if (value != "0" && value != "1") fail("vulkan", "REEL_VK_PACKED is '", value, "'; expected 0 or 1");
+  return value == "1";
+}
+
+/// Fills in the limits. Gives the extensions to enable.
+std::vector<const char*> probe(Context& context) {
+  const InstanceFunctions& api = context.instance.api();
+  const Tuning& tuning = context.tuning;
+  const VulkanDeviceInfo& info = context.adapter.info;
+  const auto available = enumerate<VkExtensionProperties>("vkEnumerateDeviceExtensionProperties",
+                                                          api.vkEnumerateDeviceExtensionProperties,
+                                                          context.adapter.handle, nullptr);
+
+  auto floats = make<VkPhysicalDeviceFloatControlsProperties>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES);
+  auto sizes = make<VkPhysicalDeviceMaintenance3Properties>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
+  auto properties = make<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  properties.pNext = &sizes;
+  if (tuning.extensions && contains(available, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME))
+    sizes.pNext = &floats;
+  api.vkGetPhysicalDeviceProperties2(context.adapter.handle, &properties);
+  api.vkGetPhysicalDeviceMemoryProperties(context.adapter.handle, &context.memory);
+  const VkPhysicalDeviceLimits& limits = properties.properties.limits;
+
+  // Shaders count bytes and elements in 31 bits.
+  constexpr std::int64_t addressable = (std::int64_t{1} << 31U) - alignment;
+  context.traits.max_binding_bytes =
+      std::min({std::int64_t{limits.maxStorageBufferRange}, addressable, tuning.max_binding_bytes});
+  context.traits.cooperative = tuning.cooperative.value_or(info.is_gpu);
+  context.max_allocation_bytes =
+      static_cast<std::int64_t>(std::min<VkDeviceSize>(sizes.maxMemoryAllocationSize, Tuning::unlimited));
+  context.max_groups = std::min(std::int64_t{limits.maxComputeWorkGroupCount[0]}, tuning.max_groups);
+  context.max_submission_cost =
+      std::min(std::int64_t{1} << (info.is_discrete ? 38U : 36U), tuning.max_submission_cost);
+  context.push_descriptors = tuning.extensions && contains(available, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  context.float_controls = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE;
+
+  std::vector<const char*> extensions;
+  if (context.push_descriptors) extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  if (context.float_controls) extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+  constexpr const char* portability = "VK_KHR_portability_subset";  // It must be enabled wherever it exists.
+  if (contains(available, portability)) extensions.push_back(portability);
+  return extensions;
+}
+
+}  // namespace
+
+Context::Context(const VulkanOptions& options, Tuning knobs)
+    : tuning(std::move(knobs)),
+      instance(tuning.loader),
+      adapter(choose_adapter(instance, options.index)),
+      name(detail::join({"vulkan:", adapter.info.index})) {
+  traits.packed = options.packed ? *options.packed : packed_by_default();
+  const std::vector<const char*> extensions = probe(*this);
+
+  const float priority = 0.5F;
+  auto queue_info = make<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
+  queue_info.queueFamilyIndex = adapter.queue_family;
+  queue_info.queueCount = 1;
+  queue_info.pQueuePriorities = &priority;
+  auto info = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  info.queueCreateInfoCount = 1;
+  info.pQueueCreateInfos = &queue_info;
+  info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+  info.ppEnabledExtensionNames = extensions.data();
+  VkDevice handle = nullptr;
+  check(instance.api().vkCreateDevice(adapter.handle, &info, nullptr, &handle), "vkCreateDevice");
+  api.load(instance.api().vkGetDeviceProcAddr, handle);
+  device = {handle, {api.vkDestroyDevice}};
+  api.vkGetDeviceQueue(handle, adapter.queue_family, 0, &queue);
+}
+
+}  // namespace reel::vk

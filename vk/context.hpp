@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "dispatch.hpp"
+#include "instance.hpp"
+#include "tuning.hpp"
+
+namespace reel::vk {
+
+/// A logical device with one compute queue, and what it can do. The rest of the backend only borrows these
+/// handles, and does not care who made them.
+struct Context {
+  /// Opens the device that `options` ask for.
+  Context(const VulkanOptions& options, Tuning knobs);
+
+  /// Calls a `vkCreate...` function.
+  template <class Handle, class Info>
+  Owned<Handle> create(const char* call,
+                       VkResult(VKAPI_PTR* function)(VkDevice, const Info*, const VkAllocationCallbacks*,
+                                                     Handle*),
+                       const Info& create_info, typename Owned<Handle>::Destroy destroy) const {
+    Handle handle = VK_NULL_HANDLE;
+    check(function(device.get(), &create_info, nullptr, &handle), call);
+    return {device.get(), handle, destroy};
+  }
+
+  struct DestroyDevice {
+    PFN_vkDestroyDevice destroy;
+    void operator()(VkDevice handle) const noexcept { destroy(handle, nullptr); }
+  };
+
+  Tuning tuning;
+  Instance instance;
+  Adapter adapter;
+  /// "vulkan:N".
+  std::string name;
+  std::unique_ptr<VkDevice_T, DestroyDevice> device;
+  DeviceFunctions api;
+  VkQueue queue = nullptr;
+
+  VkPhysicalDeviceMemoryProperties memory{};
+  Traits traits;
+  std::int64_t max_allocation_bytes = 0;
+  std::int64_t max_groups = 0;
+  /// The work, in floating-point operations, that the slowest device of this type does in under a second.
+  std::int64_t max_submission_cost = 0;
+  bool push_descriptors = false;
+  /// Whether shaders can be told to keep NaNs, infinities and signed zeros.
+  bool float_controls = false;
+};
+
+}  // namespace reel::vk

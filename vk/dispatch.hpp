@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+// What a launcher hands to the stream, in terms that need no Vulkan header. The numbers here are the
+// interface to the shaders, and spirv/kernel.glsl has the same.
+namespace reel::vk {
+
+struct Allocation;
+
+/// Threads in a group: the most that every device allows.
+inline constexpr std::int64_t group_size = 128;
+
+/// Every allocation and binding starts on a multiple of this: the most that a device may demand for a storage
+/// buffer's offset or for a flush.
+inline constexpr std::int64_t alignment = 256;
+
+/// All shaders share one layout of storage buffers. Those below `earlier_binding` are tensors.
+inline constexpr std::size_t stored_binding = 7;
+inline constexpr std::size_t earlier_binding = 8;
+inline constexpr std::size_t later_binding = 9;
+inline constexpr std::size_t fault_binding = 10;
+inline constexpr std::size_t spill_binding = 11;
+inline constexpr std::uint32_t binding_count = 12;
+
+/// Specialization constants. Those below `stored_bytes_constant` are each shader's own.
+inline constexpr std::size_t stored_bytes_constant = 12;
+inline constexpr std::size_t lanes_constant = 13;
+inline constexpr std::size_t merging_constant = 14;
+inline constexpr std::size_t cooperative_constant = 15;
+inline constexpr std::uint32_t constant_count = 16;
+
+/// Parameters are 32-bit words. This many are push constants, and the rest spill to a buffer.
+inline constexpr std::size_t pushed_words = 32;
+inline constexpr std::size_t max_words = 128;
+/// The stream fills in these two.
+inline constexpr std::size_t first_group_word = 0;
+inline constexpr std::size_t fault_tag_word = 1;
+inline constexpr std::size_t count_word = 2;
+inline constexpr std::size_t first_parameter_word = 3;
+
+/// `value / divisor`, rounded up.
+constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+/// The least multiple of `step` that is at least `value`.
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
+  return ceil_div(value, step) * step;
+}
+
+/// An embedded SPIR-V module.
+using Shader = std::span<const std::uint32_t>;
+
+/// A shader with values for its specialization constants: one pipeline.
+struct Variant {
+  const Shader* shader = nullptr;
+  std::array<std::uint32_t, constant_count> constants{};
+  friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+/// Some bytes of an allocation. Without one, a shader is bound to a placeholder that it must not touch.
+struct Binding {
+  const Allocation* allocation = nullptr;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+  bool used = false;
+  bool written = false;
+};
+
+/// One run of a shader over a line of groups.
+struct Dispatch {
+  Variant variant;
+  std::array<Binding, fault_binding> bindings{};
+  std::array<std::uint32_t, max_words> words{};
+  std::size_t word_count = first_parameter_word;
+  /// The op under whose name a bad index is reported. Empty if the shader checks none.
+  std::string_view checked_op;
+  std::int64_t groups = 0;
+  /// A group's work, in floating-point operations.
+  std::int64_t group_cost = 0;
+};
+
+/// What launchers have to know about a device.
+struct Traits {
+  /// Whether to use the variants that move four elements at a time.
+  bool packed = true;
+  /// Whether barriers and shared memory are fast, as on a GPU.
+  bool cooperative = true;
+  std::int64_t max_binding_bytes = 0;
+};
+
+}  // namespace reel::vk

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+
+#include <reel/backend.hpp>
+
+#include "launch.hpp"
+#include "pieces.hpp"
+#include "shaders.hpp"
+
+namespace reel::vk {
+
+void add_cast_kernels(KernelTable& table);
+void add_conv_kernels(KernelTable& table);
+void add_create_kernels(KernelTable& table);
+void add_elementwise_kernels(KernelTable& table);
+void add_gather_kernels(KernelTable& table);
+void add_matmul_kernels(KernelTable& table);
+void add_norm_kernels(KernelTable& table);
+void add_optimizer_kernels(KernelTable& table);
+void add_pool_kernels(KernelTable& table);
+void add_random_kernels(KernelTable& table);
+void add_reduce_kernels(KernelTable& table);
+void add_resize_kernels(KernelTable& table);
+void add_scan_kernels(KernelTable& table);
+void add_softmax_kernels(KernelTable& table);
+void add_tile_kernels(KernelTable& table);
+
+// clang-format off
+inline constexpr std::array families{
+    add_cast_kernels,
+    add_conv_kernels,
+    add_create_kernels,
+    add_elementwise_kernels,
+    add_gather_kernels,
+    add_matmul_kernels,
+    add_norm_kernels,
+    add_optimizer_kernels,
+    add_pool_kernels,
+    add_random_kernels,
+    add_reduce_kernels,
+    add_resize_kernels,
+    add_scan_kernels,
+    add_softmax_kernels,
+    add_tile_kernels,
+};
+// clang-format on
+
+/// What shaders compute with. A float64 call falls back to the CPU.
+inline constexpr DTypeSet reals{DType::float32};
+inline constexpr DTypeSet numbers{DType::float32, DType::int32};
+
+/// A dense tensor that is not yet written, on the device of `beside`.
+inline Tensor scratch(std::string_view op, const Tensor& beside, const TensorSpec& spec) {
+  return storage::allocate(storage::backend(beside), spec, op);
+}
+
+/// Fills the dense tensor `y` with the elements of `x` that `walk` visits.
+void copy_along(std::string_view op, const Tensor& x, const Walk& walk, const Tensor& y);
+/// `Backend::copy`, by a shader.
+void copy_strided(const Tensor& from, const Tensor& to);
+
+/// What spirv/reduce.comp computes.
+enum class Reduction : std::uint8_t { sum, max, min };
+
+/// For each step of `kept`, through x and y, folds the elements that `reduced` visits from there.
+void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk& kept,
+                  const Walk& reduced, const Tensor& y, double divisor = 1);
+
+}  // namespace reel::vk

@@ -1,0 +1,89 @@
+#include <cstdlib>
+#include <utility>
+
+#include <reel/kernels/matmul.hpp>
+#include <reel/ops/elementwise.hpp>
+
+#include "gemm.hpp"
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+constexpr std::string_view op = kernels::MatMul::name;
+
+/// `x` with its last two axes swapped, if `swap` says so.
+Tensor swapped(const Tensor& x, bool swap) {
+  if (!swap) return x;
+  Layout layout = x.layout();
+  std::swap(layout.shape[x.rank() - 2], layout.shape.back());
+  std::swap(layout.strides[x.rank() - 2], layout.strides.back());
+  return storage::view(x, layout);
+}
+
+/// Of an operand whose axis `depth` is summed over.
+GemmOperand describe(const Tensor& x, int depth, int outer) {
+  const Strides& strides = x.strides();
+  const bool along_depth = std::abs(strides[depth]) < std::abs(strides[outer]);
+  const int along = along_depth ? depth : outer;
+  bool packed = strides[along] == 1 && packs(x.shape()[along], {&x});
+  for (int axis = 0; axis < x.rank(); ++axis)
+    packed &= axis == along || x.shape()[axis] == 1 || strides[axis] % 4 == 0;
+  return {along_depth, packed};
+}
+
+/// a is [..., m, k] and b is [..., k, n], and all can be bound.
+void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) {
+  const int rank = y.rank();
+  const Strides a_strides = broadcast_strides(a.layout(), rank);
+  const Strides b_strides = broadcast_strides(b.layout(), rank);
+  Walk stack(2);
+  for (int axis = 0; axis < rank - 2; ++axis)
+    stack.add({y.shape()[axis], {a_strides[axis], b_strides[axis]}});
+  Gemm gemm{.batches = stack.size(),
+            .m = y.shape(-2),
+            .n = y.shape(-1),
+            .k = a.shape(-1),
+            .a = describe(a, a.rank() - 1, a.rank() - 2),
+            .b = describe(b, b.rank() - 2, b.rank() - 1)};
+  const bool integers = y.dtype() == DType::int32;
+  gemm.dots = !integers && gemm.is_thin();
+  Launch launch(op, y, integers ? spirv::matmul_int : gemm.dots ? spirv::matmul_dots : spirv::matmul);
+  launch.inputs(a, b)
+      .parameters(a_strides[rank - 2], a_strides[rank - 1], b_strides[rank - 1], b_strides[rank - 2])
+      .walk(stack);
+  multiply(launch, gemm, bias, y);
+}
+
+/// Halves the widest axis of something that is too large to bind.
+void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) {
+  const Tensor& large = !fits(y) ? y : !fits(a) ? a : b;
+  const int axis = widest_axis(large);
+  const bool depth = (&large == &a && axis == -1) || (&large == &b && axis == -2);
+  Backend& backend = storage::backend(y);
+  if (depth) {
+    Tensor first = run(kernels::MatMul{}, half(a, -1, 0), half(b, -2, 0), bias);
+    return backend.copy(std::move(first) + run(kernels::MatMul{}, half(a, -1, 1), half(b, -2, 1)), y);
+  }
+  for (const int which : {0, 1}) {
+    backend.copy(run(kernels::MatMul{}, axis == -1 ? a : half(a, axis, which),
+                     axis == -2 ? b : half(b, axis, which), half(bias, axis, which)),
+                 half(y, axis, which));
+  }
+}
+
+void matmul(const kernels::MatMul& kernel, const KernelCall& call) {
+  const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
+  const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
+  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor& y = call.outputs[0];
+  (fits(a) && fits(b) && fits(y) ? multiply_whole : multiply_halves)(a, b, bias, y);
+}
+
+}  // namespace
+
+void add_matmul_kernels(KernelTable& table) {
+  table.add<kernels::MatMul>(matmul, {.dtypes = numbers, .strided = true});
+}
+
+}  // namespace reel::vk

@@ -1,0 +1,78 @@
+#include <reel/kernels/norm.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+/// `tensors` are y, x, mean, variance, scale and offset.
+void normalize(std::string_view op, double epsilon, Tensors tensors) {
+  in_pieces(tensors, [&](Inputs piece) {
+    const Tensor& y = piece[0];
+    const Walk walk(y.shape(), {&piece[1], &piece[2], &piece[3], &piece[4], &piece[5]});
+    const bool packed = walk.packs() && packs(y.size(), {&y});
+    Launch(op, y, spirv::norm)
+        .inputs(piece[1], piece[2], piece[3], piece[4], piece[5])
+        .outputs(y)
+        .parameters(epsilon)
+        .constants(packed ? walk.moving() : 0)
+        .walk(walk)
+        .packed(packed)
+        .run(y.size());
+  });
+}
+
+void batch_norm(const kernels::BatchNorm& kernel, const KernelCall& call) {
+  const Inputs& in = call.inputs;
+  normalize(kernels::BatchNorm::name, kernel.epsilon,
+            {call.outputs.data(), &in[0], &in[1], &in[2], &optional(in, 3), &optional(in, 4)});
+}
+
+void batch_norm_training(const kernels::BatchNormTraining& kernel, const KernelCall& call) {
+  constexpr std::string_view op = kernels::BatchNormTraining::name;
+  const Tensor& x = call.inputs[0];
+  const Tensor& mean = call.outputs[1];
+  const Tensor& variance = call.outputs[2];
+  Launch(op, x, spirv::norm_moments)
+      .inputs(x)
+      .outputs(mean, variance)
+      .parameters(mean.size())
+      .fold({mean.size(), x.size() / mean.size()});
+  normalize(
+      op, kernel.epsilon,
+      {call.outputs.data(), &x, &mean, &variance, &optional(call.inputs, 1), &optional(call.inputs, 2)});
+}
+
+void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& kernel, const KernelCall& call) {
+  constexpr std::string_view op = kernels::BatchNormTrainingGrad::name;
+  const Tensor& dy = call.inputs[0];
+  const Tensor& x = call.inputs[1];
+  const Tensor& mean = call.inputs[2];
+  const Tensor& variance = call.inputs[3];
+  const Tensor& scale = optional(call.inputs, 4);
+  const Tensor& dscale = call.outputs[1];
+  const Tensor& doffset = call.outputs[2];
+  const std::int64_t channels = mean.size();
+  const std::int64_t samples = x.size() / channels;
+  Launch(op, x, spirv::norm_grad_sums)
+      .inputs(dy, x, mean, variance)
+      .outputs(dscale, doffset)
+      .parameters(channels, kernel.epsilon)
+      .fold({channels, samples});
+  Launch(op, x, spirv::norm_grad)
+      .inputs(dy, x, mean, variance, scale, dscale, doffset)
+      .outputs(call.outputs[0])
+      .parameters(Divisor{channels}, kernel.epsilon, 1 / static_cast<double>(samples))
+      .packed(packs(channels, {&dy, &x, &mean, &variance, &scale}))
+      .run(x.size());
+}
+
+}  // namespace
+
+void add_norm_kernels(KernelTable& table) {
+  table.add<kernels::BatchNorm>(batch_norm, {.dtypes = reals, .strided = true});
+  table.add<kernels::BatchNormTraining>(batch_norm_training, {.dtypes = reals});
+  table.add<kernels::BatchNormTrainingGrad>(batch_norm_training_grad, {.dtypes = reals});
+}
+
+}  // namespace reel::vk

@@ -1,0 +1,99 @@
+#include <cstdlib>
+#include <utility>
+
+#include <reel/kernels/reduce.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+using kernels::ReducedAxes;
+
+/// The walk over the kept axes of x and of y, which has size 1 along `axes`, and the walk over `axes`.
+std::pair<Walk, Walk> walks(const Tensor& x, const ReducedAxes& axes, const Strides& y_strides) {
+  std::pair<Walk, Walk> result(Walk(2), Walk(1));
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axes.contains(axis)) {
+      result.second.add({x.shape()[axis], {x.strides()[axis]}});
+    } else {
+      result.first.add({x.shape()[axis], {x.strides()[axis], y_strides[axis]}});
+    }
+  }
+  return result;
+}
+
+Fold fold_of(const Walk& kept, const Walk& reduced) {
+  const auto step = [](const Walk& walk) { return std::abs(walk.inner().strides[0]); };
+  return {kept.size(), reduced.size(), kept.size() == 1 || step(reduced) < step(kept)};
+}
+
+/// `y` has the rank of x. What is too large to bind is halved.
+void reduce(std::string_view op, Reduction reduction, const Tensor& x, const ReducedAxes& axes,
+            const Tensor& y, double divisor) {
+  if (fits(x) && fits(y)) {
+    const auto [kept, reduced] = walks(x, axes, y.strides());
+    return reduce_along(op, reduction, x, kept, reduced, y, divisor);
+  }
+  // Halving a reduced axis gives two of y, which then have to fit together.
+  const int axis = widest_axis(y.size() > 1 && 4 * bound_bytes(y) > traits_of(y).max_binding_bytes ? y : x);
+  if (!axes.contains(x.rank() + axis)) {
+    for (const int which : {0, 1})
+      reduce(op, reduction, half(x, axis, which), axes, half(y, axis, which), divisor);
+    return;
+  }
+  Shape shape = y.shape();
+  shape[y.rank() + axis] = 2;
+  const Tensor both = scratch(op, y, {shape, y.dtype()});
+  for (const int which : {0, 1})
+    reduce(op, reduction, half(x, axis, which), axes, half(both, axis, which), 1);
+  reduce(op, reduction, both, axes, y, divisor);
+}
+
+template <class K, Reduction reduction>
+void reduce_kernel(const K& kernel, const KernelCall& call) {
+  const Shape shape = kernel.axes.kept(call.inputs[0].shape());
+  const Tensor y =
+      storage::view(call.outputs[0], {shape, dense_strides(shape), call.outputs[0].layout().offset});
+  double divisor = 1;
+  if constexpr (reduction == Reduction::sum) divisor = kernel.divisor;
+  reduce(K::name, reduction, call.inputs[0], kernel.axes, y, divisor);
+}
+
+template <class K, bool least>
+void reduce_index(const K& kernel, const KernelCall& call) {
+  const Tensor& x = call.inputs[0];
+  const int axis = resolve_axis(kernel.axis, x.shape(), K::name);
+  const auto [kept, reduced] = walks(x, {1U << static_cast<unsigned>(axis)}, Strides::filled(x.rank(), 0));
+  Launch(K::name, x, x.dtype() == DType::int32 ? spirv::reduce_index_int : spirv::reduce_index)
+      .inputs(x)
+      .outputs(call.outputs[0])
+      .parameters(reduced.inner().strides[0], least)
+      .walk(kept)
+      .fold(fold_of(kept, reduced));
+}
+
+}  // namespace
+
+void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk& kept,
+                  const Walk& reduced, const Tensor& y, double divisor) {
+  Launch(op, y, y.dtype() == DType::int32 ? spirv::reduce_int : spirv::reduce)
+      .inputs(x)
+      .outputs(y)
+      .parameters(divisor)
+      .constants(reduction)
+      .walk(kept)
+      .walk(reduced)
+      .fold(fold_of(kept, reduced));
+}
+
+void add_reduce_kernels(KernelTable& table) {
+  constexpr KernelOptions options{.dtypes = numbers, .strided = true};
+  table.add<kernels::Sum>(reduce_kernel<kernels::Sum, Reduction::sum>, options);
+  table.add<kernels::Max>(reduce_kernel<kernels::Max, Reduction::max>, options);
+  table.add<kernels::Min>(reduce_kernel<kernels::Min, Reduction::min>, options);
+  table.add<kernels::ArgMax>(reduce_index<kernels::ArgMax, false>, options);
+  table.add<kernels::ArgMin>(reduce_index<kernels::ArgMin, true>, options);
+}
+
+}  // namespace reel::vk

@@ -1,0 +1,44 @@
+#include <reel/kernels/scan.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+constexpr std::string_view op = kernels::Scan::name;
+
+void scan(const kernels::Scan& kernel, const Tensor& a, const Tensor& b, const Tensor& y) {
+  constexpr std::int64_t chunk_size = 64;
+  const std::int64_t size = y.shape()[kernel.axis];
+  const std::int64_t inner = y.strides()[kernel.axis];
+  const std::int64_t chunks = ceil_div(size, chunk_size);
+  const TensorSpec summary{{y.size() / size / inner, chunks, inner}, y.dtype()};
+  const auto pass = [&](const Tensor& carries, const Tensor& values, const Tensor& products,
+                        bool summing_up) {
+    Launch(op, y, y.dtype() == DType::int32 ? spirv::scan_int : spirv::scan)
+        .inputs(a, b, carries)
+        .outputs(values, products)
+        .parameters(Divisor{chunks}, Divisor{inner}, size, chunk_size, kernel.exclusive, kernel.reverse)
+        .constants(summing_up)
+        .run(summary.shape.product(), chunk_size * Launch::element_cost);
+  };
+  Tensor carries;
+  if (chunks > 1) {
+    const Tensor ends = scratch(op, y, summary);
+    const Tensor products = a.defined() && b.defined() ? scratch(op, y, summary) : Tensor();
+    pass({}, ends, products, true);
+    carries = scratch(op, y, summary);
+    scan({.axis = 1}, b.defined() ? products : ends, b.defined() ? ends : Tensor(), carries);
+  }
+  pass(carries, y, {}, false);
+}
+
+void scan_kernel(const kernels::Scan& kernel, const KernelCall& call) {
+  scan(kernel, optional(call.inputs, 0), optional(call.inputs, 1), call.outputs[0]);
+}
+
+}  // namespace
+
+void add_scan_kernels(KernelTable& table) { table.add<kernels::Scan>(scan_kernel, {.dtypes = numbers}); }
+
+}  // namespace reel::vk

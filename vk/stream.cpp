@@ -1,0 +1,250 @@
+#include "stream.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <reel/detail/message.hpp>
+
+#include "allocator.hpp"
+
+namespace reel::vk {
+namespace {
+
+/// The most submissions in flight.
+constexpr std::int64_t ring_size = 8;
+constexpr std::int64_t spill_bytes = Batch::capacity * alignment;
+/// An idle device gets a batch as soon as it holds a multiple of this many commands.
+constexpr int eager_commands = 32;
+/// Copying a byte takes about as long as this many floating-point operations.
+constexpr std::int64_t byte_cost = 16;
+
+/// What spirv/indices.glsl writes.
+struct Fault {
+  std::uint32_t tag;
+  std::uint32_t limit;
+  std::uint32_t low;
+  std::uint32_t high;
+};
+
+Region part(const Region& region, std::int64_t offset, std::int64_t most) {
+  return {region.buffer, region.offset + offset, std::min(most, region.bytes - offset)};
+}
+
+}  // namespace
+
+Stream::Stream(const Context& context)
+    : context_(context),
+      pipelines_(context),
+      staging_(context, ring_size * context.tuning.staging_bytes, Placement::host),
+      spill_(context, alignment + ring_size * spill_bytes, Placement::host_to_device),
+      fault_(context, alignment, Placement::host) {
+  batches_.reserve(ring_size);
+  for (int i = 0; i < ring_size; ++i) batches_.emplace_back(context, pipelines_);
+  std::memset(fault_.at(0), 0, alignment);
+  fault_.flush(0, alignment);
+}
+
+Stream::~Stream() { wait_for_batches(); }
+
+void Stream::wait_for_batches() noexcept {
+  for (Batch& batch : batches_) {
+    try {
+      batch.wait();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device has stopped working.
+    }
+  }
+}
+
+template <class F>
+void Stream::guarded(const F& f) {
+  const std::scoped_lock lock(mutex_);
+  if (lost_.empty()) {
+    try {
+      return f();
+    } catch (const InvalidArgument&) {
+      throw;
+    } catch (const Error& error) {
+      lost_ = error.what();
+      wait_for_batches();  // From here on, memory can be freed without asking.
+    }
+  }
+  detail::fail<DeviceLost>(context_.name, "the device is lost, and so are its tensors (", lost_, ")");
+}
+
+Stream::Room Stream::start_of_batch() const {
+  const auto index = static_cast<std::int64_t>(current_);
+  // The spill buffer starts with the placeholder for absent inputs.
+  return {index * context_.tuning.staging_bytes, alignment + index * spill_bytes};
+}
+
+Stream::Room Stream::make_room(const Load& load) {
+  const Load needed{load.cost, round_up(load.staging_bytes, alignment),
+                    round_up(load.spill_bytes, alignment)};
+  if (const Batch& batch = batches_[current_]; batch.recording()) {
+    const bool full = batch.commands() == Batch::capacity ||
+                      used_.cost + needed.cost > context_.max_submission_cost ||
+                      used_.staging_bytes + needed.staging_bytes > context_.tuning.staging_bytes ||
+                      used_.spill_bytes + needed.spill_bytes > spill_bytes;
+    if (full ||
+        (batch.commands() % eager_commands == 0 && batches_[(current_ + ring_size - 1) % ring_size].done()))
+      submit();
+  }
+  if (Batch& batch = batches_[current_]; !batch.recording()) {
+    if (!batch.done()) ++stats_.waits;
+    batch.wait();
+    batch.begin();
+    used_ = {};
+  }
+  const Room start = start_of_batch();
+  const Room room{start.staging + used_.staging_bytes, start.spill + used_.spill_bytes};
+  used_ = {used_.cost + needed.cost, used_.staging_bytes + needed.staging_bytes,
+           used_.spill_bytes + needed.spill_bytes};
+  return room;
+}
+
+void Stream::order(std::span<const Access> command) {
+  if (hazards_.add(command)) batches_[current_].barrier();
+}
+
+void Stream::submit() {
+  if (stats_.submits >= context_.tuning.submits_until_lost) check(VK_ERROR_DEVICE_LOST, "vkQueueSubmit");
+  const Room start = start_of_batch();
+  staging_.flush(start.staging, used_.staging_bytes);
+  spill_.flush(start.spill, used_.spill_bytes);
+  batches_[current_].submit();
+  ++stats_.submits;
+  current_ = (current_ + 1) % ring_size;
+}
+
+void Stream::finish() {
+  if (batches_[current_].recording()) submit();
+  if (std::ranges::any_of(batches_, &Batch::in_flight)) ++stats_.waits;
+  for (Batch& batch : batches_) batch.wait();
+}
+
+std::uint32_t Stream::fault_tag(std::string_view op) {
+  auto found = std::ranges::find(checked_ops_, op);
+  if (found == checked_ops_.end()) found = checked_ops_.emplace(found, op);
+  return static_cast<std::uint32_t>(found - checked_ops_.begin()) + 1;
+}
+
+void Stream::throw_fault() {
+  if (checked_ops_.empty()) return;
+  Fault fault{};
+  fault_.invalidate(0, sizeof(fault));
+  std::memcpy(&fault, fault_.at(0), sizeof(fault));
+  if (fault.tag == 0) return;
+  std::memset(fault_.at(0), 0, sizeof(fault));
+  fault_.flush(0, sizeof(fault));
+  const auto index = static_cast<std::int64_t>(std::uint64_t{fault.high} << 32U | fault.low);
+  detail::fail(checked_ops_.at(fault.tag - 1), "index ", index, " is out of range for an axis of size ",
+               fault.limit);
+}
+
+void Stream::dispatch(const Dispatch& dispatch) {
+  const bool checks = !dispatch.checked_op.empty();
+  Regions regions{};
+  std::array<Access, binding_count> accesses{};
+  std::size_t access_count = 0;
+  const auto bind = [&](std::size_t binding, const Region& region, bool written) {
+    regions[binding] = region;
+    accesses[access_count++] = {region, written};
+  };
+  const Region placeholder = spill_.region(0, alignment);
+  for (std::size_t i = 0; i < dispatch.bindings.size(); ++i) {
+    const Binding& binding = dispatch.bindings[i];
+    if (binding.allocation != nullptr) {
+      bind(i, part(binding.allocation->region, binding.offset, binding.bytes), binding.written);
+    } else if (binding.written) {
+      bind(i, fault_.region(0, alignment), true);  // The placeholder of an empty output counts as written.
+    } else if (binding.used) {
+      regions[i] = placeholder;
+    }
+  }
+  if (checks) bind(fault_binding, fault_.region(0, alignment), true);
+
+  std::array<std::uint32_t, pushed_words> pushed{};
+  std::copy_n(dispatch.words.begin(), pushed_words, pushed.begin());
+  const std::size_t spilled =
+      (std::max(dispatch.word_count, pushed_words) - pushed_words) * sizeof(std::uint32_t);
+  const std::int64_t most_groups = std::clamp<std::int64_t>(
+      context_.max_submission_cost / std::max<std::int64_t>(dispatch.group_cost, 1), 1, context_.max_groups);
+  VkPipeline pipeline = pipelines_.get(dispatch.variant);
+
+  guarded([&] {
+    if (checks) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
+    for (std::int64_t first = 0; first < dispatch.groups; first += most_groups) {
+      const std::int64_t groups = std::min(most_groups, dispatch.groups - first);
+      const Load load{.cost = groups * dispatch.group_cost,
+                      .spill_bytes = static_cast<std::int64_t>(spilled)};
+      const Room room = make_room(load);
+      std::memcpy(spill_.at(room.spill), &dispatch.words[pushed_words], spilled);
+      regions[spill_binding] = spilled > 0 ? spill_.region(room.spill, load.spill_bytes) : placeholder;
+      pushed[first_group_word] = static_cast<std::uint32_t>(first);
+      order({accesses.data(), access_count});
+      batches_[current_].dispatch(pipeline, regions, pushed.data(), groups);
+      ++stats_.dispatches;
+    }
+  });
+}
+
+void Stream::record_copy(const Region& from, const Region& to) {
+  order(std::array<Access, 2>{{{from, false}, {to, true}}});
+  batches_[current_].copy(from, to);
+}
+
+void Stream::copy(const Region& from, const Region& to) {
+  const std::int64_t most = std::max(context_.max_submission_cost / byte_cost, alignment);
+  guarded([&] {
+    for (std::int64_t done = 0; done < from.bytes; done += most) {
+      const Region source = part(from, done, most);
+      make_room({.cost = source.bytes * byte_cost});
+      record_copy(source, part(to, done, most));
+    }
+  });
+}
+
+void Stream::upload(const void* from, const Region& to) {
+  guarded([&] {
+    for (std::int64_t done = 0; done < to.bytes; done += context_.tuning.staging_bytes) {
+      const Region target = part(to, done, context_.tuning.staging_bytes);
+      const Room room = make_room({.cost = target.bytes * byte_cost, .staging_bytes = target.bytes});
+      std::memcpy(staging_.at(room.staging), static_cast<const std::byte*>(from) + done,
+                  static_cast<std::size_t>(target.bytes));
+      record_copy(staging_.region(room.staging, target.bytes), target);
+    }
+  });
+}
+
+void Stream::download(const Region& from, void* to) {
+  guarded([&] {
+    for (std::int64_t done = 0; done < from.bytes; done += context_.tuning.staging_bytes) {
+      const Region source = part(from, done, context_.tuning.staging_bytes);
+      const Room room = make_room({.cost = source.bytes * byte_cost, .staging_bytes = source.bytes});
+      record_copy(source, staging_.region(room.staging, source.bytes));
+      finish();
+      throw_fault();
+      staging_.invalidate(room.staging, source.bytes);
+      std::memcpy(static_cast<std::byte*>(to) + done, staging_.at(room.staging),
+                  static_cast<std::size_t>(source.bytes));
+    }
+  });
+}
+
+void Stream::synchronize() {
+  guarded([&] {
+    finish();
+    throw_fault();
+  });
+}
+
+void Stream::drain() {
+  guarded([&] { finish(); });
+}
+
+DeviceStats Stream::stats() const {
+  const std::scoped_lock lock(mutex_);
+  return stats_;
+}
+
+}  // namespace reel::vk

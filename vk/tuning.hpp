@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include <reel/vulkan_device.hpp>
+
+namespace reel::vk {
+
+/// Knobs that make one driver behave like many: they lower limits, pick another device's code paths and
+/// inject failures. They serve the tests, and are not promised.
+struct Tuning {
+  static constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
+  /// The loader's file name, if not the system's.
+  std::string loader{};
+  /// Whether shaders share work within a group, as suits a GPU. By default the device's type decides.
+  std::optional<bool> cooperative{};
+  /// Whether to use the extensions that the device has: push descriptors and float controls.
+  bool extensions = true;
+  /// Whether to treat all mapped memory as not coherent.
+  bool always_flush = false;
+
+  /// These lower the device's limits, and never raise them.
+  std::int64_t max_binding_bytes = unlimited;
+  std::int64_t max_groups = unlimited;
+  std::int64_t max_submission_cost = unlimited;
+  /// Each submission's share of the staging ring: a multiple of 256.
+  std::int64_t staging_bytes = std::int64_t{4} << 20U;
+
+  /// The device is out of memory beyond this many bytes.
+  std::int64_t memory_bytes = unlimited;
+  /// The device is lost after this many submissions.
+  std::int64_t submits_until_lost = unlimited;
+
+  /// What `REEL_VK_TUNING` asks for.
+  static Tuning from_environment();
+};
+
+/// `make_vulkan_device`, tuned.
+Device make_device(const VulkanOptions& options, const Tuning& tuning);
+
+}  // namespace reel::vk
