@@ -58,11 +58,18 @@ test_sources = files(
   'support/main.cpp',
 )
 
+# These reach into the backend, to lower its limits and inject failures.
+vk_internals = []
+if have_vulkan
+  test_sources += files('vk/machinery.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
+  vk_internals = declare_dependency(include_directories: vk_private_include, dependencies: vulkan_headers)
+endif
+
 reel_tests = executable(
   'reel-tests',
   test_sources,
   link_with: support,
-  dependencies: [reel_io_dep, catch2],
+  dependencies: [reel_io_dep, catch2, vk_internals],
   override_options: unoptimized,
 )
 

@@ -31,18 +31,23 @@ Allocation* Allocator::allocate(std::int64_t bytes) {
     if (Allocation* allocation = take_gap(bytes)) return allocation;
     // Ever larger tensors leave ever more blocks that are too small, and a driver that shares the host's
     // memory may never refuse another.
-    if (reserved_bytes_ <= 2 * highest_live_bytes_ + last_block_bytes) {
-      try {
-        add_block(std::max(bytes, std::clamp(reserved_bytes_, first_block_bytes, last_block_bytes)));
-        return take_gap(bytes);
-      } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the second try follows.
-      }
-    }
+    const bool lean = reserved_bytes_ <= 2 * highest_live_bytes_ + last_block_bytes;
+    if (lean && try_block(std::max(bytes, std::clamp(reserved_bytes_, first_block_bytes, last_block_bytes))))
+      return take_gap(bytes);
   }
   trim();
   const std::scoped_lock lock(mutex_);
-  add_block(bytes);
+  if (bytes >= first_block_bytes || !try_block(first_block_bytes)) add_block(bytes);
   return take_gap(bytes);
+}
+
+bool Allocator::try_block(std::int64_t bytes) {
+  try {
+    add_block(bytes);
+    return true;
+  } catch (const OutOfMemory&) {
+    return false;
+  }
 }
 
 Allocation* Allocator::take_gap(std::int64_t bytes) {

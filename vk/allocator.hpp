@@ -62,6 +62,7 @@ class Allocator {
   };
 
   Allocation* take_gap(std::int64_t bytes);
+  bool try_block(std::int64_t bytes);
   void add_block(std::int64_t bytes);
 
   const Context& context_;

@@ -176,6 +176,7 @@ void Launch::store(const Tensor& y) {
 void Launch::fold(Fold fold) {
   constexpr std::int64_t state_words = 4;
   if (fold.rows == 0) return;
+  fold.length = narrow(fold.length);
   const std::size_t own_words = dispatch_.word_count;
   // The last pass leaves no partial results. Naming an output in their place adds no hazard.
   const Binding no_partials = *std::ranges::find_if(dispatch_.bindings, &Binding::written);

@@ -1,0 +1,197 @@
+// The paths that only large or odd shapes reach, against the CPU: tiles, split depths and folds of several
+// passes, both as a GPU and as a software driver would run them.
+
+#include <cmath>
+#include <limits>
+
+#include <reel/kernels/gather.hpp>
+
+#include "support.hpp"
+
+namespace reel::test {
+namespace {
+
+using Op = std::function<Tensor(Operands)>;
+
+std::vector<Device> both_styles() {
+  if (!have_driver()) return {};
+  return {vk::make_device({.packed = true}, {.cooperative = false}),
+          vk::make_device({.packed = true}, {.cooperative = true})};
+}
+
+/// Checks the value, and the gradient of each of the first `differentiated` inputs.
+void check(const Device& device, Operands inputs, const Op& op, std::size_t differentiated = 0) {
+  INFO("first input " << inputs[0].shape());
+  CHECK_FINE(against_cpu(device, inputs, op));
+  for (std::size_t i = 0; i < differentiated; ++i)
+    CHECK_FINE(against_cpu(device, inputs, gradient_of(op, i)));
+}
+
+TEST_CASE("Matmul in every tile and layout", "[vulkan]") {
+  const Op product = [](Operands t) { return matmul(t[0], t[1], {.bias = t[2]}); };
+  for (const Device& device : both_styles()) {
+    for (const Dims& s :
+         {Dims{36, 20, 44}, Dims{67, 13, 35}, Dims{130, 12, 9001}, Dims{1, 70, 300}, Dims{70, 1, 70000}})
+      check(device, {noise({s[0], s[2]}), noise({s[2], s[1]}, 1), noise({s[1]}, 2)}, product,
+            s[2] < 1000 ? 2 : 0);
+    check(device, {noise({2052, 20}), noise({20, 1028}, 1), noise({1028}, 2)}, product);
+    check(device, {noise({2049, 5}), noise({5, 513}, 1), noise({513}, 2)}, product);
+    check(device, {noise({3, 1, 20, 24}), noise({2, 24, 12}, 1)},
+          [](Operands t) { return matmul(flip(t[0], -1), t[1]); });
+    check(device,
+          {whole_noise({9, 33}, -999, 999), whole_noise({33, 21}, -999, 999), whole_noise({21}, 0, 9)},
+          product);
+    check(device, {noise({40, 0}), noise({0, 40}), noise({40})}, product);
+  }
+}
+
+TEST_CASE("Convolution and its gradients in tiles", "[vulkan]") {
+  const auto convolve = [](const ConvOptions& options) -> Op {
+    return [options](Operands t) { return (t[0].rank() == 5 ? conv3d : conv2d)(t[0], t[1], options); };
+  };
+  for (const Device& device : both_styles()) {
+    check(device, {noise({2, 19, 17, 8}), noise({3, 3, 8, 20}, 1)}, convolve({.padding = Padding::same()}),
+          2);
+    check(device, {noise({2, 13, 14, 10}), noise({3, 2, 5, 14}, 1)},
+          convolve({.strides = {2, 3}, .padding = Padding::same(), .dilations = {2, 1}, .groups = 2}), 2);
+    check(device, {noise({1, 5, 6, 7, 4}), noise({2, 3, 2, 4, 8}, 1)},
+          convolve({.strides = {1, 2, 1}, .padding = Padding::same()}), 2);
+    check(device, {noise({3, 20, 20, 6}), noise({3, 3, 1, 12}, 1)}, convolve({.groups = 6}), 2);
+  }
+}
+
+TEST_CASE("Folds of several passes", "[vulkan]") {
+  for (const Device& device : both_styles()) {
+    for (const Shape& shape : {Shape{3, 300001}, Shape{70001, 5}, Shape{130, 67}}) {
+      const std::vector x{noise(shape) + 3};
+      for (const int axis : {0, 1}) {
+        check(device, x, [=](Operands t) { return mean(t[0], axis) + min(t[0], axis); });
+        check(device, x, [=](Operands t) { return argmax(round(t[0]), axis) - argmin(round(t[0]), axis); });
+        check(device, {whole_noise(shape, -5, 6)},
+              [=](Operands t) { return cumsum(t[0], axis, {.reverse = true}); });
+      }
+      check(device, x, [](Operands t) { return log_softmax(t[0]); }, 1);
+      check(
+          device, {x[0], whole_noise({shape[0]}, 0, 5)},
+          [](Operands t) { return sparse_softmax_cross_entropy(t[0], t[1]); }, 1);
+    }
+    check(
+        device, {noise({40000, 8}) + 100, noise({8})},
+        [](Operands t) { return batch_norm_training(t[0], {.scale = t[1]}).y; }, 2);
+    check(
+        device, {1 + noise({2, 5000}) / 100},
+        [](Operands t) { return cumprod(t[0], 1, {.exclusive = true}); }, 1);
+    const std::vector image{noise({1, 300, 300, 2})};
+    check(device, image, [](Operands t) { return max_pool2d(t[0], 300) + avg_pool2d(t[0], 300); }, 1);
+    for (const PoolOptions& options :
+         {PoolOptions{.strides = {2, 3}, .padding = Padding::same()},
+          PoolOptions{.strides = 1, .padding = Padding::same(), .dilations = {2, 3}}}) {
+      check(
+          device, {noise({2, 11, 13, 3})},
+          [=](Operands t) { return max_pool2d(t[0], {3, 4}, options) + avg_pool2d(t[0], {3, 4}, options); },
+          1);
+    }
+    check(device, {noise({1, 1, 2, 1})}, [](Operands t) { return resize_nearest(t[0], {400, 401}); }, 1);
+    check(
+        device, {noise({1, 1, 50000, 1})},
+        [](Operands t) { return resize_nearest(t[0], {1, 70001}, {.half_pixel_centers = true}); }, 1);
+  }
+}
+
+TEST_CASE("Scatter with few, many and crowded indices", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const Op pick = [](Operands t) { return gather(t[0], t[1], {.axis = 2, .batch_dims = 1}); };
+  for (const Dims& s : {Dims{5, 0}, Dims{5, 1}, Dims{700, 65}, Dims{3, 1100}, Dims{1, 70001}})
+    check(device, {noise({2, 3, s[0], 4}), whole_noise({2, s[1]}, 0, static_cast<int>(s[0]))}, pick, 1);
+  check(device, {whole_noise({900, 3}, -9, 9), cast(whole_noise({900}, -2, 7, 1), DType::int64)},
+        [](Operands t) {
+          return run(kernels::ScatterAdd{{.table = {7, 3}, .indices = {900}, .skip_negative = true}}, t[0],
+                     t[1]);
+        });
+}
+
+TEST_CASE("Every dtype moves through views and casts", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const float infinity = std::numeric_limits<float>::infinity();
+  const Tensor edges = tensor({0.F, -0.F, 1.5F, -2.5F, 255.9F, 256.F, 2049.F, 65520.F, 3e-6F, 2147483648.F,
+                               -3e9F, 1e18F, -1e19F, infinity, -infinity, std::nanf("")});
+  const Tensor wide =
+      tensor<std::int64_t>({-1, 16777217, 16777219, 0x100000100000001, -0x7fffff8000000001, 0x1000000ff});
+  const auto dtypes = {DType::boolean, DType::uint8,    DType::int32,   DType::int64,
+                       DType::float16, DType::bfloat16, DType::float32, DType::complex64};
+  for (const DType from : dtypes) {
+    INFO("from " << from);
+    const std::vector x{cast(whole_noise({5, 7, 3}, 0, 3), from)};
+    CHECK_FINE(
+        against_cpu(device, x, [](Operands t) { return tile(flip(transpose(t[0]), 1), {1, 2, 3}); }, exact));
+    CHECK_FINE(
+        against_cpu(device, x, [](Operands t) { return concat({t[0], flip(t[0], 0), t[0]}, 2); }, exact));
+    for (const DType to : dtypes) {
+      INFO("to " << to);
+      CHECK_FINE(against_cpu(
+          device, {concat({cast(edges, from), cast(wide, from)})}, [=](Operands t) { return cast(t[0], to); },
+          exact));
+    }
+  }
+}
+
+TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const float infinity = std::numeric_limits<float>::infinity();
+  std::vector<float> values{0,       1,       -1,          infinity, -infinity, std::nanf(""),
+                            1.0001F, 0.9999F, 3.14159274F, 88.5F,    -70};
+  for (int i = -700; i <= 700; ++i)
+    values.push_back((i % 2 == 0 ? 1.F : -1.F) * std::pow(1.1F, static_cast<float>(i)));
+  const Tensor x = tensor(values);
+  using Function = Tensor (*)(Tensor);
+  int index = 0;
+  for (const Function f : std::initializer_list<Function>{sqrt,  exp,   expm1, log,  log1p,   sin,     cos,
+                                                          tan,   asin,  acos,  atan, sinh,    cosh,    tanh,
+                                                          asinh, acosh, atanh, erf,  sigmoid, softplus}) {
+    const std::vector<float> got = f(x.to(device)).to_vector<float>();
+    const std::vector<float> expected = f(cast(x, DType::float64)).to_vector<float>();
+    std::vector<float> wrong;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const bool same = std::isfinite(expected[i])
+                            ? std::abs(got[i] - expected[i]) <= 1e-5F * std::abs(expected[i]) + 1e-37F
+                        : std::isnan(expected[i]) ? std::isnan(got[i])
+                                                  : got[i] == expected[i];
+      if (!same) wrong.push_back(values[i]);
+    }
+    INFO("function " << index++);
+    CHECK(wrong == std::vector<float>());
+  }
+}
+
+TEST_CASE("Packed and plain shaders give the same bits", "[vulkan]") {
+  if (!have_driver()) return;
+  const auto compute = [](bool packed) {
+    const DeviceScope scope(make_vulkan_device({.packed = packed}));
+    const Tensor x = random_normal({40, 24});
+    const Tensor row = random_uniform({1, 24});
+    return matmul(softmax(batch_norm(x, row, row, {.scale = row, .offset = row})), gelu(x),
+                  {.transpose_b = true})
+        .to(cpu());
+  };
+  seed(1);
+  const Tensor packed = compute(true);
+  seed(1);
+  CHECK_FINE(difference(compute(false), packed, exact));
+}
+
+TEST_CASE("Random streams are the CPU's", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  for (const auto draw : {random_uniform, random_normal}) {
+    CHECK_FINE(against_cpu(device, {}, [=](Operands /*none*/) {
+      Generator generator(0x123456789abcdef, 0x500000007);
+      return draw({1001}, -1, 2, {.generator = &generator});
+    }));
+  }
+}
+
+}  // namespace
+}  // namespace reel::test

@@ -1,0 +1,48 @@
+#include "support.hpp"
+
+#include <utility>
+
+#include <reel/detail/platform.hpp>
+
+namespace reel::test {
+
+bool have_driver() {
+  static const bool found =
+      detail::platform::environment("REEL_TEST_VULKAN") == "require" || !vulkan_devices().empty();
+  return found;
+}
+
+Tensor noise(const Shape& shape, std::uint64_t seed) {
+  Generator generator(seed);
+  return random_normal(shape, 0, 1, {.device = cpu(), .generator = &generator});
+}
+
+Tensor whole_noise(const Shape& shape, int low, int high, std::uint64_t seed) {
+  Generator generator(seed);
+  return cast(floor(random_uniform(shape, low, high, {.device = cpu(), .generator = &generator})),
+              DType::int32);
+}
+
+std::string against_cpu(const Device& device, Operands inputs, const std::function<Tensor(Operands)>& op,
+                        Tolerance tolerance) {
+  const Tensor expected = op(inputs);
+  const DeviceScope scope(device);
+  const std::int64_t fallbacks = device.stats().fallbacks;
+  std::vector<Tensor> moved;
+  moved.reserve(inputs.size());
+  for (const Tensor& input : inputs) moved.push_back(input.to(device));
+  const Tensor got = op(moved);
+  if (device.stats().fallbacks != fallbacks) return "a kernel fell back to the CPU";
+  return difference(got.to(cpu()), expected, tolerance);
+}
+
+std::function<Tensor(Operands)> gradient_of(std::function<Tensor(Operands)> op, std::size_t which) {
+  return [op = std::move(op), which](Operands inputs) {
+    GradientTape tape;
+    tape.watch(inputs[which]);
+    const Tensor y = op(inputs);
+    return tape.gradient(sum(y * noise(y.shape(), 99).to(y.device())), inputs[which]);
+  };
+}
+
+}  // namespace reel::test
