@@ -12,9 +12,9 @@
 
 /// Declares how the TensorFlow.js kernel `name` maps to public ops. The block that follows sees the request
 /// as `r`, and returns the outputs. It maps names and attributes, and computes nothing itself.
-#define REEL_REPLAY(name)                                                                            \
-  std::vector<reel::Tensor> replay_##name(const reel::replay::Request& r);                           \
-  const reel::replay::Registrar registrar_##name(#name, replay_##name); /* NOLINT(cert-err58-cpp) */ \
+#define REEL_REPLAY(name)                                                  \
+  std::vector<reel::Tensor> replay_##name(const reel::replay::Request& r); \
+  const reel::replay::Registrar registrar_##name(#name, replay_##name);    \
   std::vector<reel::Tensor> replay_##name(const reel::replay::Request& r)
 
 namespace reel::replay {

@@ -15,9 +15,9 @@
 /// Declares the record of an op; the block that follows fills in `record`. From each record, ops/records.cpp
 /// tests values, views as inputs, three orders of gradients, every instruction set, thread counts, Vulkan and
 /// bad input. Run one record with `reel-tests '[ops]' -c NAME`.
-#define REEL_RECORD(name)                                                                        \
-  void fill_##name(reel::test::Record& record);                                                  \
-  const reel::test::Registrar registrar_##name(#name, fill_##name); /* NOLINT(cert-err58-cpp) */ \
+#define REEL_RECORD(name)                                           \
+  void fill_##name(reel::test::Record& record);                     \
+  const reel::test::Registrar registrar_##name(#name, fill_##name); \
   void fill_##name(reel::test::Record& record)
 
 namespace reel::test {
@@ -90,7 +90,7 @@ struct Record {
   std::vector<Case> cases{};
   std::vector<Refusal> refusals{};
   /// For cases of random shapes. It is seeded, so they are the same in each run.
-  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random{1};
 
   void check(std::vector<Input> inputs, std::function<Tensor(Tensors)> op,
              std::function<Array(Arrays)> reference, CaseOptions options = {});
