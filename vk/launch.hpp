@@ -35,8 +35,8 @@ struct Divisor {
 /// The shape of the work of a shader that ends in spirv/fold.glsl.
 struct Fold {
   /// How many results there are, and how many terms go into each.
-  std::int64_t rows;
-  std::int64_t length;
+  std::int64_t rows = 0;
+  std::int64_t length = 0;
   /// Whether the terms of one result are neighbours in memory, rather than those of neighbouring results.
   bool adjacent = false;
 };
