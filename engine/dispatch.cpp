@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/detail/tape.hpp>
 #include <reel/kernel.hpp>
-#include <reel/no_grad.hpp>
+
+#include "thread_state.hpp"
 
 namespace reel {
 
@@ -17,6 +20,23 @@ namespace detail {
 namespace {
 
 void execute(Backend& backend, const Invocation& call);
+
+/// Hides the ops that an implementation calls from tapes and observers.
+class KernelScope {
+ public:
+  KernelScope() = default;
+  KernelScope(const KernelScope&) = delete;
+  KernelScope& operator=(const KernelScope&) = delete;
+  ~KernelScope() {
+    state_.paused_through = paused_through_;
+    state_.inside_kernel = inside_kernel_;
+  }
+
+ private:
+  ThreadState& state_ = thread_state;
+  std::uint64_t paused_through_ = std::exchange(state_.paused_through, state_.tapes_made);
+  bool inside_kernel_ = std::exchange(state_.inside_kernel, true);
+};
 
 Backend& common_backend(const Invocation& call, Backend* backend) {
   for (int i = 0; i < call.inputs.size(); ++i) {
@@ -61,8 +81,10 @@ std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const T
     }
     return {};
   };
+  // An observer may keep an input, or throw once the kernel has overwritten it.
+  const bool may_reuse = call.type.in_place && thread_state.observer == nullptr;
   for (Tensor& output : call.outputs) {
-    if (call.type.in_place) output = reuse(*specs);
+    if (may_reuse) output = reuse(*specs);
     if (!output.defined()) output = storage::allocate(backend, *specs, call.type.name);
     ++specs;
   }
@@ -139,8 +161,13 @@ void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t don
   Backend& device = common_backend(call, backend);
   const std::uint32_t taken = allocate_outputs(device, call, specs, donated);
   if (std::ranges::any_of(call.outputs, [](const Tensor& output) { return output.size() > 0; })) {
-    const NoGrad no_grad;  // An implementation may call ops.
-    execute(device, call);
+    Observer* const observer = thread_state.observer != nullptr ? Observer::innermost() : nullptr;
+    for (Observer* o = observer; o != nullptr; o = o->outer()) o->before_kernel(call, device);
+    {
+      const KernelScope scope;
+      execute(device, call);
+    }
+    for (Observer* o = observer; o != nullptr; o = o->outer()) o->after_kernel(call, device);
   }
   record(call);
   for (int i = 0; (taken >> static_cast<unsigned>(i)) != 0; ++i) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <reel/backend.hpp>
+#include <reel/detail/observer.hpp>
 
 #include "thread_state.hpp"
 
@@ -94,6 +95,7 @@ int Tape::watch(std::uint64_t id, Backend& backend) {
 }
 
 void Tape::read_variable(std::uint64_t id, bool trainable, const Tensor& value) {
+  if (find(value.id()) != no_slot) return;  // A read that `checkpoint` repeats.
   const int slot = trainable && watches_variables_ ? watch(id, storage::backend(value)) : find(id);
   if (slot != no_slot) bind(value.id(), slot);
 }
@@ -163,6 +165,10 @@ void Tape::record(const Invocation& call) {
 }
 
 void record(const Invocation& call) {
+  if (thread_state.observer != nullptr) {
+    for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
+      observer->called(call);
+  }
   for (Tape* tape = Tape::innermost(); tape != nullptr; tape = tape->outer()) tape->record(call);
 }
 

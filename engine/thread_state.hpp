@@ -4,7 +4,9 @@
 
 namespace reel::detail {
 
+class Observer;
 class Tape;
+struct KernelType;
 
 /// All that the engine keeps for each thread. It has no destructor, so a plug-in that holds Reel can be
 /// unloaded.
@@ -14,6 +16,11 @@ struct ThreadState {
   /// Tapes are numbered as they are made. Those up to `paused_through` are under a `NoGrad`.
   std::uint64_t tapes_made = 0;
   std::uint64_t paused_through = 0;
+  /// The innermost observer, which is not told of the ops that a kernel calls.
+  Observer* observer = nullptr;
+  bool inside_kernel = false;
+  /// The kernel whose gradient is being computed, or null.
+  const KernelType* differentiating = nullptr;
   /// The ids that this thread may hand out.
   std::uint64_t next_id = 0;
   std::uint64_t end_id = 0;

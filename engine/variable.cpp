@@ -6,12 +6,30 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/detail/tape.hpp>
 #include <reel/no_grad.hpp>
 
 #include "thread_state.hpp"
 
 namespace reel {
+namespace {
+
+using detail::Observer;
+
+void show_read(Observer* observer, const Variable& variable, Tensor& value) {
+  if (observer == nullptr) return;
+  show_read(observer->outer(), variable, value);
+  observer->variable_read(variable, value);
+}
+
+bool writes_allowed() {
+  const Observer* observer = Observer::innermost();
+  while (observer != nullptr && observer->allows_writes()) observer = observer->outer();
+  return observer == nullptr;
+}
+
+}  // namespace
 
 struct Variable::State {
   State(const Tensor& initial, std::string given_name)
@@ -63,15 +81,17 @@ Variable::State& Variable::state() const {
 Tensor Variable::value() const {
   Tensor value = state().read();
   detail::Tape* tape = detail::Tape::innermost();
-  if (tape == nullptr) return value;
+  if (tape == nullptr && Observer::innermost() == nullptr) return value;
   // Each recorded read has its own id, so that a read from before the tape began stays a constant.
   value = storage::alias(value);
+  show_read(Observer::innermost(), *this, value);
   for (; tape != nullptr; tape = tape->outer()) tape->read_variable(id(), trainable(), value);
   return value;
 }
 
 void Variable::assign(const Tensor& value) const {
   State& self = state();
+  if (!writes_allowed()) return;
   Tensor next = State::detached(value);
   const std::scoped_lock lock(self.mutex);
   self.check_fits("assign", next, storage::backend(self.value));
@@ -80,6 +100,7 @@ void Variable::assign(const Tensor& value) const {
 
 void Variable::update_with(const void* callable, void (*call)(const void*, Tensor&)) const {
   State& self = state();
+  if (!writes_allowed()) return;
   const NoGrad no_grad;
   const std::scoped_lock lock(self.mutex);
   const Device device = self.value.device();

@@ -5,6 +5,8 @@ namespace reel::detail {
 void register_grad_configs() {
   [[maybe_unused]] static const bool done = [] {
     register_cast_gradients();
+    register_checkpoint_gradients();
+    register_custom_gradients();
     register_conv_gradients();
     register_create_gradients();
     register_elementwise_gradients();

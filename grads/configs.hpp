@@ -6,6 +6,8 @@ namespace reel::detail {
 void register_grad_configs();
 
 void register_cast_gradients();
+void register_checkpoint_gradients();
+void register_custom_gradients();
 void register_conv_gradients();
 void register_create_gradients();
 void register_elementwise_gradients();

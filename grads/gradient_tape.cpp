@@ -84,6 +84,11 @@ void GradientTape::watch(const Source& source) {
   tape_.watch(source.id(), source.device().backend());
 }
 
+void GradientTape::stop_recording() {
+  check_usable("stop_recording");
+  tape_.stop();
+}
+
 Tensor GradientTape::gradient(const Tensor& target, const Source& source, const GradientOptions& options) {
   Tensor result;
   backward({&target, 1}, {&options.dy, 1}, {&source, 1}, {&result, 1}, options.unconnected);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
@@ -101,6 +102,7 @@ void Replay::visit(const TapeEntry& entry) {
   }
   if (!flows) return;
 
+  const BackwardScope scope(*entry.type);
   apply_rules(state);
   for (Tensor& dy : state.output_gradients) dy = {};
   for (std::size_t i = 0; i < entry.inputs.size(); ++i) {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <reel/no_grad.hpp>
 #include <reel/ops/create.hpp>
 
 namespace reel::nn {
@@ -15,10 +14,11 @@ Tensor draw(const Initializer& initializer, const Shape& shape, RandomOptions op
   return initializer(shape, options);
 }
 
-/// The id of the value itself, which changes whenever the value does; a recorded read would have a new one.
+/// The id of the value itself, which changes whenever the value does; a read may have a new one each time.
 std::uint64_t value_id(const Variable& variable) {
-  const NoGrad no_grad;
-  return variable.value().id();
+  std::uint64_t id = 0;
+  variable.update([&](const Tensor& value) { id = value.id(); });
+  return id;
 }
 
 }  // namespace

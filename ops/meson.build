@@ -12,6 +12,7 @@ parts += static_library(
   'gather.cpp',
   'grid.cpp',
   'join.cpp',
+  'generator.cpp',
   'matmul.cpp',
   'norm.cpp',
   'optimizer.cpp',

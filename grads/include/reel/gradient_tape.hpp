@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -90,6 +91,13 @@ class GradientTape {
   /// `targets[i]`, and `gradients[i]` receives the sum of all that reaches `sources[i]`.
   void backward(std::span<const Tensor> targets, std::span<const Tensor> dys, std::span<const Source> sources,
                 std::span<Tensor> gradients, Unconnected unconnected = Unconnected::error);
+
+  /// Ends the recording early. What is on the tape can still be differentiated.
+  void stop_recording();
+
+  /// What is on the tape, in Graphviz's dot language: calls are boxes and values are ellipses, filled for
+  /// those that are watched. An edge is bold where the call saved the value.
+  std::string to_graphviz() const;
 
  private:
   void check_usable(std::string_view op) const;

@@ -40,10 +40,10 @@ class Generator {
   constexpr std::uint64_t draws() const noexcept { return next_.draw; }
 
   /// The stream for one op.
-  constexpr RandomStream next() noexcept { return {next_.key, next_.draw++}; }
+  RandomStream next();
 
   /// An independent generator. It takes one stream from this one.
-  constexpr Generator split() noexcept {
+  Generator split() {
     const std::array<std::uint32_t, 4> words = next().block(0);
     return Generator(std::uint64_t{words[0]} << 32U | words[1]);
   }

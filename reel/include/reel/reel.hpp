@@ -2,13 +2,18 @@
 
 // Tensors, ops, gradients, layers and devices. Files are in <reel/io.hpp>, which needs the reel-io library.
 
+#include <reel/check_gradients.hpp>
 #include <reel/cpu_device.hpp>
+#include <reel/custom_gradient.hpp>
 #include <reel/error.hpp>
+#include <reel/finite_check.hpp>
 #include <reel/grad.hpp>
 #include <reel/gradient_tape.hpp>
 #include <reel/nn.hpp>
 #include <reel/open_device.hpp>
 #include <reel/ops.hpp>
+#include <reel/profiler.hpp>
 #include <reel/tensor.hpp>
+#include <reel/transforms.hpp>
 #include <reel/variable.hpp>
 #include <reel/vulkan_device.hpp>

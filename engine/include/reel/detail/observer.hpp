@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string_view>
+
+#include <reel/kernel.hpp>
+#include <reel/variable.hpp>
+
+namespace reel::detail {
+
+/// Sees, while it lives, what the engine does on this thread; but not what a kernel does inside. The profiler
+/// and `checkpoint` are observers. While there is one, no kernel overwrites an input. Without one, each of
+/// these hooks costs the engine a single test.
+class Observer {
+ public:
+  Observer() noexcept;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer();
+
+  /// Around a kernel that a backend runs.
+  virtual void before_kernel(const Invocation& /*call*/, Backend& /*backend*/) {}
+  virtual void after_kernel(const Invocation& /*call*/, Backend& /*backend*/) {}
+  /// Any call that tapes are told of: kernels, views and transfers.
+  virtual void called(const Invocation& /*call*/) {}
+  /// May replace what a read of `variable` gives, which has an id of its own. Outer observers come first.
+  virtual void variable_read(const Variable& /*variable*/, Tensor& /*value*/) {}
+  /// Whether variables may be assigned and updated. If not, the attempts do nothing.
+  virtual bool allows_writes() const noexcept { return true; }
+
+  /// The innermost one on this thread, or null; and the next one further out.
+  static Observer* innermost() noexcept;
+  Observer* outer() const noexcept { return outer_; }
+
+ private:
+  Observer* outer_;
+};
+
+/// Says, while it lives, that this thread is computing the gradient of a kernel.
+class BackwardScope {
+ public:
+  explicit BackwardScope(const KernelType& type) noexcept;
+  BackwardScope(const BackwardScope&) = delete;
+  BackwardScope& operator=(const BackwardScope&) = delete;
+  ~BackwardScope();
+
+  /// The name of that kernel; empty outside a backward pass.
+  static std::string_view current() noexcept;
+
+ private:
+  const KernelType* previous_;
+};
+
+}  // namespace reel::detail

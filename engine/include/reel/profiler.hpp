@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace reel {
+
+/// What one kernel cost in all.
+struct KernelProfile {
+  std::string name{};
+  std::int64_t calls = 0;
+  double seconds = 0;
+  /// Of its inputs and outputs.
+  std::int64_t bytes = 0;
+};
+
+/// Times, while it lives, every kernel that this thread runs. It waits for the device around each, so on a
+/// GPU the times include the round trip, and the whole runs slower than without it.
+class Profiler {
+ public:
+  /// Starts profiling.
+  Profiler();
+  Profiler(const Profiler&) = delete;
+  Profiler& operator=(const Profiler&) = delete;
+  ~Profiler();
+
+  /// The kernels so far, the slowest first.
+  std::vector<KernelProfile> kernels() const;
+
+  /// Writes every call in the JSON format that Perfetto and chrome://tracing show as a timeline.
+  void write_chrome_trace(std::ostream& out) const;
+
+ private:
+  class Recorder;
+  std::unique_ptr<Recorder> recorder_;
+};
+
+/// Prints `kernels()` as a table.
+std::ostream& operator<<(std::ostream& out, const Profiler& profiler);
+
+}  // namespace reel

@@ -1,0 +1,92 @@
+#include <memory>
+#include <utility>
+
+#include <reel/custom_gradient.hpp>
+#include <reel/default_device.hpp>
+#include <reel/detail/draw_log.hpp>
+#include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
+#include <reel/grad_config.hpp>
+
+#include "configs.hpp"
+#include "unrecorded_call.hpp"
+
+namespace reel::detail {
+namespace {
+
+/// All that it takes to repeat a call exactly.
+struct Recipe {
+  Function f;
+  std::vector<Tensor> arguments;
+  Device device;
+  std::vector<Tensor> reads{};
+  std::vector<RandomStream> draws{};
+};
+
+/// Its inputs are the watched tensors that the function used.
+struct Checkpoint {
+  static constexpr std::string_view name = "checkpoint";
+  std::shared_ptr<const Recipe> recipe;
+};
+
+/// Answers reads of variables as they were answered the first time, and keeps the variables as they are.
+class ReadRepeater final : public Observer {
+ public:
+  explicit ReadRepeater(std::span<const Tensor> reads) : reads_(reads) {}
+
+  void variable_read(const Variable& variable, Tensor& value) override {
+    if (reads_.empty() || reads_.front().shape() != variable.shape()) {
+      fail<GradientError>(Checkpoint::name, "the function read other variables when it was called again");
+    }
+    // A read under NoGrad stays a constant, unless the pause is only that of a checkpoint within this one.
+    const bool recorded = Tape::innermost() != nullptr || Observer::innermost() != this;
+    value = recorded ? reads_.front() : stop_gradient(reads_.front());
+    reads_ = reads_.subspan(1);
+  }
+
+  bool allows_writes() const noexcept override { return false; }
+
+ private:
+  std::span<const Tensor> reads_;
+};
+
+Tensor repeat(const Recipe& recipe) {
+  const DeviceScope scope(recipe.device);
+  const ReadRepeater reads(recipe.reads);
+  std::vector<RandomStream> streams = recipe.draws;
+  const DrawLog draws(streams, DrawLog::Mode::repeat);
+  return recipe.f(recipe.arguments);
+}
+
+Tensor recompute(const Backward<Checkpoint>& g) {
+  // The function finds these very tensors again, among its arguments, its captures and its reads.
+  GradientTape tape({.watch_variables = false});
+  std::vector<int> wanted;
+  std::vector<Source> sources;
+  for (int i = g.index(); i < g.input_count(); ++i) {
+    if (i != g.index() && !g.wants(i)) continue;
+    wanted.push_back(i);
+    tape.watch(sources.emplace_back(g.input(i)));
+  }
+  const std::vector<Tensor> gradients =
+      tape.gradients(repeat(*g.kernel().recipe), sources, {g.dy(), Unconnected::undefined});
+  for (std::size_t i = 1; i < wanted.size(); ++i) g.give(wanted[i], gradients[i]);
+  return gradients[0];
+}
+
+}  // namespace
+
+Tensor checkpoint(Function f, std::span<const Tensor> arguments) {
+  if (Tape::innermost() == nullptr) return f(arguments);
+  const auto recipe =
+      std::make_shared<Recipe>(Recipe{std::move(f), {arguments.begin(), arguments.end()}, default_device()});
+  const DrawLog draws(recipe->draws, DrawLog::Mode::note);
+  UnrecordedCall call(recipe->f, arguments);
+  recipe->reads = std::move(call.reads);
+  record(Checkpoint{recipe}, call.watched, {&call.result, 1});
+  return call.result;
+}
+
+void register_checkpoint_gradients() { register_gradient<Checkpoint>({{save::all_inputs, recompute}}); }
+
+}  // namespace reel::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <reel/transforms.hpp>
+
+namespace reel::detail {
+
+/// A function that was called with the thread's tapes paused, and what it took from outside.
+struct UnrecordedCall {
+  UnrecordedCall(const Function& f, std::span<const Tensor> arguments);
+
+  /// It has an id that no tape knows.
+  Tensor result;
+  /// The tensors that it used and that some tape watches, be they arguments, captures or reads of variables.
+  std::vector<Tensor> watched;
+  /// What each read of a variable gave, in order.
+  std::vector<Tensor> reads;
+};
+
+}  // namespace reel::detail
