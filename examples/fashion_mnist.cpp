@@ -69,9 +69,15 @@ double test(const nn::Sequential& model, const nn::Dataset& data, const reel::De
   return correct / static_cast<double>(data.size());
 }
 
+reel::Device choose_device(const Flags& flags) try {
+  return reel::open_device(flags.device, {.threads = flags.threads});
+} catch (const reel::Error& error) {
+  throw CLI::ValidationError("--device " + flags.device, error.what());
+}
+
 void run(const Flags& flags) {
   if (!flags.save.empty()) io::check_writable(flags.save);
-  const reel::Device device = reel::open_device(flags.device, {.threads = flags.threads});
+  const reel::Device device = choose_device(flags);
   const nn::Dataset train_set = load(flags.data, io::Split::train);
   const nn::Dataset test_set = load(flags.data, io::Split::test);
   std::cout << "training on " << device << " (" << device.description() << ")\n";

@@ -78,6 +78,11 @@ REEL_UNARY(LogicalNot, logical_not)
 
 Tensor atan2(Operand y, Operand x) { return apply<kernels::Atan2>(std::move(y), std::move(x)); }
 
+Tensor divide_no_nan(Operand a, const Tensor& b) {
+  const Tensor by_zero = equal(b, 0);
+  return where(by_zero, 0, std::move(a) / where(by_zero, 1, b));
+}
+
 Tensor multiply_add(Operand a, Operand b, Operand c) {
   return apply<kernels::MultiplyAdd>(std::move(a), std::move(b), std::move(c));
 }

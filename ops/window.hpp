@@ -15,7 +15,7 @@ struct WindowRequest {
   Dims strides;
   Dims dilations;
   Padding padding;
-  Rounding rounding;
+  Rounding rounding = Rounding::floor;
 };
 
 /// The geometry of `request` over `input`, which is `[batch, spatial..., channels]`.

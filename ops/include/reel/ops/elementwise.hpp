@@ -18,6 +18,8 @@ Tensor subtract(Operand a, Operand b);
 Tensor multiply(Operand a, Operand b);
 /// `a / b`, in floating point also for integers.
 Tensor divide(Operand a, Operand b);
+/// `a / b`, but 0 where `b` is 0, and so is its gradient.
+Tensor divide_no_nan(Operand a, const Tensor& b);
 /// `a / b` rounded towards minus infinity. An integer divided by 0 gives 0.
 Tensor floor_divide(Operand a, Operand b);
 /// The remainder of `floor_divide`, which has the sign of `b`. An integer modulo 0 gives 0.
