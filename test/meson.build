@@ -46,8 +46,17 @@ support = static_library(
 )
 
 test_sources = files(
+  'engine/backend.cpp',
+  'engine/debugging.cpp',
+  'engine/tensor.cpp',
+  'grads/kinks.cpp',
+  'grads/tape.cpp',
+  'grads/transforms.cpp',
+  'io/files.cpp',
+  'nn/training.cpp',
   'ops/conv.cpp',
   'ops/join.cpp',
+  'ops/elementwise.cpp',
   'ops/norm.cpp',
   'ops/pool.cpp',
   'ops/records.cpp',
@@ -65,15 +74,29 @@ if have_vulkan
   vk_internals = declare_dependency(include_directories: vk_private_include, dependencies: vulkan_headers)
 endif
 
+xtensor = dependency('xtensor', required: get_option('tests'), include_type: 'system')
+if xtensor.found()
+  test_sources += files('ops/xtensor.cpp')
+endif
+
 reel_tests = executable(
   'reel-tests',
   test_sources,
   link_with: support,
-  dependencies: [reel_io_dep, catch2, vk_internals],
+  dependencies: [reel_io_dep, catch2, json, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )
 
 test('cpu', reel_tests, args: '~[vulkan]', timeout: 1200)
 if have_vulkan
   test('vulkan', reel_tests, args: '[vulkan]', suite: 'vulkan', timeout: 1800, priority: 1)
+endif
+
+if have_examples
+  test('fashion-mnist', find_program('examples/fashion_mnist.sh'), args: fashion_mnist, timeout: 600)
+endif
+
+# Sanitizers change what is inlined, and their builds run only where they were made.
+if host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') == 'none'
+  test('isolated-loops', find_program('ops/isolated_loops.sh'), args: [simd_libraries['avx2'], simd_libraries['avx512']])
 endif
