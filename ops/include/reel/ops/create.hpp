@@ -27,9 +27,6 @@ using element_of = std::remove_cvref_t<decltype(*std::data(std::declval<const R&
 template <class R>
 concept ElementRange = Element<element_of<R>> && requires(const R& range) { std::size(range); };
 
-template <class T>
-using List = std::initializer_list<T>;
-
 Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& shape,
                  const TensorOptions& options);
 /// `device` if it is defined; else the default device if that has host memory; else `cpu()`.
@@ -41,7 +38,7 @@ Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& sha
 class Literal {
  public:
   template <class Item>
-  void add(List<Item> items, int axis = 0) {
+  void add(std::initializer_list<Item> items, int axis = 0) {
     check_length(axis, items.size());
     if constexpr (Element<Item>) {
       append(items.begin(), items.size() * sizeof(Item));
@@ -60,7 +57,7 @@ class Literal {
 };
 
 template <Element T, class Item>
-Tensor literal(List<Item> items, const TensorOptions& options) {
+Tensor literal(std::initializer_list<Item> items, const TensorOptions& options) {
   Literal literal;
   literal.add(items);
   return literal.finish(dtype_of<T>, options);
@@ -76,20 +73,22 @@ Tensor tensor(T value, const TensorOptions& options = {}) {
 
 /// A tensor of rank 1 to 4 from a literal: `tensor({{1.f, 2.f}, {3.f, 4.f}})`.
 template <Element T>
-Tensor tensor(detail::List<T> values, const TensorOptions& options = {}) {
+Tensor tensor(std::initializer_list<T> values, const TensorOptions& options = {}) {
   return detail::from_host(values.begin(), values.size(), dtype_of<T>, {values.size()}, options);
 }
 template <Element T>
-Tensor tensor(detail::List<detail::List<T>> values, const TensorOptions& options = {}) {
+Tensor tensor(std::initializer_list<std::initializer_list<T>> values, const TensorOptions& options = {}) {
   return detail::literal<T>(values, options);
 }
 template <Element T>
-Tensor tensor(detail::List<detail::List<detail::List<T>>> values, const TensorOptions& options = {}) {
-  return detail::literal<T>(values, options);
-}
-template <Element T>
-Tensor tensor(detail::List<detail::List<detail::List<detail::List<T>>>> values,
+Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values,
               const TensorOptions& options = {}) {
+  return detail::literal<T>(values, options);
+}
+template <Element T>
+Tensor tensor(
+    std::initializer_list<std::initializer_list<std::initializer_list<std::initializer_list<T>>>> values,
+    const TensorOptions& options = {}) {
   return detail::literal<T>(values, options);
 }
 
