@@ -61,7 +61,10 @@ class BackwardContext {
   const Tensor& dy(int i = 0) const noexcept { return state_.output_gradients[static_cast<std::size_t>(i)]; }
   /// `dy()` for a rule that uses it once: the last rule to run gets it moved, so that its buffer can be
   /// reused.
-  Tensor take_dy() const noexcept { return state_.last ? std::move(state_.output_gradients[0]) : dy(); }
+  Tensor take_dy() const noexcept {
+    if (state_.last) return std::move(state_.output_gradients[0]);
+    return dy();
+  }
 
   /// Input `i`, which the rule must have asked to save. Undefined if it was absent.
   const Tensor& input(int i) const;
