@@ -21,6 +21,7 @@ void register_grad_configs() {
     register_resize_gradients();
     register_scan_gradients();
     register_softmax_gradients();
+    register_sort_gradients();
     register_tile_gradients();
     register_view_gradients();
     return true;

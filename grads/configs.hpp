@@ -22,6 +22,7 @@ void register_reduce_gradients();
 void register_resize_gradients();
 void register_scan_gradients();
 void register_softmax_gradients();
+void register_sort_gradients();
 void register_tile_gradients();
 void register_view_gradients();
 

@@ -25,6 +25,7 @@ parts += static_library(
   'resize.cpp',
   'scan.cpp',
   'softmax.cpp',
+  'sort.cpp',
   'tile.cpp',
   'transforms.cpp',
   'unrecorded_call.cpp',

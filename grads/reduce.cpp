@@ -2,6 +2,7 @@
 #include <reel/kernels/reduce.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/scan.hpp>
 #include <reel/ops/view.hpp>
 
 #include "configs.hpp"
@@ -13,6 +14,27 @@ Tensor sum_gradient(const Backward<kernels::Sum>& g) {
   const auto& [axes, divisor] = g.kernel();
   const Shape shape = g.input_shape(0);
   return broadcast_to(reshape(divisor == 1 ? g.dy() : g.dy() / divisor, axes.kept(shape)), shape);
+}
+
+/// The product of all the others is that of those before an element times that of those after it.
+Tensor prod_gradient(const Backward<kernels::Prod>& g) {
+  const Tensor& x = g.input(0);
+  const kernels::ReducedAxes& axes = g.kernel().axes;
+  Dims order;
+  for (const bool reduced : {false, true}) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (axes.contains(axis) == reduced) order.push_back(axis);
+    }
+  }
+  Dims inverse = order;
+  for (int axis = 0; axis < x.rank(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
+
+  const Tensor moved = transpose(x, order);
+  const std::int64_t results = g.dy().size();
+  const Tensor rows = reshape(moved, {results, axes.count(x.shape())});
+  const Tensor others =
+      cumprod(rows, 1, {.exclusive = true}) * cumprod(rows, 1, {.exclusive = true, .reverse = true});
+  return transpose(reshape(others * reshape(g.dy(), {results, 1}), moved.shape()), inverse);
 }
 
 /// The elements that equal the result share its gradient evenly. A NaN result goes back to the NaNs.
@@ -29,6 +51,7 @@ Tensor extreme_gradient(const Backward<K>& g) {
 
 void detail::register_reduce_gradients() {
   register_gradient<kernels::Sum>({{save::nothing, sum_gradient}});
+  register_gradient<kernels::Prod>({{save::input(0), prod_gradient}});
   register_gradient<kernels::Max>({{save::input(0) | save::output(), extreme_gradient<kernels::Max>}});
   register_gradient<kernels::Min>({{save::input(0) | save::output(), extreme_gradient<kernels::Min>}});
   mark_not_differentiable<kernels::ArgMax>();

@@ -1,6 +1,7 @@
 #include <reel/ops/reduce.hpp>
 
 #include <limits>
+#include <utility>
 
 #include <reel/kernels/reduce.hpp>
 #include <reel/ops/cast.hpp>
@@ -8,10 +9,12 @@
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
+#include "to_number.hpp"
 
 namespace reel {
 namespace {
 
+using detail::to_number;
 using kernels::ReducedAxes;
 
 ReducedAxes reduced(std::string_view op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
@@ -19,11 +22,6 @@ ReducedAxes reduced(std::string_view op, const Tensor& x, const Axes& axes, cons
   for (const std::int64_t axis : axes.resolve(x.shape(), op))
     result.mask |= 1U << static_cast<unsigned>(axis);
   return result;
-}
-
-/// `x`, with bools as int32.
-Tensor to_number(std::string_view op, const Tensor& x) {
-  return cast(x, promote_types(DType::int32, x.dtype(), op));
 }
 
 TensorSpec infer_reduction(std::string_view op, const ReducedAxes& axes, Inputs inputs) {
@@ -49,6 +47,12 @@ Tensor extreme(const Tensor& x, const Axes& axes, const ReduceOptions& options) 
   return y > 0;
 }
 
+/// The least or greatest truth value. That of no elements is the highest or lowest int32, which suits.
+template <class K>
+Tensor truth(std::string_view op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return run(K{reduced(op, x, axes, options)}, cast(cast(x, DType::boolean), DType::int32)) > 0;
+}
+
 template <class K>
 Tensor index_of_extreme(const Tensor& x, int axis, const ReduceOptions& options) {
   return run(K{resolve_axis(axis, x.shape(), K::name), options.keep_dims}, to_number(K::name, x));
@@ -72,6 +76,8 @@ std::int64_t ReducedAxes::count(const Shape& shape) const {
 
 TensorSpec kernels::Sum::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
 
+TensorSpec kernels::Prod::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
+
 TensorSpec kernels::Max::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
 
 TensorSpec kernels::Min::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
@@ -89,12 +95,33 @@ Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return run(kernels::Sum{over, static_cast<double>(over.count(x.shape()))}, detail::to_real("mean", x));
 }
 
+Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return run(kernels::Prod{reduced("prod", x, axes, options)}, to_number("prod", x));
+}
+
 Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return extreme<kernels::Max>(x, axes, options);
 }
 
 Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   return extreme<kernels::Min>(x, axes, options);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return truth<kernels::Min>("all", x, axes, options);
+}
+
+Tensor any(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return truth<kernels::Max>("any", x, axes, options);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const ReducedAxes over = reduced("logsumexp", x, axes, options);
+  const Tensor real = detail::to_real("logsumexp", x);
+  // The result does not depend on the shift, so it is a constant. Where it is infinite, it is the result.
+  const Tensor shift = max(stop_gradient(real), axes, {.keep_dims = true});
+  Tensor total = run(kernels::Sum{over}, exp(where(isinf(shift), 0, real - shift)));
+  return log(std::move(total)) + reshape(shift, over.result(x.shape()));
 }
 
 Tensor argmax(const Tensor& x, int axis, const ReduceOptions& options) {

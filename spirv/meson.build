@@ -35,6 +35,8 @@ shader_names = [
   'pool_max',
   'pool_select',
   'random',
+  'random_gamma',
+  'random_integer',
   'reduce', 'reduce:int',
   'reduce_index', 'reduce_index:int',
   'resize_nearest',
@@ -45,6 +47,8 @@ shader_names = [
   'softmax_grad',
   'softmax_grad_sums',
   'softmax_statistics',
+  'sort',
+  'sort_search',
 ]
 
 spirv_modules = []

@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-// Sum, max and min over some axes of any view.
+// Sum, max, min and product over some axes of any view.
 
 #include "kernel.glsl"
 #include "walk.glsl"
@@ -13,12 +13,13 @@ CONSTANT(0, uint, operation);
 WALK(1, kept, 2);
 WALK(2, reduced, 1);
 
-const uint summing = 0, greatest = 1;
+const uint summing = 0, greatest = 1, multiplying = 3;
 
 #define State T
 
 State nothing() {
   if (operation == summing) return T(0);
+  if (operation == multiplying) return T(1);
 #ifdef VARIANT_int
   return operation == greatest ? int(0x80000000u) : 0x7fffffff;
 #else
@@ -28,6 +29,7 @@ State nothing() {
 
 State combine(State a, State b) {
   if (operation == summing) return a + b;
+  if (operation == multiplying) return a * b;
   return is_nan(b) || (!is_nan(a) && (operation == greatest ? b > a : b < a)) ? b : a;
 }
 

@@ -36,6 +36,7 @@ parts += static_library(
   'kernels/resize.cpp',
   'kernels/scan.cpp',
   'kernels/softmax.cpp',
+  'kernels/sort.cpp',
   'kernels/tile.cpp',
   'kernels/view.cpp',
   embedded_shaders,

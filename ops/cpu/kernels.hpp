@@ -18,6 +18,7 @@ void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
+void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
 
 }  // namespace reel::cpu_backend

@@ -65,6 +65,7 @@ parts += static_library(
   'scalar_formulas.cpp',
   'scan.cpp',
   'softmax.cpp',
+  'sort.cpp',
   'thread_pool.cpp',
   'tile.cpp',
   cpp_args: cpu_args,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 
 #include "backend.hpp"
@@ -70,11 +71,64 @@ void random_normal(const kernels::RandomNormal& kernel, const KernelCall& call) 
   });
 }
 
+/// Sets each element of the output to `draw(its first block's number)`.
+template <class T, class F>
+void generate_each(const KernelCall& call, const F& draw) {
+  T* out = call.output<T>();
+  CpuBackend::of(call).threads().for_ranges(call.outputs[0].size(), 64, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) out[i] = draw(static_cast<std::uint64_t>(i));
+  });
+}
+
+void random_uniform_int(const kernels::RandomUniformInt& kernel, const KernelCall& call) {
+  const auto choices = static_cast<std::uint64_t>(kernel.high - kernel.low);
+  const std::uint64_t surplus = (std::uint64_t{1} << 32U) % choices;
+  generate_each<std::int32_t>(call, [&](std::uint64_t block) {
+    for (;; block += kernels::retry_stride) {
+      for (const std::uint32_t word : kernel.stream.block(block)) {
+        const std::uint64_t scaled = word * choices;
+        if ((scaled & 0xFFFFFFFFU) >= surplus)
+          return static_cast<std::int32_t>(kernel.low + static_cast<int64_t>(scaled >> 32U));
+      }
+    }
+  });
+}
+
+/// log(1 + w) less the first three terms of its series, which would cancel near 0.
+double log1p_tail(double w) {
+  if (std::abs(w) < 1.0 / 32) return w * w * w * w * (-1.0 / 4 + w * (1.0 / 5 + w * (-1.0 / 6 + w / 7)));
+  return std::log1p(w) - w * (1 + w * (-1.0 / 2 + w / 3));
+}
+
+template <class T>
+T draw_gamma(const kernels::RandomGamma& kernel, std::uint64_t block) {
+  const bool raised = kernel.alpha < 1;
+  const double d = kernel.alpha + (raised ? 2.0 / 3 : -1.0 / 3);
+  for (;;) {
+    std::array<double, 4> u{};
+    for (double* next = u.data(); next != u.data() + u.size(); block += kernels::retry_stride)
+      next = std::ranges::copy(units_of<T>(kernel.stream.block(block)), next).out;
+    const double w = std::sqrt(-2 * std::log(1 - u[0]) / d) / 3 * std::cos(2 * std::numbers::pi * u[1]);
+    if (w <= -1 || std::log(1 - u[2]) > 3 * (d * log1p_tail(w))) continue;
+    const double factor = raised ? std::pow(1 - u[3], 1 / kernel.alpha) : 1;
+    const double value = d * (1 + w) * (1 + w) * (1 + w) * factor / kernel.beta;
+    return std::max(static_cast<T>(value), std::numeric_limits<T>::min());
+  }
+}
+
+void random_gamma(const kernels::RandomGamma& kernel, const KernelCall& call) {
+  visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
+    generate_each<T>(call, [&](std::uint64_t block) { return draw_gamma<T>(kernel, block); });
+  });
+}
+
 }  // namespace
 
 void add_random_kernels(KernelTable& table) {
   table.add<kernels::RandomUniform>(random_uniform);
   table.add<kernels::RandomNormal>(random_normal);
+  table.add<kernels::RandomUniformInt>(random_uniform_int);
+  table.add<kernels::RandomGamma>(random_gamma);
 }
 
 }  // namespace reel::cpu_backend

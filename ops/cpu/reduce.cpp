@@ -57,6 +57,8 @@ void index_of_extreme(const K& kernel, const KernelCall& call) {
 
 void add_reduce_kernels(KernelTable& table) {
   table.add<kernels::Sum>(sum);
+  table.add<kernels::Prod>(
+      [](const kernels::Prod& kernel, const KernelCall& call) { reduce(Fold::product, kernel.axes, call); });
   table.add<kernels::Max>(
       [](const kernels::Max& kernel, const KernelCall& call) { reduce(Fold::max, kernel.axes, call); });
   table.add<kernels::Min>(

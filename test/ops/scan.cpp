@@ -28,7 +28,6 @@ Array scanned(const Array& x, bool product, int axis, const ScanOptions& options
 void check_scan(Record& record, const Input& input, int axis, ScanOptions options = {},
                 CaseOptions how = {}) {
   const bool product = record.name == "cumprod";
-  how.may_fall_back = true;
   record.check(
       {input}, [=](Tensors x) { return (product ? cumprod : cumsum)(x[0], axis, options); },
       [=](Arrays x) { return scanned(x[0], product, axis, options); }, how);

@@ -24,6 +24,7 @@ void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
+void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
 
 // clang-format off
@@ -42,6 +43,7 @@ inline constexpr std::array families{
     add_resize_kernels,
     add_scan_kernels,
     add_softmax_kernels,
+    add_sort_kernels,
     add_tile_kernels,
 };
 // clang-format on
@@ -61,7 +63,7 @@ void copy_along(std::string_view op, const Tensor& x, const Walk& walk, const Te
 void copy_strided(const Tensor& from, const Tensor& to);
 
 /// What spirv/reduce.comp computes.
-enum class Reduction : std::uint8_t { sum, max, min };
+enum class Reduction : std::uint8_t { sum, max, min, product };
 
 /// For each step of `kept`, through x and y, folds the elements that `reduced` visits from there.
 void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk& kept,

@@ -90,6 +90,7 @@ void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, con
 void add_reduce_kernels(KernelTable& table) {
   constexpr KernelOptions options{.dtypes = numbers, .strided = true};
   table.add<kernels::Sum>(reduce_kernel<kernels::Sum, Reduction::sum>, options);
+  table.add<kernels::Prod>(reduce_kernel<kernels::Prod, Reduction::product>, options);
   table.add<kernels::Max>(reduce_kernel<kernels::Max, Reduction::max>, options);
   table.add<kernels::Min>(reduce_kernel<kernels::Min, Reduction::min>, options);
   table.add<kernels::ArgMax>(reduce_index<kernels::ArgMax, false>, options);

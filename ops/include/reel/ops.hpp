@@ -6,10 +6,12 @@
 #include <reel/ops/cast.hpp>
 #include <reel/ops/conv.hpp>
 #include <reel/ops/create.hpp>
+#include <reel/ops/einsum.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/grid.hpp>
 #include <reel/ops/join.hpp>
+#include <reel/ops/linalg.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/norm.hpp>
 #include <reel/ops/pad.hpp>
@@ -19,5 +21,7 @@
 #include <reel/ops/resize.hpp>
 #include <reel/ops/scan.hpp>
 #include <reel/ops/softmax.hpp>
+#include <reel/ops/sort.hpp>
+#include <reel/ops/statistics.hpp>
 #include <reel/ops/tile.hpp>
 #include <reel/ops/view.hpp>

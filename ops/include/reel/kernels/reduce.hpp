@@ -29,6 +29,13 @@ struct Sum {
   TensorSpec infer(Inputs inputs) const;
 };
 
+/// (x) -> the product over `axes`.
+struct Prod {
+  static constexpr std::string_view name = "prod";
+  ReducedAxes axes;
+  TensorSpec infer(Inputs inputs) const;
+};
+
 /// (x) -> the greatest over `axes`.
 struct Max {
   static constexpr std::string_view name = "max";

@@ -14,11 +14,21 @@ struct ReduceOptions {
 Tensor sum(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 /// The mean over `axes`, in floating point.
 Tensor mean(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+/// The product over `axes`. Its gradients never divide, so they are right at zeros.
+Tensor prod(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 /// The greatest over `axes`: NaN if any is, and the lowest value of the dtype if there are none. Ties share
 /// the gradient evenly.
 Tensor max(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 /// The least over `axes`, in the manner of `max`.
 Tensor min(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+
+/// Whether every element over `axes` is true, or not zero. True if there are none.
+Tensor all(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+/// Whether some element over `axes` is true, or not zero. False if there are none.
+Tensor any(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+
+/// `log(sum(exp(x)))` over `axes`, without overflow or underflow. An infinite result passes no gradient.
+Tensor logsumexp(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 
 /// The int32 index of the first greatest element along `axis`. NaN counts as the greatest.
 Tensor argmax(const Tensor& x, int axis, const ReduceOptions& options = {});

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/tensor.hpp>
+
+/// Ops that put elements in order. NaN counts as greater than every number, and -0 as equal to 0. Equal
+/// elements keep their order, in either direction. Indices are int32.
+namespace reel {
+
+/// The direction of a sort.
+struct SortOptions {
+  /// Whether the greatest comes first.
+  bool descending = false;
+};
+
+/// `x` in order along `axis`.
+Tensor sort(const Tensor& x, int axis = -1, const SortOptions& options = {});
+/// The indices along `axis` that put `x` in order.
+Tensor argsort(const Tensor& x, int axis = -1, const SortOptions& options = {});
+
+/// Where `top_k` looks, and for what.
+struct TopKOptions {
+  /// The axis that is cut to `k` elements.
+  int axis = -1;
+  /// False for the least elements, rising.
+  bool largest = true;
+};
+
+/// What `top_k` gives.
+struct TopK {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The `k` greatest elements along an axis, falling, and their indices. The others are never sorted.
+TopK top_k(const Tensor& x, std::int64_t k = 1, const TopKOptions& options = {});
+
+/// For each row of `predictions [..., classes]`, whether the int32 or int64 `targets [...]` is among the
+/// indices of its `top_k`. A target out of range is not.
+Tensor in_top_k(const Tensor& predictions, const Tensor& targets, std::int64_t k = 1);
+
+/// One end of a run of equal elements.
+enum class Side : std::uint8_t { left, right };
+
+/// How `searchsorted` breaks ties.
+struct SearchSortedOptions {
+  /// `left` is `std::lower_bound`, and `right` is `std::upper_bound`.
+  Side side = Side::left;
+};
+
+/// For each of `values [..., m]`, the index in its row of the rising `sorted [..., n]` before which it could
+/// be inserted. A `sorted` of rank 1 serves values of any shape.
+Tensor searchsorted(const Tensor& sorted, const Tensor& values, const SearchSortedOptions& options = {});
+
+}  // namespace reel

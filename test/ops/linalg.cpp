@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <reel/ops/create.hpp>
+#include <reel/ops/linalg.hpp>
+#include <reel/ops/matmul.hpp>
+
+#include "support/record.hpp"
+
+namespace reel::test {
+namespace {
+
+using std::int64_t;
+
+REEL_RECORD(dot) {
+  record.tfjs = "dot";
+  const auto check = [&](const Shape& a, const Shape& b, const Shape& shape) {
+    record.check(
+        {real(a), real(b)}, [](Tensors x) { return dot(x[0], x[1]); },
+        [=](Arrays x) {
+          const int split = a.size() - 1;
+          const int last = shape.size() - (b.size() > 1 ? 1 : 0);
+          return tabulate(shape, [&](const Index& i) {
+            return sum_over({a.back()}, [&](const Index& k) {
+              return x[0][i.slice(0, split).concat(k)] *
+                     x[1][i.slice(split, last).concat(k).concat(i.slice(last, i.size()))];
+            });
+          });
+        });
+  };
+  check({3}, {3}, {});
+  check({2, 3}, {3}, {2});
+  check({3}, {3, 4}, {4});
+  check({2, 3}, {3, 4}, {2, 4});
+  check({2, 1, 3}, {5, 3, 4}, {2, 1, 5, 4});
+  check({2, 0}, {0, 4}, {2, 4});
+  record.check(
+      {real({}), real({3})}, [](Tensors x) { return dot(x[0], x[1]); },
+      [](Arrays x) { return tabulate({3}, [&](const Index& i) { return x[0][i] * x[1][i]; }); });
+  record.refuses("dot: shapes [2] and [3] do not fit", [] { return dot(ones({2}), ones({3})); });
+  record.refuses("more than 8 axes", [] { return dot(ones(Dims::filled(6, 1)), ones(Dims::filled(5, 1))); });
+}
+
+REEL_RECORD(outer) {
+  record.tfjs = "outerProduct";
+  for (const Shape& a : {Shape{2}, Shape{2, 2}, Shape{}, Shape{0}}) {
+    record.check(
+        {real(a), real({3})}, [](Tensors x) { return outer(x[0], x[1]); },
+        [=](Arrays x) {
+          const Array flat({a.product()}, x[0].values());
+          return tabulate({a.product(), 3}, [&](const Index& i) { return flat[{i[0]}] * x[1][i]; });
+        });
+  }
+  record.refuses("outer: b is uint8", [] { return outer(ones({2}), ones({2}, {.dtype = DType::uint8})); });
+}
+
+/// That `op` keeps the elements with `first <= column - row <= last`.
+void check_band(Record& record, int64_t first, int64_t last, const std::function<Tensor(Tensors)>& op) {
+  for (const Input& input : {real({3, 4}), integers({2, 5, 3}, -2e9, 2e9), bools({3, 3}), real({2, 0, 3}),
+                             given({2, 2}, {NAN, INFINITY, NAN, 1})}) {
+    record.check({input}, op, [=](Arrays x) {
+      return tabulate(x[0].shape(), [&](const Index& i) {
+        const int64_t diagonal = i.back() - i[i.size() - 2];
+        return first <= diagonal && diagonal <= last ? x[0][i] : 0;
+      });
+    });
+  }
+}
+
+constexpr int64_t far = std::numeric_limits<int64_t>::max();
+
+REEL_RECORD(band_part) {
+  record.tfjs = "linalg.bandPart";
+  check_band(record, -1, 0, [](Tensors x) { return band_part(x[0], 1, 0); });
+  check_band(record, -far, 1, [](Tensors x) { return band_part(x[0], -1, 1); });
+  check_band(record, -far, far, [](Tensors x) { return band_part(x[0], far, -1); });
+  record.refuses("band_part: x has shape [3]", [] { return band_part(ones({3}), 0, 0); });
+}
+
+REEL_RECORD(tril) {
+  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, -far})
+    check_band(record, -far, k, [=](Tensors x) { return tril(x[0], k); });
+  record.refuses("tril: x has shape [3]", [] { return tril(ones({3})); });
+}
+
+REEL_RECORD(triu) {
+  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, far})
+    check_band(record, k, far, [=](Tensors x) { return triu(x[0], k); });
+  record.refuses("triu: x has shape []", [] { return triu(ones({})); });
+}
+
+Index at(const Index& like, int64_t row, int64_t column) {
+  return like.slice(0, like.size() - 2).concat({row, column});
+}
+
+Array transposed(const Array& x) {
+  return tabulate(at(x.shape(), x.shape(-1), x.shape(-2)),
+                  [&](const Index& i) { return x[at(i, i.back(), i[i.size() - 2])]; });
+}
+
+/// Column `i` of a matrix of `a` times column `j` of that of `b`.
+double column_product(const Array& a, const Array& b, const Index& matrix, int64_t i, int64_t j) {
+  return sum_over({a.shape(-2)},
+                  [&](const Index& k) { return a[at(matrix, k[0], i)] * b[at(matrix, k[0], j)]; });
+}
+
+/// The first min(m, n) columns, by the modified Gram-Schmidt process.
+Array orthonormal_columns(const Array& x) {
+  const int64_t m = x.shape(-2);
+  Array q = tabulate(at(x.shape(), m, std::min(m, x.shape(-1))), [&](const Index& i) { return x[i]; });
+  for_each_index(at(q.shape(), 1, q.shape(-1)), [&](const Index& column) {
+    const int64_t j = column.back();
+    for (int64_t i = 0; i <= j; ++i) {
+      const double product = column_product(q, q, column, i, j);
+      for (int64_t k = 0; k < m; ++k) {
+        double& element = q[at(column, k, j)];
+        element = i < j ? element - product * q[at(column, k, i)] : element / std::sqrt(product);
+      }
+    }
+  });
+  return q;
+}
+
+/// That q is orthonormal and q r is x, which is all that can be asked where they are not unique.
+void check_factors(Record& record, const Input& input, bool full, CaseOptions options = {}) {
+  const int64_t m = input.shape[input.shape.size() - 2];
+  const int64_t k = full ? m : std::min(m, input.shape.back());
+  record.check(
+      {input},
+      [=](Tensors x) {
+        const Tensor q = qr(x[0], {full}).q;
+        return matmul(q, q, {.transpose_a = true});
+      },
+      [=](Arrays) {
+        return tabulate(at(input.shape, k, k), [](const Index& i) { return i.back() == i[i.size() - 2]; });
+      },
+      {.orders = 0});
+  record.check(
+      {input},
+      [=](Tensors x) {
+        const auto [q, r] = qr(x[0], {full});
+        return matmul(q, triu(r));
+      },
+      [](Arrays x) { return x[0]; }, options);
+}
+
+REEL_RECORD(qr) {
+  record.tfjs = "linalg.qr";
+  for (const Shape& shape :
+       {Shape{4, 3}, Shape{2, 3, 3}, Shape{2, 4}, Shape{1, 1}, Shape{2, 1, 1, 1, 1, 2, 3, 1}}) {
+    record.check(
+        {real(shape)}, [](Tensors x) { return qr(x[0]).q; },
+        [](Arrays x) { return orthonormal_columns(x[0]); });
+    record.check(
+        {real(shape)}, [](Tensors x) { return qr(x[0]).r; },
+        [=](Arrays x) {
+          const Array q = orthonormal_columns(x[0]);
+          return tabulate(at(shape, q.shape(-1), shape.back()), [&](const Index& i) {
+            return column_product(q, x[0], i, i[i.size() - 2], i.back());
+          });
+        });
+  }
+  check_factors(record, real({2, 5, 2}), true);
+  check_factors(record, constant({45, 21}), false);
+  for (const bool full : {false, true}) {
+    check_factors(record, constant({3, 0}), full);
+    check_factors(record, constant({0, 3}), full);
+    check_factors(record, constant({0, 3, 2}), full);
+    check_factors(record, given({4, 3}, {0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2}), full);
+  }
+  // The condition number of this Hilbert matrix is 10^13.
+  const Array hilbert =
+      tabulate({10, 10}, [](const Index& i) { return 1 / static_cast<double>(i[0] + i[1] + 1); });
+  check_factors(record, given({10, 10}, hilbert.values()), false);
+  for (const double size : {1e30, 1e-25})
+    check_factors(record, constant({4, 3}, -size, size), false, {.tolerance = {1e-5, 0}});
+  record.refuses("qr: x has shape [3]", [] { return qr(ones({3})).q; });
+}
+
+REEL_RECORD(gram_schmidt) {
+  record.tfjs = "linalg.gramSchmidt";
+  for (const Shape& shape : {Shape{2, 3}, Shape{2, 3, 5}}) {
+    record.check(
+        {real(shape)}, [](Tensors x) { return gram_schmidt(x[0]); },
+        [](Arrays x) { return transposed(orthonormal_columns(transposed(x[0]))); });
+  }
+  record.refuses("gram_schmidt: x has shape [3, 2]", [] { return gram_schmidt(ones({3, 2})); });
+}
+
+}  // namespace
+}  // namespace reel::test
