@@ -68,7 +68,7 @@ class Equation {
 
   Shape shape(const Labels& labels) const {
     Shape shape;
-    for (const char label : labels) shape.push_back(sizes_[static_cast<std::size_t>(label)]);
+    for (const char label : labels) shape.push_back(sizes_[static_cast<unsigned char>(label)]);
     return shape;
   }
 
@@ -99,7 +99,7 @@ class Equation {
     ellipsis_rank_ = std::max(ellipsis_rank_, spare);
     for (int axis = 0; axis < shape.size(); ++axis) {
       const char label = labels[static_cast<std::size_t>(axis)];
-      std::int64_t& size = sizes_[static_cast<std::size_t>(label)];
+      std::int64_t& size = sizes_[static_cast<unsigned char>(label)];
       if (size == 1) size = shape[axis];
       // A diagonal does not broadcast.
       const std::int64_t first = shape[static_cast<int>(labels.find(label))];

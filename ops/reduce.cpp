@@ -42,7 +42,7 @@ TensorSpec infer_index(const K& kernel, Inputs inputs) {
 
 template <class K>
 Tensor extreme(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  const Tensor y = run(K{reduced(K::name, x, axes, options)}, to_number(K::name, x));
+  Tensor y = run(K{reduced(K::name, x, axes, options)}, to_number(K::name, x));
   if (x.dtype() != DType::boolean) return y;
   return y > 0;
 }
