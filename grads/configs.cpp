@@ -20,6 +20,7 @@ void register_grad_configs() {
     register_reduce_gradients();
     register_resize_gradients();
     register_scan_gradients();
+    register_select_gradients();
     register_softmax_gradients();
     register_sort_gradients();
     register_tile_gradients();

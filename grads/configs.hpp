@@ -21,6 +21,7 @@ void register_random_gradients();
 void register_reduce_gradients();
 void register_resize_gradients();
 void register_scan_gradients();
+void register_select_gradients();
 void register_softmax_gradients();
 void register_sort_gradients();
 void register_tile_gradients();

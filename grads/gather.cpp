@@ -1,5 +1,6 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/gather.hpp>
+#include <reel/ops/cast.hpp>
 
 #include "configs.hpp"
 
@@ -9,13 +10,21 @@ void detail::register_gather_gradients() {
   using kernels::Gather;
   using kernels::ScatterAdd;
   register_gradient<Gather>({
-      {save::input(1), [](auto& g) { return run(ScatterAdd{g.kernel().geometry}, g.dy(), g.input(1)); }},
+      {save::input(1),
+       [](auto& g) {
+         const DType dtype = g.dy().dtype();
+         const bool half = dtype == DType::float16 || dtype == DType::bfloat16;
+         const Tensor dy = cast(g.dy(), half ? DType::float32 : dtype);
+         return cast(run(ScatterAdd{g.kernel().geometry}, dy, g.input(1)), dtype);
+       }},
       {},
   });
   register_gradient<ScatterAdd>({
       {save::input(1), [](auto& g) { return run(Gather{g.kernel().geometry}, g.dy(), g.input(1)); }},
       {},
   });
+  mark_not_differentiable<kernels::FlatIndex>();
+  mark_not_differentiable<kernels::LastWriter>();
 }
 
 }  // namespace reel

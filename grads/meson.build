@@ -24,6 +24,7 @@ parts += static_library(
   'replay.cpp',
   'resize.cpp',
   'scan.cpp',
+  'select.cpp',
   'softmax.cpp',
   'sort.cpp',
   'tile.cpp',

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include <reel/detail/message.hpp>
 #include <reel/shape.hpp>
 
 // Edits of shapes, for the ops that rearrange axes.
@@ -21,22 +20,12 @@ constexpr Dims replaced(const Dims& dims, int axis, const Dims& entries) {
 constexpr Dims without(const Dims& dims, int axis) { return replaced(dims, axis, {}); }
 
 /// Refuses a shape that no tensor can have, before any arithmetic on it can overflow.
-inline void check_size(std::string_view op, const Shape& shape) {
-  std::int64_t product = 1;
-  for (const std::int64_t size : shape) {
-    if (size < 0) fail(op, "shape ", shape, " has a negative size");
-    if (size > 0 && (__builtin_mul_overflow(product, size, &product) || product > std::int64_t{1} << 56U))
-      fail(op, "shape ", shape, " has too many elements");
-  }
-}
+void check_size(std::string_view op, const Shape& shape);
 
 /// Where a new axis goes, if `axis` counts the axes of the result.
-inline int resolve_new_axis(int axis, const Shape& shape, std::string_view op) {
-  const int rank = shape.size();
-  if (rank == max_rank) fail(op, "shape ", shape, " has the most axes that a tensor can have");
-  if (axis < -rank - 1 || axis > rank)
-    fail(op, "axis ", axis, " is out of range for shape ", shape, "; expected ", -rank - 1, " to ", rank);
-  return axis < 0 ? axis + rank + 1 : axis;
-}
+int resolve_new_axis(int axis, const Shape& shape, std::string_view op);
+
+/// `shape` with its -1, if it has one, replaced so that it holds as many elements as `from`.
+Shape complete_shape(std::string_view op, const Shape& from, const Shape& shape);
 
 }  // namespace reel::detail

@@ -5,6 +5,12 @@
 #include <utility>
 
 #include <reel/backend.hpp>
+#include <reel/kernels/gather.hpp>
+#include <reel/kernels/view.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/gather.hpp>
+#include <reel/ops/view.hpp>
 
 #include "check.hpp"
 #include "dims.hpp"
@@ -60,6 +66,21 @@ Tensor real_range(double start, double stop, double step, DType dtype, const Dev
   return tabulate("arange", length, dtype, device, element);
 }
 
+/// Where diagonal `offset` of a row-major matrix lies among its elements.
+kernels::Slice flat_diagonal(int64_t rows, int64_t columns, int64_t offset) {
+  if (offset >= columns || offset <= -rows) return {{0}, {0}, {1}};
+  return {{offset >= 0 ? offset : -offset * columns},
+          {offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns)},
+          {columns + 1}};
+}
+
+/// Zeros with the elements of `x` on a diagonal, which they must fill.
+Tensor embed_diagonal(std::string_view op, const Tensor& x, int64_t rows, int64_t columns, int64_t offset) {
+  detail::check_size(op, {rows, columns});
+  const kernels::Embed kernel{{rows * columns}, flat_diagonal(rows, columns, offset)};
+  return reshape(run(kernel, reshape(x, {x.size()})), {rows, columns});
+}
+
 }  // namespace
 
 Tensor arange(Number start, Number stop, Number step, const TensorOptions& options) {
@@ -76,5 +97,80 @@ Tensor arange(Number start, Number stop, const TensorOptions& options) {
 }
 
 Tensor arange(Number stop, const TensorOptions& options) { return arange(0, stop, 1, options); }
+
+Tensor linspace(double start, double stop, int64_t count, const TensorOptions& options) {
+  constexpr std::string_view op = "linspace";
+  if (count < 0) fail(op, "count is ", count, "; expected 0 or more");
+  if (!std::isfinite(stop - start)) fail(op, "the distance from ", start, " to ", stop, " must be finite");
+  const double step = count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
+  return tabulate(op, count, options.dtype.value_or(DType::float32), options.device, [&](int64_t i) {
+    return i > 0 && i == count - 1 ? stop : start + static_cast<double>(i) * step;
+  });
+}
+
+Tensor eye(const Shape& shape, const TensorOptions& options) {
+  constexpr std::string_view op = "eye";
+  if (shape.empty()) fail(op, "shape [] has no size; expected one or more");
+  const Shape whole = shape.size() == 1 ? shape.concat(shape) : shape;
+  detail::check_size(op, whole);
+  const int64_t rows = whole[whole.size() - 2];
+  const int64_t columns = whole.back();
+  return broadcast_to(embed_diagonal(op, ones({std::min(rows, columns)}, options), rows, columns, 0), whole);
+}
+
+Tensor one_hot(const Tensor& indices, int64_t depth, const OneHotOptions& options) {
+  constexpr std::string_view op = "one_hot";
+  if (depth < 0 || depth > INT32_MAX) fail(op, "depth is ", depth, "; expected 0 to ", INT32_MAX);
+  detail::check_dtype(op, "indices", indices, dtypes::indices);
+  const int axis = detail::resolve_new_axis(options.axis, indices.shape(), op);
+  detail::check_size(op, indices.shape().concat(depth));
+  // A cast would wrap an int64 index into range.
+  const Tensor narrow = indices.dtype() == DType::int32
+                            ? indices
+                            : run(kernels::FlatIndex{{depth}, op, true, true}, expand_dims(indices, -1));
+  const Tensor positions = reshape(arange(depth, {.device = indices.device()}),
+                                   Shape{depth}.concat(Shape::filled(indices.rank() - axis, 1)));
+  const Tensor hot = equal(expand_dims(narrow, axis), positions);
+  if (options.on == 1 && options.off == 0) return cast(hot, options.dtype);
+  return gather(tensor({options.off, options.on}, {options.dtype, indices.device()}),
+                cast(hot, DType::int32));
+}
+
+Tensor diag(const Tensor& x, int64_t offset) {
+  constexpr std::string_view op = "diag";
+  if (x.rank() == 2) return run_view(flat_diagonal(x.shape(0), x.shape(1), offset), reshape(x, {x.size()}));
+  if (x.rank() != 1) fail(op, "x has shape ", x.shape(), "; expected a vector or a matrix");
+  if (!std::in_range<int>(offset)) fail(op, "the offset ", offset, " gives too many elements");
+  const int64_t size = x.size() + std::abs(offset);
+  return embed_diagonal(op, x, size, size, offset);
+}
+
+Tensor tensor_diag(const Tensor& x) {
+  constexpr std::string_view op = "tensor_diag";
+  if (2 * x.rank() > max_rank) fail(op, "shape ", x.shape(), " twice over has more than ", max_rank, " axes");
+  detail::check_size(op, x.shape().concat(x.shape()));
+  return reshape(embed_diagonal(op, x, x.size(), x.size(), 0), x.shape().concat(x.shape()));
+}
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {
+  constexpr std::string_view op = "meshgrid";
+  if (vectors.size() > max_rank)
+    fail(op, "there are ", vectors.size(), " vectors; expected at most ", max_rank);
+  const auto rank = static_cast<int>(vectors.size());
+  const auto axis_of = [&](int k) {
+    return options.indexing == GridIndexing::xy && rank > 1 && k < 2 ? 1 - k : k;
+  };
+  Shape shape = Shape::filled(rank, 0);
+  for (int k = 0; k < rank; ++k) shape[axis_of(k)] = vectors[static_cast<std::size_t>(k)].size();
+  detail::check_size(op, shape);
+  std::vector<Tensor> grids;
+  grids.reserve(vectors.size());
+  for (const Tensor& vector : vectors) {
+    Shape line = Shape::filled(rank, 1);
+    line[axis_of(static_cast<int>(grids.size()))] = vector.size();
+    grids.push_back(broadcast_to(reshape(vector, line), shape));
+  }
+  return grids;
+}
 
 }  // namespace reel

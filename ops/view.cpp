@@ -8,33 +8,12 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "indices.hpp"
 
 namespace reel {
 namespace {
 
 using detail::fail;
-
-/// `shape` with its -1, if it has one, replaced so that it holds the elements of `x`.
-Shape complete_shape(const Tensor& x, const Shape& shape) {
-  Shape result = shape;
-  std::int64_t known = 1;
-  int open = -1;
-  bool overflow = false;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == -1 && open < 0) {
-      open = axis;
-    } else if (shape[axis] < 0) {
-      fail("reshape", "shape ", shape, " is not valid: only one size may be -1, and none less");
-    } else {
-      overflow |= __builtin_mul_overflow(known, shape[axis], &known);
-    }
-  }
-  if (overflow || (open < 0 ? known != x.size() : known == 0 || x.size() % known != 0)) {
-    fail("reshape", "the ", x.size(), " elements of shape ", x.shape(), " do not make shape ", shape);
-  }
-  if (open >= 0) result[open] = x.size() / known;
-  return result;
-}
 
 /// Strides that give the elements of the non-empty `layout` the shape `shape`, if there are any. Axes of
 /// `shape` are cut, from the last, out of runs of old axes that are evenly spaced.
@@ -108,7 +87,7 @@ Tensor identity(const Tensor& x) { return run_view(kernels::Reshape{x.shape(), x
 Tensor stop_gradient(const Tensor& x) { return storage::alias(x); }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
-  const Shape full = complete_shape(x, shape);
+  const Shape full = detail::complete_shape("reshape", x.shape(), shape);
   if (x.is_dense()) return run_view(kernels::Reshape{full, dense_strides(full)}, x);
   if (const std::optional<Strides> strides = restride(x.layout(), full))
     return run_view(kernels::Reshape{full, *strides}, x);
@@ -178,6 +157,17 @@ Tensor moveaxis(const Tensor& x, int from, int to) {
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : run_view(kernels::BroadcastTo{shape}, x);
+}
+
+Tensor broadcast_args(const Tensor& a, const Tensor& b) {
+  constexpr std::string_view op = "broadcast_args";
+  detail::check_one_device(op, a, b);
+  const std::vector<std::int64_t> first = detail::read_indices(op, "the first shape", a);
+  const std::vector<std::int64_t> second = detail::read_indices(op, "the second shape", b);
+  if (std::max(a.size(), b.size()) > max_rank)
+    fail(op, "the shapes have ", a.size(), " and ", b.size(), " axes; expected at most ", max_rank);
+  const Shape shape = broadcast_shapes(first, second, op);
+  return detail::index_vector(op, {shape.begin(), shape.end()}, a.device(), std::max(a.dtype(), b.dtype()));
 }
 
 Tensor slice(const Tensor& x, const Dims& begin, const Dims& size) {

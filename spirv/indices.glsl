@@ -17,11 +17,16 @@ bool check_index(uvec2 index, uint limit, bool skip_negative) {
 }
 
 // Dense int32 or int64 indices. name(i, limit, skip_negative, index) reads the i-th, and gives whether it may be used.
-#define INDEX_INPUT(n, name)                                                                    \
-  INT_INPUT(n, name##_word)                                                                     \
-  bool name##_wide = bool_parameter();                                                          \
-  bool name(uint i, uint limit, bool skip_negative, out uint index) {                           \
-    const int low = name##_word(name##_wide ? 2 * i : i);                                       \
-    index = low;                                                                                \
-    return check_index(uvec2(low, name##_wide ? name##_word(2 * i + 1) : low >> 31), limit, skip_negative); \
+// name_bits(i) gives its low and high word, unchecked.
+#define INDEX_INPUT(n, name)                                                  \
+  INT_INPUT(n, name##_word)                                                   \
+  bool name##_wide = bool_parameter();                                        \
+  uvec2 name##_bits(uint i) {                                                 \
+    const int low = name##_word(name##_wide ? 2 * i : i);                     \
+    return uvec2(low, name##_wide ? name##_word(2 * i + 1) : low >> 31);      \
+  }                                                                           \
+  bool name(uint i, uint limit, bool skip_negative, out uint index) {         \
+    const uvec2 bits = name##_bits(i);                                        \
+    index = bits.x;                                                           \
+    return check_index(bits, limit, skip_negative);                           \
   }

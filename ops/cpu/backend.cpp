@@ -27,6 +27,7 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_reduce_kernels(table);
   add_resize_kernels(table);
   add_scan_kernels(table);
+  add_select_kernels(table);
   add_softmax_kernels(table);
   add_sort_kernels(table);
   add_tile_kernels(table);

@@ -17,6 +17,7 @@ void add_random_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
+void add_select_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);

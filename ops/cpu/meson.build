@@ -64,6 +64,7 @@ parts += static_library(
   'resize.cpp',
   'scalar_formulas.cpp',
   'scan.cpp',
+  'select.cpp',
   'softmax.cpp',
   'sort.cpp',
   'thread_pool.cpp',

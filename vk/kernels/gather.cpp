@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include <reel/detail/message.hpp>
 #include <reel/kernels/gather.hpp>
 
 #include "kernels.hpp"
@@ -14,7 +15,7 @@ using kernels::GatherGeometry;
 void gather(const kernels::Gather& kernel, const KernelCall& call) {
   const GatherGeometry& g = kernel.geometry;
   const Tensor& table = call.inputs[0];
-  Launch(kernels::Gather::name, table, spirv::gather)
+  Launch(g.op, table, spirv::gather)
       .inputs(table)
       .indices(call.inputs[1])
       .parameters(Divisor{g.outer()}, Divisor{g.count()}, Divisor{g.inner()}, g.length(), g.skip_negative)
@@ -61,12 +62,19 @@ Segments sort_indices(std::string_view op, const GatherGeometry& g, const Tensor
   return {order, starts};
 }
 
+/// A dense complex tensor as a vector of twice as many floats; any other as it is.
+Tensor real_parts(const Tensor& x) {
+  if (x.dtype() != DType::complex64) return x;
+  return storage::view(x, {{2 * x.size()}, {1}, 2 * x.layout().offset}, DType::float32);
+}
+
 /// Sorts the indices, so that each element of the table adds up its own updates in a fixed order. With sums
 /// over blocks of about sqrt(count) updates, no thread takes more than three times that many steps.
 void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
-  constexpr std::string_view op = kernels::ScatterAdd::name;
   const GatherGeometry& g = kernel.geometry;
-  const Tensor& updates = call.inputs[0];
+  const std::string_view op = g.op;
+  const Tensor updates = real_parts(call.inputs[0]);
+  const std::int64_t inner = g.inner() * (call.inputs[0].dtype() == DType::complex64 ? 2 : 1);
   const Segments segments = sort_indices(op, g, call.inputs[1]);
   const std::int64_t block = std::max<std::int64_t>(std::llround(std::sqrt(g.count())), 256);
   const auto sum = [&](const Tensor& starts, const Tensor& blocks, const Tensor& sums,
@@ -74,23 +82,59 @@ void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
     Launch(op, sums, sums.dtype() == DType::int32 ? spirv::gather_scatter_int : spirv::gather_scatter)
         .inputs(updates, segments.order, starts, blocks)
         .outputs(sums)
-        .parameters(Divisor{g.outer()}, Divisor{stretches}, Divisor{g.inner()}, g.count(), Divisor{block})
-        .packed(packs(g.inner(), {&updates}))
+        .parameters(Divisor{g.outer()}, Divisor{stretches}, Divisor{inner}, g.count(), Divisor{block})
+        .packed(packs(inner, {&updates}))
         .run(sums.size(), (1 + g.count() / stretches) * Launch::element_cost);
   };
   Tensor blocks;
   if (g.count() > block) {
-    blocks = scratch(op, updates, {{g.batch() * g.outer(), g.count() / block, g.inner()}, updates.dtype()});
+    blocks = scratch(op, updates, {{g.batch() * g.outer(), g.count() / block, inner}, updates.dtype()});
     sum({}, {}, blocks, g.count() / block);
   }
-  sum(segments.starts, blocks, call.outputs[0], g.length());
+  sum(segments.starts, blocks, real_parts(call.outputs[0]), g.length());
+}
+
+/// The shaders count in 32 bits, so a result that needs more is refused.
+void check_narrow(std::string_view op, const Tensor& y) {
+  if (y.dtype() != DType::int32) {
+    detail::fail<DeviceError>(op, "there are more rows than a shader on ", y.device().name(), " can count, ",
+                              INT32_MAX, "; work in parts");
+  }
+}
+
+void flat_index(const kernels::FlatIndex& kernel, const KernelCall& call) {
+  const Tensor& y = call.outputs[0];
+  check_narrow(kernel.op, y);
+  Launch launch(kernel.op, y, spirv::gather_flat_index);
+  launch.indices(call.inputs[0])
+      .outputs(y)
+      .parameters(kernel.skip_negative, kernel.skip_beyond, kernel.shape.size());
+  for (const std::int64_t size : kernel.shape) launch.parameters(size);
+  launch.run(y.size());
+}
+
+void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
+  constexpr std::string_view op = kernels::LastWriter::name;
+  const Tensor& y = call.outputs[0];
+  check_narrow(op, y);
+  for (const bool claiming : {false, true}) {
+    Launch(op, y, spirv::gather_last_writer)
+        .constants(claiming)
+        .indices(call.inputs[0])
+        .outputs(y)
+        .parameters(kernel.length)
+        .run(claiming ? call.inputs[0].size() : y.size());
+  }
 }
 
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
   table.add<kernels::Gather>(gather);
-  table.add<kernels::ScatterAdd>(scatter_add, {.dtypes = numbers | dtypes::indices});
+  table.add<kernels::ScatterAdd>(scatter_add,
+                                 {.dtypes = numbers | dtypes::indices | DTypeSet{DType::complex64}});
+  table.add<kernels::FlatIndex>(flat_index);
+  table.add<kernels::LastWriter>(last_writer);
 }
 
 }  // namespace reel::vk

@@ -15,6 +15,8 @@ struct GatherGeometry {
   int batch_dims = 0;
   /// Whether a negative index picks zeros. If not, it is an error, as an index of `length` or more always is.
   bool skip_negative = false;
+  /// The name that errors are reported under. It must outlive every tape: a literal.
+  std::string_view op = "gather";
 
   std::int64_t batch() const { return table.slice(0, batch_dims).product(); }
   std::int64_t outer() const { return table.slice(batch_dims, axis).product(); }
@@ -35,11 +37,34 @@ struct Gather {
   TensorSpec infer(Inputs inputs) const;
 };
 
-/// (picked, indices) -> a table of zeros with each slice added at its index, in order: the adjoint of
+/// (picked, indices) -> a table of zeros with each slice added at its index: the adjoint of
 /// `Gather`.
 struct ScatterAdd {
   static constexpr std::string_view name = "scatter_add";
   GatherGeometry geometry;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (int32 or int64 coordinates [..., rank of `shape`]) -> their row-major positions in `shape`, as int32
+/// unless that is too narrow. Each coordinate is checked against its own axis.
+struct FlatIndex {
+  static constexpr std::string_view name = "flat_index";
+  Shape shape;
+  /// As in `GatherGeometry`.
+  std::string_view op = name;
+  /// Whether a negative coordinate gives -1. If not, it is an error.
+  bool skip_negative = false;
+  /// The same for a coordinate beyond the end of its axis.
+  bool skip_beyond = false;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (indices [count], all below `length`) -> for each i below `length`, `length + j` for the last j whose
+/// index is i, or i if there is none. Gathering those rows from a table followed by its updates overwrites
+/// it.
+struct LastWriter {
+  static constexpr std::string_view name = "last_writer";
+  std::int64_t length = 0;
   TensorSpec infer(Inputs inputs) const;
 };
 

@@ -40,6 +40,9 @@ Tensor moveaxis(const Tensor& x, int from, int to);
 /// `x` repeated along its missing axes and those of size 1.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
+/// `broadcast_shapes` for two shapes that are held in int32 or int64 vectors. It reads them.
+Tensor broadcast_args(const Tensor& a, const Tensor& b);
+
 /// The box that starts at `begin` and has the sizes `size`, of which -1 means "to the end". Missing entries
 /// at the end take the whole axis.
 Tensor slice(const Tensor& x, const Dims& begin, const Dims& size = {});

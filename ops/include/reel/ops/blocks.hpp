@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <reel/ops/pad.hpp>
+#include <reel/ops/padding.hpp>
+#include <reel/tensor.hpp>
+
+/// Ops that move the positions within each block of an image to another axis, and back.
+namespace reel {
+
+/// Pads the axes 1, 2, ... of `x` with zeros and cuts them into blocks. The position within a block becomes
+/// the major part of the batch index. `margins` has an entry for each of `block`, or none.
+Tensor space_to_batch(const Tensor& x, const Shape& block, const std::vector<Margin>& margins = {});
+
+/// The inverse of `space_to_batch`: it takes `crops` off where that added `margins`.
+Tensor batch_to_space(const Tensor& x, const Shape& block, const std::vector<Margin>& crops = {});
+
+/// The layout of the images of `space_to_depth` and `depth_to_space`.
+struct DepthOptions {
+  DataFormat format = DataFormat::channels_last;
+};
+
+/// Makes each square of `block` by `block` pixels of a batch of images one pixel. In either format, its
+/// channel is `(row * block + column) * channels + channel`.
+Tensor space_to_depth(const Tensor& x, std::int64_t block, const DepthOptions& options = {});
+
+/// The inverse of `space_to_depth`.
+Tensor depth_to_space(const Tensor& x, std::int64_t block, const DepthOptions& options = {});
+
+}  // namespace reel
