@@ -25,8 +25,8 @@ Tensor Tensor::to(const Device& device) const {
 
 void Tensor::read(const char* op, DType dtype, void* out, std::int64_t count) const {
   if (count != size()) fail(op, "a tensor of shape ", shape(), " has ", size(), " elements, not ", count);
-  if (count == 0) return;
   Backend& backend = *node().backend;
+  if (count == 0) return backend.synchronize();  // A bad index is due at any read.
   const Tensor source = storage::dense(*this);
   if (dtype == source.dtype()) {
     backend.download(source, out);
