@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <reel/ops.hpp>
 
 #include "support/record.hpp"
@@ -45,7 +47,7 @@ REEL_RECORD(gather) {
   }
   check_gather(record, real({2, 5}), below({2, 3}, 5, DType::int64), {1, -1});
   check_gather(record, bools({7}), below({9}, 7));
-  check_gather(record, integers({5, 3}, 0, 9, DType::float16), below({4}, 5));
+  check_gather(record, integers({5, 3}, 0, 9, DType::uint8), below({4}, 5));
   check_gather(record, real({4, 3}), below({0}, 4));
   check_gather(record, real({4, 0}), below({2}, 4));
   // Some slices get so many gradients that they are summed apart, and others do not.
@@ -203,7 +205,11 @@ REEL_RECORD(unsorted_segment_sum) {
   check(real({3, 2}), 1, 0);
   check(integers({300, 2}, -1e6, 1e6), 1, 3);
   check(real({700, 60}), 1, 10, {.orders = 1});
-  // A running float32 sum of so many nearly equal terms is off by over a hundred times the tolerance.
+  record.check(
+      {given({4}, {1, INFINITY, 2, 3}), given({4}, {0, 0, 0, 1}, DType::int32)},
+      [](Tensors x) { return unsorted_segment_sum(x[0], x[1], 2); },
+      [](Arrays) { return Array({2}, {INFINITY, 3}); });
+  // A running float32 sum of so many nearly equal terms is far outside the tolerance.
   check(constant({200000}, 0.1, 0.1001), 1, 1, {.tolerance = {2e-6, 0}, .float64 = false});
 
   const auto sum_two = [](const Tensor& ids, int64_t segments) {
