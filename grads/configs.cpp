@@ -12,6 +12,7 @@ void register_grad_configs() {
     register_elementwise_gradients();
     register_gather_gradients();
     register_join_gradients();
+    register_layer_norm_gradients();
     register_matmul_gradients();
     register_norm_gradients();
     register_optimizer_gradients();

@@ -13,6 +13,7 @@ void register_create_gradients();
 void register_elementwise_gradients();
 void register_gather_gradients();
 void register_join_gradients();
+void register_layer_norm_gradients();
 void register_matmul_gradients();
 void register_norm_gradients();
 void register_optimizer_gradients();

@@ -15,6 +15,7 @@ parts += static_library(
   'gradient_tape.cpp',
   'graphviz.cpp',
   'join.cpp',
+  'layer_norm.cpp',
   'matmul.cpp',
   'norm.cpp',
   'optimizer.cpp',

@@ -1,30 +1,161 @@
 #include <reel/nn/loss.hpp>
 
+#include <string_view>
+#include <utility>
+
 #include <reel/detail/message.hpp>
+#include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
+#include <reel/ops/view.hpp>
 
 namespace reel::nn {
 namespace {
 
-Tensor reduce(const Tensor& losses, Reduction reduction) {
-  if (reduction == Reduction::none) return losses;
-  return reduction == Reduction::sum ? sum(losses) : mean(losses);
+using reel::detail::fail;
+
+/// `x` in a floating-point dtype that also holds the values of `other`.
+Tensor real(std::string_view op, const Tensor& x, const Tensor& other) {
+  const DType dtype = promote_types(DType::float32, promote_types(x.dtype(), other.dtype(), op), op);
+  if (dtype == DType::complex64) fail(op, "an input is complex64; expected real numbers");
+  return cast(x, dtype);
+}
+
+/// The two arguments of a loss, checked and in one floating-point dtype.
+std::pair<Tensor, Tensor> operands(std::string_view op, const Tensor& prediction, const Tensor& target) {
+  if (prediction.shape() != target.shape())
+    fail(op, "the prediction has shape ", prediction.shape(), ", but the target has shape ", target.shape());
+  return {real(op, prediction, target), real(op, target, prediction)};
+}
+
+void check_weights(std::string_view op, const Tensor& weights, const Shape& losses) {
+  if (weights.defined() && !broadcasts_to(weights.shape(), losses))
+    fail(op, "the weights have shape ", weights.shape(), ", which does not broadcast to the losses' shape ",
+         losses);
+}
+
+Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction, const Tensor& weights) {
+  check_weights(op, weights, losses.shape());
+  const Tensor factors = weights.defined() ? real(op, weights, losses) : Tensor();
+  Tensor weighted = factors.defined() ? losses * factors : losses;
+  if (reduction == Reduction::none) return weighted;
+  if (reduction == Reduction::sum) return sum(weighted);
+  if (!factors.defined()) return mean(weighted);
+  const Tensor shares = reduction == Reduction::mean ? factors : cast(not_equal(factors, 0), factors.dtype());
+  const Tensor total = sum(broadcast_to(shares, losses.shape()));
+  return sum(weighted) / where(equal(total, 0), 1, total);
+}
+
+double checked_smoothing(std::string_view op, double smoothing) {
+  if (!(smoothing >= 0 && smoothing <= 1)) fail(op, "label_smoothing is ", smoothing, "; expected 0 to 1");
+  return smoothing;
+}
+
+Tensor smoothed(std::string_view op, const Tensor& target, double smoothing, std::int64_t classes) {
+  if (checked_smoothing(op, smoothing) == 0) return target;
+  return multiply_add(target, 1 - smoothing, smoothing / static_cast<double>(classes));
+}
+
+/// `share * value`, but 0 where the share is 0 and the value infinite.
+Tensor share_of(const Tensor& share, const Tensor& value) {
+  return share * where(logical_and(equal(share, 0), isinf(value)), 0, value);
+}
+
+/// Labels as int32, which can be compared. Those beyond its range saturate, and so stay out of range.
+Tensor comparable(std::string_view op, const Tensor& labels) {
+  if (labels.dtype() == DType::int32) return labels;
+  if (labels.dtype() != DType::int64) fail(op, "labels is ", labels.dtype(), "; expected ", dtypes::indices);
+  const Tensor rounded = cast(labels, DType::float32);
+  return where(abs(rounded) < 0x1p31, cast(labels, DType::int32), cast(rounded, DType::int32));
 }
 
 }  // namespace
 
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
-  return reduce(sparse_softmax_cross_entropy(logits, labels), options.reduction);
+Tensor weighted_loss(const Tensor& losses, const LossOptions& options) {
+  constexpr std::string_view op = "weighted_loss";
+  return reduce(op, real(op, losses, losses), options.reduction, options.weights);
 }
 
 Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
-  if (prediction.shape() != target.shape()) {
-    detail::fail("mean_squared_error", "the prediction has shape ", prediction.shape(),
-                 ", but the target has shape ", target.shape());
+  constexpr std::string_view op = "mean_squared_error";
+  const auto [p, t] = operands(op, prediction, target);
+  return reduce(op, squared_difference(p, t), options.reduction, options.weights);
+}
+
+Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
+  constexpr std::string_view op = "mean_absolute_error";
+  const auto [p, t] = operands(op, prediction, target);
+  return reduce(op, abs(p - t), options.reduction, options.weights);
+}
+
+Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberOptions& options) {
+  constexpr std::string_view op = "huber_loss";
+  if (!(options.delta > 0)) fail(op, "delta is ", options.delta, "; expected more than 0");
+  const auto [p, t] = operands(op, prediction, target);
+  const Tensor error = p - t;
+  // Without an absolute value, the curvature is right at an error of 0 too.
+  const Tensor slope = clip(error, -options.delta, options.delta);
+  return reduce(op, slope * multiply_add(slope, -0.5, error), options.reduction, options.weights);
+}
+
+Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
+  constexpr std::string_view op = "hinge_loss";
+  const auto [p, t] = operands(op, prediction, target);
+  return reduce(op, relu(multiply_add(multiply_add(t, -2, 1), p, 1)), options.reduction, options.weights);
+}
+
+Tensor cosine_distance(const Tensor& prediction, const Tensor& target, const CosineDistanceOptions& options) {
+  constexpr std::string_view op = "cosine_distance";
+  const auto [p, t] = operands(op, prediction, target);
+  const int axis = resolve_axis(options.axis, p.shape(), op);
+  const auto inverse_length = [&](const Tensor& x) { return rsqrt(maximum(sum(square(x), axis), 1e-16)); };
+  Tensor cosine = sum(p * t, axis);
+  if (options.normalize) cosine = cosine * inverse_length(p) * inverse_length(t);
+  return reduce(op, 1 - cosine, options.reduction, options.weights);
+}
+
+Tensor log_loss(const Tensor& probabilities, const Tensor& target, const LogLossOptions& options) {
+  constexpr std::string_view op = "log_loss";
+  if (!(options.epsilon >= 0)) fail(op, "epsilon is ", options.epsilon, "; expected 0 or more");
+  const auto [p, t] = operands(op, probabilities, target);
+  return reduce(op, (t - 1) * log(1 - p + options.epsilon) - t * log(p + options.epsilon), options.reduction,
+                options.weights);
+}
+
+Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {
+  constexpr std::string_view op = "sigmoid_cross_entropy";
+  const auto [x, given] = operands(op, logits, target);
+  const Tensor t = smoothed(op, given, options.label_smoothing, 2);
+  // Neither term is negative, so nothing cancels however large the logits are.
+  return reduce(op, multiply_add(t, softplus(-x), (1 - t) * softplus(x)), options.reduction, options.weights);
+}
+
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {
+  constexpr std::string_view op = "softmax_cross_entropy";
+  const auto [x, given] = operands(op, logits, target);
+  if (x.rank() == 0) fail(op, "the logits are a scalar; expected [..., classes]");
+  const Tensor t = smoothed(op, given, options.label_smoothing, x.shape().back());
+  return reduce(op, -sum(share_of(t, log_softmax(x)), -1), options.reduction, options.weights);
+}
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
+  constexpr std::string_view op = "cross_entropy";
+  const double smoothing = checked_smoothing(op, options.label_smoothing);
+  Tensor classes = labels;
+  Tensor counts;
+  if (options.ignore_index) {
+    classes = comparable(op, labels);
+    counts = not_equal(classes, *options.ignore_index);
+    classes = where(counts, classes, 0);
   }
-  return reduce(squared_difference(prediction, target), options.reduction);
+  Tensor losses = sparse_softmax_cross_entropy(logits, classes);
+  if (smoothing > 0) losses = losses * (1 - smoothing) - mean(log_softmax(logits), -1) * smoothing;
+  if (!counts.defined()) return reduce(op, losses, options.reduction, options.weights);
+  check_weights(op, options.weights, losses.shape());
+  // An ignored row may have an infinite loss, which a weight of 0 would not remove.
+  return reduce(op, where(counts, losses, 0), options.reduction,
+                options.weights.defined() ? where(counts, options.weights, 0) : counts);
 }
 
 }  // namespace reel::nn

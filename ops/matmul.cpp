@@ -8,6 +8,7 @@
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
+#include "epilogue.hpp"
 
 namespace reel {
 namespace {
@@ -60,7 +61,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const bool fused = bias.defined() && b.rank() > 1 && bias.shape() == Shape{shape.back()};
   Tensor y = fused ? run(kernel, left, right, bias) : run(kernel, left, right);
   if (y.shape() != shape) y = reshape(y, shape);
-  return bias.defined() && !fused ? detail::add_bias(op, std::move(y), bias) : y;
+  return detail::finish_product(op, std::move(y), fused ? Tensor() : bias, options.activation);
 }
 
 }  // namespace reel

@@ -1,9 +1,12 @@
 #include <reel/ops/pool.hpp>
 
-#include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <reel/kernels/pool.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/grid.hpp>
+#include <reel/ops/view.hpp>
 
 #include "check.hpp"
 #include "window.hpp"
@@ -15,27 +18,10 @@ using detail::check_shape;
 using kernels::Window;
 using kernels::WindowAxis;
 
-bool sees_input(const WindowAxis& axis, std::int64_t position) {
-  const std::int64_t tap =
-      std::max<std::int64_t>(axis.dilation - 1 - axis.source(position, 0), 0) / axis.dilation;
-  return tap < axis.size && axis.source(position, tap) < axis.input;
-}
-
 Window plan_pool(std::string_view op, const Shape& input, const Dims& size, const PoolOptions& options) {
-  const Window window = detail::plan_window(op, input,
-                                            {size, options.strides.empty() ? size : options.strides,
-                                             options.dilations, options.padding, options.rounding});
-  for (const WindowAxis& axis : window.axes) {
-    // Taps that are closer together than the input is long cannot straddle it, so only the ends can miss it.
-    const std::int64_t step = axis.dilation <= axis.input ? std::max<std::int64_t>(axis.output - 1, 1) : 1;
-    for (std::int64_t position = 0; position < axis.output; position += step) {
-      if (!sees_input(axis, position)) {
-        detail::fail(op, "window ", position, " along an axis of size ", axis.input,
-                     " holds only padding; pad by less than the window's size ", size);
-      }
-    }
-  }
-  return window;
+  return detail::plan_pool_window(op, input,
+                                  {size, options.strides.empty() ? size : options.strides, options.dilations,
+                                   options.padding, options.rounding});
 }
 
 template <class K>
@@ -48,6 +34,31 @@ Tensor pool(std::string_view op, int rank, const Tensor& x, const Dims& size, co
   } else {
     return layout.to_caller(std::move(result));
   }
+}
+
+MaxPoolResult pool_with_argmax(std::string_view op, int rank, const Tensor& x, const Dims& size,
+                               const PoolOptions& options, ArgmaxScope scope) {
+  const detail::ImageLayout layout(op, x.shape(), rank, options.format);
+  const Tensor input = layout.to_kernel(detail::to_real(op, x));
+  const Window window = plan_pool(op, input.shape(), size, options);
+  const std::int64_t positions = window.dims(&WindowAxis::input).product();
+  const std::int64_t channels = input.shape().back();
+  if (scope != ArgmaxScope::channel && (scope == ArgmaxScope::batch ? x.size() : positions * channels) >
+                                           std::numeric_limits<std::int32_t>::max())
+    detail::fail(op, "an input of shape ", x.shape(), " has too many elements for int32 indices");
+
+  auto [values, indices] = run(kernels::MaxPool{window}, input);
+  const auto count = [&](std::int64_t n) { return arange(n, {DType::int32, x.device()}); };
+  if (scope != ArgmaxScope::channel) {
+    indices = options.format == DataFormat::channels_last
+                  ? multiply_add(std::move(indices), channels, count(channels))
+                  : multiply_add(count(channels), positions, std::move(indices));
+  }
+  if (scope == ArgmaxScope::batch) {
+    const Tensor image = reshape(count(window.batch), Dims(window.batch).concat(Dims::filled(rank + 1, 1)));
+    indices = multiply_add(image, positions * channels, std::move(indices));
+  }
+  return {layout.to_caller(std::move(values)), layout.to_caller(std::move(indices))};
 }
 
 /// The result of a kernel that goes from the window's input to its output, or the other way.
@@ -101,6 +112,21 @@ Tensor max_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options)
 
 Tensor max_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options) {
   return pool<kernels::MaxPool>("max_pool3d", 3, x, size, options);
+}
+
+MaxPoolResult max_pool1d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options,
+                                     ArgmaxScope scope) {
+  return pool_with_argmax("max_pool1d_with_argmax", 1, x, size, options, scope);
+}
+
+MaxPoolResult max_pool2d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options,
+                                     ArgmaxScope scope) {
+  return pool_with_argmax("max_pool2d_with_argmax", 2, x, size, options, scope);
+}
+
+MaxPoolResult max_pool3d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options,
+                                     ArgmaxScope scope) {
+  return pool_with_argmax("max_pool3d_with_argmax", 3, x, size, options, scope);
 }
 
 Tensor avg_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options) {

@@ -24,6 +24,15 @@ Dims per_axis(std::string_view op, std::string_view role, const Dims& values, in
   return values.size() == 1 ? Dims::filled(rank, values[0]) : values;
 }
 
+/// Size, strides, dilations, and the padding before and after, each for `rank` axes.
+std::array<Dims, 5> spell_out(std::string_view op, const WindowRequest& request, int rank) {
+  return {per_axis(op, "the window size", request.size, rank, 1),
+          per_axis(op, "strides", request.strides, rank, 1),
+          per_axis(op, "dilations", request.dilations, rank, 1),
+          per_axis(op, "padding", request.padding.before(), rank, 0),
+          per_axis(op, "padding", request.padding.after(), rank, 0)};
+}
+
 /// `room / stride + 1`, rounded as asked. `room` is how far the window can move, and above `-stride`.
 std::int64_t window_count(std::int64_t room, std::int64_t stride, Rounding rounding) {
   if (rounding == Rounding::ceil) return (room + 2 * stride - 1) / stride;
@@ -31,15 +40,17 @@ std::int64_t window_count(std::int64_t room, std::int64_t stride, Rounding round
   return (room + stride) / stride;
 }
 
+bool sees_input(const kernels::WindowAxis& axis, std::int64_t position) {
+  const std::int64_t tap =
+      std::max<std::int64_t>(axis.dilation - 1 - axis.source(position, 0), 0) / axis.dilation;
+  return tap < axis.size && axis.source(position, tap) < axis.input;
+}
+
 }  // namespace
 
 kernels::Window plan_window(std::string_view op, const Shape& input, const WindowRequest& request) {
   kernels::Window window{input.size() - 2, input[0]};
-  const Dims size = per_axis(op, "the window size", request.size, window.rank, 1);
-  const Dims strides = per_axis(op, "strides", request.strides, window.rank, 1);
-  const Dims dilations = per_axis(op, "dilations", request.dilations, window.rank, 1);
-  const Dims before = per_axis(op, "padding", request.padding.before(), window.rank, 0);
-  const Dims after = per_axis(op, "padding", request.padding.after(), window.rank, 0);
+  const auto [size, strides, dilations, before, after] = spell_out(op, request, window.rank);
   for (int i = 0; i < window.rank; ++i) {
     kernels::WindowAxis& axis = window.axes[static_cast<std::size_t>(3 - window.rank + i)];
     axis = {input[i + 1], 0, size[i], strides[i], dilations[i], before[i]};
@@ -65,6 +76,41 @@ kernels::Window plan_window(std::string_view op, const Shape& input, const Windo
   return window;
 }
 
+kernels::Window plan_pool_window(std::string_view op, const Shape& input, const WindowRequest& request) {
+  const kernels::Window window = plan_window(op, input, request);
+  for (const kernels::WindowAxis& axis : window.axes) {
+    // Taps that are closer together than the input is long cannot straddle it, so only the ends can miss it.
+    const std::int64_t step = axis.dilation <= axis.input ? std::max<std::int64_t>(axis.output - 1, 1) : 1;
+    for (std::int64_t position = 0; position < axis.output; position += step) {
+      if (!sees_input(axis, position)) {
+        fail(op, "window ", position, " along an axis of size ", axis.input,
+             " holds only padding; pad by less than the window's size ", request.size);
+      }
+    }
+  }
+  return window;
+}
+
+Dims transposed_size(std::string_view op, const Shape& output, const WindowRequest& request,
+                     const Dims& wanted) {
+  const int rank = output.size() - 2;
+  if (!wanted.empty()) return per_axis(op, "output_size", wanted, rank, 0);
+  const auto [size, strides, dilations, before, after] = spell_out(op, request, rank);
+  Dims result = per_axis(op, "the input's size", output.slice(1, rank + 1), rank, 0);
+  for (int i = 0; i < rank; ++i) {
+    if (request.padding.is_same() || result[i] == 0) {
+      result[i] *= strides[i];
+      continue;
+    }
+    const std::int64_t covered = (result[i] - 1) * strides[i] + (size[i] - 1) * dilations[i] + 1;
+    result[i] = covered - before[i] - after[i];
+    if (result[i] < 1)
+      fail(op, "a padding of ", before[i] + after[i], " leaves nothing of the ", covered,
+           " elements along spatial axis ", i);
+  }
+  return per_axis(op, "the result's size", result, rank, 0);
+}
+
 ImageLayout::ImageLayout(std::string_view op, const Shape& images, int spatial_rank, DataFormat format)
     : batched_(images.size() == spatial_rank + 2), channels_first_(format == DataFormat::channels_first) {
   if (batched_ || images.size() == spatial_rank + 1) return;
@@ -83,6 +129,18 @@ Tensor ImageLayout::to_caller(Tensor images) const {
   if (channels_first_) images = moveaxis(images, -1, 1);
   if (!batched_) images = squeeze(images, 0);
   return images;
+}
+
+Shape ImageLayout::to_kernel(const Shape& images) const {
+  Shape shape = batched_ ? images : Dims(1).concat(images);
+  if (channels_first_) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
+Shape ImageLayout::to_caller(const Shape& images) const {
+  Shape shape = images;
+  if (channels_first_) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  return shape.slice(batched_ ? 0 : 1, shape.size());
 }
 
 }  // namespace reel::detail

@@ -21,6 +21,14 @@ struct WindowRequest {
 /// The geometry of `request` over `input`, which is `[batch, spatial..., channels]`.
 kernels::Window plan_window(std::string_view op, const Shape& input, const WindowRequest& request);
 
+/// The same for an op to which padding is nothing: every window must hold a real element.
+kernels::Window plan_pool_window(std::string_view op, const Shape& input, const WindowRequest& request);
+
+/// The spatial sizes of an input over which `request` gives `output`, which is `[batch, spatial...,
+/// channels]`: `wanted` unless that is empty, else those that its windows cover.
+Dims transposed_size(std::string_view op, const Shape& output, const WindowRequest& request,
+                     const Dims& wanted);
+
 /// The caller's layout of images: perhaps without a batch axis, perhaps with the channels first.
 class ImageLayout {
  public:
@@ -32,6 +40,9 @@ class ImageLayout {
   Tensor to_kernel(const Tensor& images) const;
   /// And back.
   Tensor to_caller(Tensor images) const;
+  /// The same two for shapes.
+  Shape to_kernel(const Shape& images) const;
+  Shape to_caller(const Shape& images) const;
 
  private:
   bool batched_;

@@ -27,6 +27,7 @@ parts += static_library(
   'kernels/elementwise.cpp',
   'kernels/gather.cpp',
   'kernels/gemm.cpp',
+  'kernels/layer_norm.cpp',
   'kernels/matmul.cpp',
   'kernels/norm.cpp',
   'kernels/optimizer.cpp',

@@ -13,6 +13,8 @@ namespace reel::cpu_backend {
 CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
     : Backend(std::move(info)), isa_(isa), threads_(threads) {
   KernelTable& table = kernels();
+  add_dilation_kernels(table);
+  add_layer_norm_kernels(table);
   add_portable_kernels(table);
   add_cast_kernels(table);
   add_conv_kernels(table);

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <numeric>
 
 #include "backend.hpp"
+#include "depthwise.hpp"
 #include "gemm.hpp"
 #include "kernels.hpp"
 #include "padded_images.hpp"
+#include "phase.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -69,6 +70,7 @@ void add_taps(W& walk, const PaddedImages& x, const Tensor& filter, const ConvGe
 }
 
 void conv(const kernels::Conv& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise_conv(kernel.geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const ConvGeometry& geometry = kernel.geometry;
   const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
@@ -91,6 +93,7 @@ void conv(const kernels::Conv& kernel, const KernelCall& call) {
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const ConvGeometry& geometry = kernel.geometry;
   const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
@@ -106,31 +109,6 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
     multiply(backend, p);
   });
 }
-
-/// The input positions `offset + q * stride` along one axis. All of them meet the same taps, `first_tap + j *
-/// tap_step`, at output `q + first_output - j * output_step`; so no multiplication is spent on the gaps
-/// between strides.
-struct Phase {
-  Phase(const WindowAxis& axis, int64_t offset)
-      : positions(ceil_div(axis.input - offset, axis.stride)),
-        tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)),
-        output_step(axis.dilation * tap_step / axis.stride) {
-    const auto distance = [&] { return offset + axis.before - first_tap * axis.dilation; };
-    while (first_tap < axis.size && distance() % axis.stride != 0) ++first_tap;
-    taps = ceil_div(axis.size - first_tap, tap_step);
-    if (taps == 0) first_tap = 0;
-    first_output = taps > 0 ? distance() / axis.stride : 0;
-  }
-
-  int64_t positions;
-  int64_t tap_step;
-  int64_t output_step;
-  int64_t first_tap = 0;
-  int64_t taps = 0;
-  int64_t first_output = 0;
-};
-
-int64_t phase_count(const WindowAxis& axis) { return std::min(axis.stride, axis.input); }
 
 PaddedImages::Reach reach_of_phases(const WindowAxis& axis) {
   PaddedImages::Reach reach{axis.output, 0, 0};
@@ -173,6 +151,7 @@ void conv_grad_phase(const KernelCall& call, const ConvGeometry& geometry, const
 }
 
 void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise_grad_input(kernel.geometry, call);
   const auto& [depth, height, width] = kernel.geometry.window.axes;
   const PaddedImages dy(CpuBackend::of(call), call.inputs[0],
                         {reach_of_phases(depth), reach_of_phases(height), reach_of_phases(width)});

@@ -7,8 +7,10 @@ namespace reel::cpu_backend {
 void add_cast_kernels(KernelTable& table);
 void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
+void add_dilation_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
+void add_layer_norm_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_norm_kernels(KernelTable& table);
 void add_optimizer_kernels(KernelTable& table);

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <functional>
 
 #include <reel/ops.hpp>
 
@@ -8,7 +9,7 @@
 namespace reel::test {
 namespace {
 
-using PoolOp = Tensor (*)(const Tensor&, const Dims&, const PoolOptions&);
+using PoolOp = std::function<Tensor(const Tensor&, const Dims&, const PoolOptions&)>;
 
 /// Where the window at `target` has its first NaN, or else its first greatest element.
 Index winner(const Sweep& sweep, const Array& x, const Index& target) {
@@ -89,6 +90,94 @@ REEL_RECORD(max_pool2d) {
 REEL_RECORD(max_pool3d) {
   record.tfjs = "maxPool3d";
   Pool{record, max_pool3d, 3, greatest}.check_all();
+}
+
+using ArgmaxOp = MaxPoolResult (*)(const Tensor&, const Dims&, const PoolOptions&, ArgmaxScope);
+
+void check_argmax(Record& record, ArgmaxOp op, int rank) {
+  const Shape plain = Dims(2).concat(Dims::filled(rank, 4)).concat(3);
+  Pool{record,
+       [op](const Tensor& x, const Dims& size, const PoolOptions& options) {
+         return op(x, size, options, ArgmaxScope::image).values;
+       },
+       rank, greatest}
+      .check(real(plain), Dims::filled(rank, 2));
+  for (int i = 0; i < 9; ++i) {
+    const auto scope = static_cast<ArgmaxScope>(i % 3);
+    const RandomWindow window(record, rank, 3);
+    const Sweep sweep(window.images, window.size, window.options);
+    const auto position = [=](const Index& source) {
+      std::int64_t flat = 0;
+      for (int axis = scope == ArgmaxScope::batch ? 0 : source.size() - rank - 1; axis < source.size();
+           ++axis) {
+        if (scope != ArgmaxScope::channel || axis != sweep.channel_axis())
+          flat = flat * window.images[axis] + source[axis];
+      }
+      return static_cast<double>(flat);
+    };
+    // So few values make many ties.
+    record.check(
+        {integers(window.images, 0, 3)},
+        [=](Tensors x) { return op(x[0], window.size, window.options, scope).indices; },
+        [=](Arrays x) {
+          return tabulate(sweep.output(), [&](const Index& at) { return position(winner(sweep, x[0], at)); });
+        });
+  }
+  record.refuses("too many elements for int32 indices", [=] {
+    return op(broadcast_to(ones({}), plain.slice(0, rank + 1).concat(1 << 30)), 2, {}, ArgmaxScope::image)
+        .indices;
+  });
+}
+
+REEL_RECORD(max_pool1d_with_argmax) { check_argmax(record, max_pool1d_with_argmax, 1); }
+
+REEL_RECORD(max_pool2d_with_argmax) {
+  record.tfjs = "maxPoolWithArgmax";
+  check_argmax(record, max_pool2d_with_argmax, 2);
+}
+
+REEL_RECORD(max_pool3d_with_argmax) { check_argmax(record, max_pool3d_with_argmax, 3); }
+
+void check_dilation(Record& record, const Shape& images, const Dims& size, const PoolOptions& window,
+                    int orders = 3) {
+  const Sweep sweep(images, size, window);
+  const int channel = sweep.channel_axis();
+  record.check(
+      {real(images), real(size.concat(images[channel]))},
+      [=](Tensors x) {
+        return dilation2d(x[0], x[1],
+                          {window.strides, window.padding, window.dilations, window.rounding, window.format});
+      },
+      [=](Arrays x) {
+        return tabulate(sweep.output(), [&](const Index& i) {
+          double best = -INFINITY;
+          sweep.each_tap(i, [&](const Index& tap, const Index& source) {
+            best = std::fmax(best, x[0][source] + x[1][tap.concat(i[channel])]);
+          });
+          return best;
+        });
+      },
+      {.orders = orders});
+}
+
+REEL_RECORD(dilation2d) {
+  record.tfjs = "dilation2d";
+  check_dilation(record, {2, 4, 5, 3}, {2, 3}, {.strides = 1});
+  for (int i = 0; i < 8; ++i) {
+    const RandomWindow window(record, 2, record.pick(1, 5));
+    check_dilation(record, window.images, window.size, window.options);
+  }
+  check_dilation(record, {2, 19, 17, 9}, {3, 3}, {.strides = 1, .padding = Padding::same()}, 1);
+  check_dilation(record, {0, 4, 4, 2}, {2, 2}, {.strides = 1});
+  check_dilation(record, {1, 4, 4, 0}, {2, 2}, {.strides = 1});
+  record.check(
+      {given({1, 4, 1}, {1, NAN, -INFINITY, -INFINITY})},
+      [](Tensors x) { return dilation2d(x[0], ones({1, 2, 1})); },
+      [](Arrays) { return Array({1, 3, 1}, {NAN, NAN, -INFINITY}); });
+  record.refuses("dilation2d: the filter has shape [2, 2, 1]; expected [height, width, 3]",
+                 [] { return dilation2d(ones({4, 4, 3}), ones({2, 2, 1})); });
+  record.refuses("holds only padding",
+                 [] { return dilation2d(ones({4, 4, 1}), ones({2, 2, 1}), {.padding = 2}); });
 }
 
 REEL_RECORD(avg_pool1d) { Pool{record, avg_pool1d, 1, average}.check_all(); }

@@ -48,7 +48,43 @@ void convolve(std::string_view op, const ConvGeometry& g, Gemm gemm, const Shade
   multiply(launch, gemm, optional(call.inputs, 2), call.outputs[0]);
 }
 
+/// Whether the products would be too narrow, so that the shaders that work across channels serve better.
+/// Those give a thread a whole window, so it must be small.
+bool is_depthwise(const ConvGeometry& g) {
+  const Sizes s(g);
+  return g.groups > 1 && s.inputs == 1 && s.outputs > 0 && s.outputs < 16 && s.taps * s.outputs <= 1024;
+}
+
+/// y, or if `transposed` dx.
+void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, const KernelCall& call) {
+  const Sizes s(g);
+  const Tensor& source = call.inputs[0];
+  const Tensor& filter = call.inputs[1];
+  const Tensor& bias = optional(call.inputs, 2);
+  const Tensor& target = call.outputs[0];
+  const bool small = s.taps <= 49;
+  Launch launch(op, target, spirv::depthwise);
+  add_window(launch.inputs(source, filter, bias).outputs(target), g.window)
+      .parameters(Divisor{target.shape().back()}, Divisor{s.outputs})
+      .constants(transposed, small ? g.window.axes[1].size : 0, small ? g.window.axes[2].size : 0)
+      .packed(s.outputs == 1 && packs(g.groups, {&source, &filter, &bias}))
+      .run(target.size(), Launch::element_cost * s.taps * (transposed ? s.outputs : 1));
+}
+
+void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
+  const Sizes s(g);
+  const Tensor& dfilter = call.outputs[0];
+  const std::int64_t quads = ceil_div(g.out_channels, 4);
+  const bool packed = s.outputs == 1 && packs(g.groups, {&call.inputs[0], &call.inputs[1]});
+  Launch launch(kernels::ConvGradFilter::name, dfilter, spirv::depthwise_grad_filter);
+  add_window(launch.inputs(call.inputs[0], call.inputs[1]).outputs(dfilter), g.window)
+      .parameters(g.out_channels, Divisor{quads}, Divisor{s.outputs})
+      .packed(packed)
+      .fold({s.taps * quads, s.out_pixels});
+}
+
 void conv(const kernels::Conv& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise(kernels::Conv::name, kernel.geometry, false, call);
   const Sizes s(kernel.geometry);
   const Gemm gemm{.m = s.out_pixels,
                   .n = s.outputs,
@@ -59,6 +95,7 @@ void conv(const kernels::Conv& kernel, const KernelCall& call) {
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
   const Sizes s(kernel.geometry);
   const Gemm gemm{.m = s.taps * s.inputs,
                   .n = s.outputs,
@@ -70,6 +107,8 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
 }
 
 void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry))
+    return depthwise(kernels::ConvGradInput::name, kernel.geometry, true, call);
   const Sizes s(kernel.geometry);
   const Gemm gemm{.m = s.in_pixels,
                   .n = s.inputs,

@@ -15,6 +15,7 @@ void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
+void add_layer_norm_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_norm_kernels(KernelTable& table);
 void add_optimizer_kernels(KernelTable& table);
@@ -34,6 +35,7 @@ inline constexpr std::array families{
     add_create_kernels,
     add_elementwise_kernels,
     add_gather_kernels,
+    add_layer_norm_kernels,
     add_matmul_kernels,
     add_norm_kernels,
     add_optimizer_kernels,

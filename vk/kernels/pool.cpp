@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <reel/kernels/dilation.hpp>
 #include <reel/kernels/pool.hpp>
 
 #include "kernels.hpp"
@@ -28,6 +29,14 @@ void avg_pool(const kernels::AvgPool& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   pool(Launch(kernels::AvgPool::name, y, spirv::pool_average).inputs(call.inputs[0]).outputs(y),
        kernel.window, y);
+}
+
+void dilation_argmax(const kernels::DilationArgmax& kernel, const KernelCall& call) {
+  const Tensor& positions = call.outputs[0];
+  pool(Launch(kernels::DilationArgmax::name, positions, spirv::dilation_argmax)
+           .inputs(call.inputs[0], call.inputs[1])
+           .outputs(positions, call.outputs[1]),
+       kernel.window, positions);
 }
 
 template <class K>
@@ -65,6 +74,7 @@ void add_pool_kernels(KernelTable& table) {
   table.add<kernels::MaxPoolSelect>(max_pool_select, {.dtypes = numbers});
   table.add<kernels::AvgPool>(avg_pool, {.dtypes = reals});
   table.add<kernels::AvgPoolGrad>(pool_grad<kernels::AvgPoolGrad>, {.dtypes = reals});
+  table.add<kernels::DilationArgmax>(dilation_argmax, {.dtypes = numbers});
 }
 
 }  // namespace reel::vk

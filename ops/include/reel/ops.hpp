@@ -3,10 +3,13 @@
 // Every op.
 
 #include <reel/default_device.hpp>
+#include <reel/ops/activation.hpp>
 #include <reel/ops/blocks.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/conv.hpp>
 #include <reel/ops/create.hpp>
+#include <reel/ops/dilation.hpp>
+#include <reel/ops/dropout.hpp>
 #include <reel/ops/einsum.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
@@ -20,6 +23,7 @@
 #include <reel/ops/pool.hpp>
 #include <reel/ops/ragged.hpp>
 #include <reel/ops/random.hpp>
+#include <reel/ops/recurrent.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/resize.hpp>
 #include <reel/ops/scan.hpp>

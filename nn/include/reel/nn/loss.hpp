@@ -1,29 +1,109 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <reel/tensor.hpp>
 
+/// Losses take the prediction first. It must have the shape of the target: broadcasting there is nearly
+/// always a mistake.
 namespace reel::nn {
 
-/// How the losses of a batch become the result.
-enum class Reduction : std::uint8_t { mean, sum, none };
+/// How the weighted losses of a batch become the result. Where all weights are 0, both means are 0.
+enum class Reduction : std::uint8_t {
+  mean,                    ///< Their sum, divided by that of the weights.
+  sum,                     ///< Their sum.
+  none,                    ///< They stay as they are.
+  sum_by_nonzero_weights,  ///< Their sum, divided by the number of those whose weight is not 0.
+};
 
-/// What every loss takes.
+/// What every loss takes. The other options begin with the same two members.
 struct LossOptions {
   Reduction reduction = Reduction::mean;
+  /// Multiplies the losses, to whose shape it must broadcast; 1 if absent.
+  Tensor weights{};
 };
+
+/// Any `losses`, weighted and reduced.
+Tensor weighted_loss(const Tensor& losses, const LossOptions& options = {});
+
+/// `(prediction - target)^2`.
+Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+
+/// `|prediction - target|`.
+Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+
+/// What `huber_loss` takes.
+struct HuberOptions {
+  Reduction reduction = Reduction::mean;
+  Tensor weights{};
+  /// The error at which the loss turns from quadratic to linear.
+  double delta = 1;
+};
+
+/// With `e = |prediction - target|`: `e^2 / 2` up to `delta`, and `delta * (e - delta / 2)` beyond.
+Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberOptions& options = {});
+
+/// `max(0, 1 - (2 * target - 1) * prediction)`, for targets of 0 or 1.
+Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+
+/// What `cosine_distance` takes.
+struct CosineDistanceOptions {
+  Reduction reduction = Reduction::mean;
+  Tensor weights{};
+  /// The axis along which the vectors run. The losses lack it.
+  int axis = -1;
+  /// Whether the vectors are divided by their lengths, or by 1e-8 if that is more. If not, they must have
+  /// length 1.
+  bool normalize = true;
+};
+
+/// One minus the cosine of the angle between each vector of `prediction` and that of `target`.
+Tensor cosine_distance(const Tensor& prediction, const Tensor& target,
+                       const CosineDistanceOptions& options = {});
+
+/// What `log_loss` takes.
+struct LogLossOptions {
+  Reduction reduction = Reduction::mean;
+  Tensor weights{};
+  /// Is added inside both logarithms.
+  double epsilon = 1e-7;
+};
+
+/// `-target * log(p) - (1 - target) * log(1 - p)` for `probabilities` p. Where there are logits,
+/// `sigmoid_cross_entropy` is more accurate.
+Tensor log_loss(const Tensor& probabilities, const Tensor& target, const LogLossOptions& options = {});
+
+/// What the cross-entropies with probabilities as targets take.
+struct SmoothedLossOptions {
+  Reduction reduction = Reduction::mean;
+  Tensor weights{};
+  /// The share, from 0 to 1, of each target that is spread evenly over the classes.
+  double label_smoothing = 0;
+};
+
+/// `log_loss` of `sigmoid(logits)`, without overflow: each element is a choice between two classes.
+Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target,
+                             const SmoothedLossOptions& options = {});
+
+/// `-sum(target * log_softmax(logits))` over the classes of `logits [..., classes]`. A class whose target is
+/// 0 may have a logit of minus infinity.
+Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target,
+                             const SmoothedLossOptions& options = {});
 
 /// What `cross_entropy` takes.
 struct CrossEntropyOptions {
   Reduction reduction = Reduction::mean;
+  /// For the rows. To weigh classes, pass `gather(class_weights, labels)`.
+  Tensor weights{};
+  /// The share, from 0 to 1, of each label that is spread evenly over the classes.
+  double label_smoothing = 0;
+  /// A label whose rows have weight 0. It need not name a class.
+  std::optional<std::int32_t> ignore_index{};
 };
 
-/// Minus the log-probability that `logits [..., classes]` give the classes named by the integers `labels
-/// [...]`.
+/// Minus the log-probability that `logits [..., classes]` give the classes named by the integers
+/// `labels [...]`.
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options = {});
-
-/// `(prediction - target)^2`. The shapes must be equal: broadcasting here is nearly always a mistake.
-Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
 
 }  // namespace reel::nn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/ops/activation.hpp>
 #include <reel/tensor.hpp>
 
 namespace reel {
@@ -12,6 +13,8 @@ struct MatmulOptions {
   bool transpose_b = false;
   /// Added to the product, to whose shape it must broadcast. One value for each column costs nothing.
   Tensor bias{};
+  /// Applied after the bias.
+  Activation activation{};
 };
 
 /// The matrix product over the last two axes; the others broadcast. As in NumPy, a vector is a row on the

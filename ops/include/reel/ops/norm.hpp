@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <reel/tensor.hpp>
 
 namespace reel {
@@ -31,5 +33,35 @@ struct BatchNormResult {
 /// `batch_norm` of `x [..., channels]` by its own statistics over all other axes, through which the gradient
 /// flows too. `scale` and `offset` have one value for each channel.
 BatchNormResult batch_norm_training(const Tensor& x, const BatchNormOptions& options = {});
+
+/// What `layer_norm` and `rms_norm` normalize over, and what they do afterwards.
+struct LayerNormOptions {
+  /// Multiplies the result; 1 if absent. It has the shape of the normalized axes.
+  Tensor scale{};
+  /// Is added last; 0 if absent. It has that shape too.
+  Tensor offset{};
+  /// Is added under the square root.
+  double epsilon = 1e-5;
+  /// The first normalized axis. All later ones are normalized with it.
+  int axis = -1;
+};
+
+/// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, with the statistics of the last axes.
+Tensor layer_norm(const Tensor& x, const LayerNormOptions& options = {});
+/// `x / sqrt(mean(x^2) + epsilon) * scale + offset`, with the mean over the last axes.
+Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
+
+/// The constants of `local_response_normalization`.
+struct LocalResponseOptions {
+  /// How many channels on either side count.
+  std::int64_t depth_radius = 5;
+  double bias = 1;
+  /// Not divided by the window's size, unlike PyTorch's.
+  double alpha = 1;
+  double beta = 0.5;
+};
+
+/// `x / (bias + alpha * sum(x^2))^beta` for `x [..., channels]`, with the sum over nearby channels.
+Tensor local_response_normalization(const Tensor& x, const LocalResponseOptions& options = {});
 
 }  // namespace reel

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <reel/ops/padding.hpp>
 #include <reel/tensor.hpp>
 
@@ -24,6 +26,30 @@ Tensor max_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options 
 Tensor max_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 /// The same for `x [batch, depth, height, width, channels]`.
 Tensor max_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+
+/// Within what the index of a maximum counts elements: row-major, in the input's format.
+enum class ArgmaxScope : std::uint8_t {
+  channel,  ///< One channel of one image: `y * width + x`, as in PyTorch.
+  image,    ///< One image: with the channels last, `(y * width + x) * channels + c`, as in TensorFlow.js.
+  batch,    ///< The whole input.
+};
+
+/// The maxima of a pool, and where they came from.
+struct MaxPoolResult {
+  Tensor values;
+  /// int32, in the shape of `values`. The first of several maxima is named.
+  Tensor indices;
+};
+
+/// `max_pool1d`, and the index of each maximum.
+MaxPoolResult max_pool1d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
+                                     ArgmaxScope scope = ArgmaxScope::image);
+/// `max_pool2d`, and the index of each maximum.
+MaxPoolResult max_pool2d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
+                                     ArgmaxScope scope = ArgmaxScope::image);
+/// `max_pool3d`, and the index of each maximum.
+MaxPoolResult max_pool3d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
+                                     ArgmaxScope scope = ArgmaxScope::image);
 
 /// The mean of the real elements of each window of `x [batch, length, channels]`.
 Tensor avg_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options = {});

@@ -1,0 +1,184 @@
+#include "depthwise.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "fold.hpp"
+#include "phase.hpp"
+#include "simd/depthwise.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+using kernels::ConvGeometry;
+using kernels::WindowAxis;
+using std::int64_t;
+
+/// Appends the spans of the outputs of `axis`, none longer than `longest`. `whole` has the offsets of a span
+/// that starts at output 0 and tap 0; `unit` is the distance between the pixels of the source.
+void add_spans(std::vector<Span>& spans, const WindowAxis& axis, const Span& whole, int64_t unit,
+               int64_t longest) {
+  int64_t previous = -1;
+  for (int64_t position = 0; position < axis.output; ++position) {
+    const auto taps_below = [&](int64_t limit) {
+      return std::min(ceil_div(std::max<int64_t>(limit - axis.source(position, 0), 0), axis.dilation),
+                      axis.size);
+    };
+    const int64_t first = taps_below(0);
+    const int64_t taps = taps_below(axis.input) - first;
+    if (first == previous && taps == spans.back().taps && spans.back().pixels < longest) {
+      ++spans.back().pixels;
+      continue;
+    }
+    previous = first;
+    spans.push_back({1, taps, whole.target + position * whole.target_step, whole.target_step,
+                     axis.source(position, first) * unit, axis.stride * unit, axis.dilation * unit,
+                     whole.weight + first * whole.weight_step, whole.weight_step});
+  }
+}
+
+/// The target images of a convolution, cut into stretches. The target is y; when transposed, it is dx. Both
+/// have the output channels.
+class Stretches {
+ public:
+  Stretches(const ConvGeometry& geometry, bool transposed)
+      : batch_(geometry.window.batch), channels_(geometry.out_channels) {
+    // Short enough to share a single long row among threads.
+    constexpr int64_t longest_stretch = 256;
+    for (std::size_t i = 3; i-- > 0;) {
+      const WindowAxis& axis = geometry.window.axes[i];
+      const int64_t longest = i == 2 ? longest_stretch : 1;
+      if (!transposed)
+        add_spans(spans_[i], axis, {.target_step = target_size_, .weight_step = filter_size_}, source_size_,
+                  longest);
+      for (int64_t offset = 0; transposed && offset < phase_count(axis); ++offset) {
+        // Each phase is a convolution of dy, with stride 1 and its taps in reverse.
+        const Phase phase(axis, offset);
+        const int64_t last = phase.taps - 1;
+        add_spans(spans_[i],
+                  {axis.output, phase.positions, phase.taps, 1, phase.output_step,
+                   last * phase.output_step - phase.first_output},
+                  {.target = offset * target_size_,
+                   .target_step = axis.stride * target_size_,
+                   .weight = (phase.first_tap + last * phase.tap_step) * filter_size_,
+                   .weight_step = -phase.tap_step * filter_size_},
+                  source_size_, longest);
+      }
+      source_size_ *= transposed ? axis.output : axis.input;
+      target_size_ *= transposed ? axis.input : axis.output;
+      filter_size_ *= axis.size;
+    }
+  }
+
+  int64_t count() const { return batch_ * along(0) * along(1) * along(2); }
+  /// The mean number of pixels in one, rounded up. There must be one.
+  int64_t pixels() const { return ceil_div(batch_ * target_size_ / channels_, count()); }
+  int64_t filter_size() const { return filter_size_; }
+
+  /// Calls `f(stretch, source, target)` for those from `begin` up to `end`, with the offsets of their images.
+  template <class F>
+  void visit(int64_t begin, int64_t end, const F& f) const {
+    for (int64_t i = begin; i < end;) {
+      const int64_t row = i / along(2);
+      const int64_t plane = row / along(1);
+      const int64_t image = plane / along(0);
+      Stretch stretch{spans_[0].data() + plane % along(0), spans_[1].data() + row % along(1),
+                      spans_[2].data() + i % along(2), channels_};
+      for (; i < std::min(end, (row + 1) * along(2)); ++i, ++stretch.width)
+        f(stretch, image * source_size_, image * target_size_);
+    }
+  }
+
+ private:
+  int64_t along(std::size_t axis) const { return static_cast<int64_t>(spans_[axis].size()); }
+
+  int64_t batch_;
+  int64_t channels_;
+  int64_t source_size_ = channels_;
+  int64_t target_size_ = channels_;
+  int64_t filter_size_ = channels_;
+  std::array<std::vector<Span>, 3> spans_;
+};
+
+int64_t multiplier(const ConvGeometry& geometry) { return geometry.out_channels / geometry.in_channels; }
+
+/// `x`, dense and with each channel repeated for each of its filters.
+Tensor spread_channels(const Tensor& x, const ConvGeometry& geometry) {
+  return storage::dense(
+      storage::view(x, {x.shape().concat(multiplier(geometry)), x.strides().concat(0), x.layout().offset}));
+}
+
+void apply(const KernelCall& call, const Stretches& stretches, const Tensor& source, const Tensor& target) {
+  CpuBackend& backend = CpuBackend::of(call);
+  const Tensor filter = storage::dense(call.inputs[1]);
+  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  visit_float(target.dtype(), [&]<class T>(T) {
+    const auto loop = backend.loops<DepthwiseLoops<T>>().apply;
+    const T* from = storage::address<const T>(source);
+    const T* weights = storage::address<const T>(filter);
+    const T* offsets = bias.defined() ? storage::address<const T>(bias) : nullptr;
+    T* to = storage::address<T>(target);
+    backend.threads().for_ranges(
+        stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
+          stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
+            loop(stretch, from + in, weights, offsets, to + out);
+          });
+        });
+  });
+}
+
+}  // namespace
+
+bool is_depthwise(const ConvGeometry& geometry) {
+  constexpr int64_t enough_columns = 16;
+  return geometry.groups > 1 && geometry.groups == geometry.in_channels && geometry.out_channels > 0 &&
+         multiplier(geometry) < enough_columns;
+}
+
+void depthwise_conv(const ConvGeometry& geometry, const KernelCall& call) {
+  apply(call, Stretches(geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0]);
+}
+
+void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) {
+  const Tensor& dx = call.outputs[0];
+  const int64_t copies = multiplier(geometry);
+  const Tensor shares = copies == 1 ? dx
+                                    : storage::allocate(call.backend, {{dx.size(), copies}, dx.dtype()},
+                                                        kernels::ConvGradInput::name);
+  apply(call, Stretches(geometry, true), storage::dense(call.inputs[0]), shares);
+  if (copies > 1) fold(CpuBackend::of(call), Fold::sum, FoldPlan().keep(dx.size()).fold(copies), shares, dx);
+}
+
+void depthwise_grad_filter(const ConvGeometry& geometry, const KernelCall& call) {
+  // Each block of stretches sums into a filter of its own, so that threads change no bit.
+  constexpr int64_t block_pixels = 1024;
+  CpuBackend& backend = CpuBackend::of(call);
+  const Tensor& dfilter = call.outputs[0];
+  const Tensor x = spread_channels(call.inputs[0], geometry);
+  const Stretches stretches(geometry, false);
+  const int64_t block_size = stretches.count() > 0 ? ceil_div(block_pixels, stretches.pixels()) : 1;
+  const int64_t blocks = std::max<int64_t>(ceil_div(stretches.count(), block_size), 1);
+  const Tensor sums = blocks == 1 ? dfilter
+                                  : storage::allocate(backend, {{blocks, dfilter.size()}, dfilter.dtype()},
+                                                      kernels::ConvGradFilter::name);
+  visit_float(dfilter.dtype(), [&]<class T>(T) {
+    const auto loop = backend.loops<DepthwiseLoops<T>>().correlate;
+    const T* source = storage::address<const T>(x);
+    const T* dy = call.input<T>(1);
+    backend.threads().for_ranges(blocks, block_pixels * dfilter.size() / 4, [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) {
+        T* sum = storage::address<T>(sums) + block * dfilter.size();
+        std::fill_n(sum, dfilter.size(), T{0});
+        stretches.visit(block * block_size, std::min(stretches.count(), (block + 1) * block_size),
+                        [&](const Stretch& stretch, int64_t in, int64_t out) {
+                          loop(stretch, source + in, dy + out, sum);
+                        });
+      }
+    });
+  });
+  if (blocks > 1) fold(backend, Fold::sum, FoldPlan().fold(blocks).keep(dfilter.size()), sums, dfilter);
+}
+
+}  // namespace reel::cpu_backend

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <reel/kernels/conv.hpp>
+
+#include "backend.hpp"
+
+// The three convolution kernels where each input channel is a group. As matrix products those would have too
+// few columns to fill a register, so these are vectorized across the groups instead.
+namespace reel::cpu_backend {
+
+/// Whether the functions below serve this convolution.
+bool is_depthwise(const kernels::ConvGeometry& geometry);
+
+void depthwise_conv(const kernels::ConvGeometry& geometry, const KernelCall& call);
+void depthwise_grad_input(const kernels::ConvGeometry& geometry, const KernelCall& call);
+void depthwise_grad_filter(const kernels::ConvGeometry& geometry, const KernelCall& call);
+
+}  // namespace reel::cpu_backend

@@ -1,0 +1,30 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+
+// The gradients of the scale and the offset of layer normalization.
+
+#include "kernel.glsl"
+#include "layer_norm.glsl"
+
+INPUT(2, dy)
+OUTPUT(3, dscale)
+OUTPUT(4, doffset)
+
+#define State vec2
+State nothing() { return State(0); }
+State combine(State a, State b) { return a + b; }
+
+uint own_column;
+void enter(uint column) { own_column = column; }
+
+State term(uint row) {
+  const uint i = row * columns.value + own_column;
+  return dy(i) * State(normalized(row, i).x, 1);
+}
+
+void finish(uint column, State total) {
+  set_dscale(column, total.x);
+  set_doffset(column, total.y);
+}
+
+#include "fold.glsl"
