@@ -4,18 +4,22 @@
 #include "configs.hpp"
 
 namespace reel {
+namespace {
+
+/// A resize is linear, so its gradient is its adjoint.
+template <class K, class Adjoint>
+void register_adjoint() {
+  register_gradient<K>(
+      {{save::nothing, [](auto& g) { return run(Adjoint{g.kernel().height, g.kernel().width}, g.dy()); }}});
+}
+
+}  // namespace
 
 void detail::register_resize_gradients() {
-  using kernels::ResizeNearest;
-  using kernels::ResizeNearestGrad;
-  register_gradient<ResizeNearest>({
-      {save::nothing,
-       [](auto& g) { return run(ResizeNearestGrad{g.kernel().height, g.kernel().width}, g.dy()); }},
-  });
-  register_gradient<ResizeNearestGrad>({
-      {save::nothing,
-       [](auto& g) { return run(ResizeNearest{g.kernel().height, g.kernel().width}, g.dy()); }},
-  });
+  register_adjoint<kernels::ResizeNearest, kernels::ResizeNearestGrad>();
+  register_adjoint<kernels::ResizeNearestGrad, kernels::ResizeNearest>();
+  register_adjoint<kernels::ResizeBilinear, kernels::ResizeBilinearGrad>();
+  register_adjoint<kernels::ResizeBilinearGrad, kernels::ResizeBilinear>();
 }
 
 }  // namespace reel

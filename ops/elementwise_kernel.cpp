@@ -9,6 +9,7 @@
 #include <reel/ops/create.hpp>
 
 #include "check.hpp"
+#include "complex_math.hpp"
 
 namespace reel {
 namespace {
@@ -79,6 +80,8 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
   const Row& row = row_of(formula);
   kernels::Elementwise kernel{formula,
                               promoted(row, operands.subspan(static_cast<std::size_t>(first_value(row))))};
+  if (kernel.dtype == DType::complex64) [[unlikely]]
+    return apply_complex(formula, operands);
   std::array<const Tensor*, kernels::max_arity> pointers{};
   bool any_tensor = false;
   for (std::size_t i = 0; i < operands.size(); ++i) {

@@ -1,5 +1,6 @@
 #include "indices.hpp"
 
+#include <complex>
 #include <new>
 #include <utility>
 
@@ -74,6 +75,10 @@ Tensor pick(const Tensor& x, const std::vector<std::int64_t>& indices, int axis)
 }
 
 Tensor filler(std::string_view op, const Operand& fill, const Tensor& values, const Shape& shape) {
+  if (fill.is_number() && fill.dtype() == DType::complex64) {
+    const std::complex<float> number(static_cast<float>(fill.number()), fill.imaginary());
+    return filler(op, tensor(number, {.device = values.device()}), values, shape);
+  }
   if (fill.is_number())
     return broadcast_to(full({}, fill.number(), {values.dtype(), values.device()}), shape);
   check_one_device(op, values, fill.tensor());

@@ -8,6 +8,7 @@
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
+#include "complex_math.hpp"
 #include "epilogue.hpp"
 
 namespace reel {
@@ -48,6 +49,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape = product_shape(a.shape(), b.shape(), options.transpose_a, options.transpose_b);
   DType dtype = promote_types(DType::int32, promote_types(a.dtype(), b.dtype(), op), op);
   if (options.bias.defined()) dtype = promote_types(dtype, options.bias.dtype(), op);
+  if (dtype == DType::complex64) return detail::complex_matmul(a, b, options);
 
   const kernels::MatMul kernel{options.transpose_a && a.rank() > 1, options.transpose_b && b.rank() > 1};
   Tensor left = cast(a, dtype);

@@ -1,5 +1,6 @@
 #include <reel/portable_kernels.hpp>
 
+#include <reel/kernels/complex.hpp>
 #include <reel/kernels/join.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/ops/create.hpp>
@@ -7,6 +8,11 @@
 
 namespace reel {
 namespace {
+
+void interleave(const kernels::Complex& /*kernel*/, const KernelCall& call) {
+  call.backend.copy(call.inputs[0], kernels::ComplexPart{.imaginary = false}.of(call.outputs[0]));
+  call.backend.copy(call.inputs[1], kernels::ComplexPart{.imaginary = true}.of(call.outputs[0]));
+}
 
 void copy(const kernels::Copy& /*kernel*/, const KernelCall& call) {
   call.backend.copy(call.inputs[0], call.outputs[0]);
@@ -36,6 +42,7 @@ void concat(const kernels::Concat& kernel, const KernelCall& call) {
 
 void add_portable_kernels(KernelTable& table) {
   table.add<kernels::Concat>(concat, {.strided = true});
+  table.add<kernels::Complex>(interleave, {.strided = true});
   table.add<kernels::Copy>(copy, {.strided = true});
   table.add<kernels::Embed>(embed, {.strided = true});
 }

@@ -5,6 +5,7 @@
 
 #include <reel/kernels/reduce.hpp>
 #include <reel/ops/cast.hpp>
+#include <reel/ops/complex.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/view.hpp>
 
@@ -87,10 +88,13 @@ TensorSpec kernels::ArgMax::infer(Inputs inputs) const { return infer_index(*thi
 TensorSpec kernels::ArgMin::infer(Inputs inputs) const { return infer_index(*this, inputs); }
 
 Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  if (x.dtype() == DType::complex64) return complex(sum(real(x), axes, options), sum(imag(x), axes, options));
   return run(kernels::Sum{reduced("sum", x, axes, options)}, to_number("sum", x));
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  if (x.dtype() == DType::complex64)
+    return complex(mean(real(x), axes, options), mean(imag(x), axes, options));
   const ReducedAxes over = reduced("mean", x, axes, options);
   return run(kernels::Sum{over, static_cast<double>(over.count(x.shape()))}, detail::to_real("mean", x));
 }

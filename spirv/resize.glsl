@@ -1,4 +1,4 @@
-// (i scale + shift) / divisor, exactly; 0 where that is negative. Both directions of a nearest resize have this form.
+// (i scale + shift) / divisor, exactly; 0 where that is negative. Both directions of a resize have this form.
 
 // Whether the numerator can pass 31 bits. The quotient never passes 32.
 CONSTANT(0, bool, wide);
@@ -24,4 +24,18 @@ uint apply(Ratio ratio, uint i) {
     high -= (low & 1) * ratio.divisor.value;
   }
   return low;
+}
+
+// A position between pixels: the one at or before it, and how far it is towards the next.
+struct Between {
+  uint pixel;
+  float fraction;
+};
+
+// Where output pixel i samples an axis of `size` pixels. The remainder is exact, though its terms may wrap.
+Between sample_at(Ratio ratio, uint i, uint size) {
+  const uint pixel = apply(ratio, i);
+  if (pixel >= size - 1) return Between(size - 1, 0.0);
+  const int remainder = int(i * ratio.scale + ratio.shift - pixel * ratio.divisor.value);
+  return Between(pixel, float(max(remainder, 0)) / float(ratio.divisor.value));
 }

@@ -20,6 +20,7 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_conv_kernels(table);
   add_create_kernels(table);
   add_elementwise_kernels(table);
+  add_fft_kernels(table);
   add_gather_kernels(table);
   add_matmul_kernels(table);
   add_norm_kernels(table);
@@ -30,8 +31,10 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_resize_kernels(table);
   add_scan_kernels(table);
   add_select_kernels(table);
+  add_signal_kernels(table);
   add_softmax_kernels(table);
   add_sort_kernels(table);
+  add_suppression_kernels(table);
   add_tile_kernels(table);
 }
 

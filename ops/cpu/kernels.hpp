@@ -9,6 +9,7 @@ void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
 void add_dilation_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
+void add_fft_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_layer_norm_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
@@ -20,8 +21,10 @@ void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
 void add_select_kernels(KernelTable& table);
+void add_signal_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_sort_kernels(KernelTable& table);
+void add_suppression_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
 
 }  // namespace reel::cpu_backend

@@ -1,5 +1,6 @@
 #include <reel/kernels/resize.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -64,9 +65,77 @@ void resize_nearest_grad(const kernels::ResizeNearestGrad& kernel, const KernelC
   });
 }
 
+/// The rows of the matrix that resizes one axis, or of its transpose. Each holds a run of neighbours, and no
+/// weight of zero: an infinity spreads no further than it must.
+template <class T>
+class Blends {
+ public:
+  using Blend = typename ResizeLoops<T>::Blend;
+
+  Blends(detail::Pool& pool, const kernels::LinearAxis& axis, bool adjoint)
+      : rows_(pool, adjoint ? axis.input : axis.output), weights_(pool, 2 * axis.output) {
+    // Output pixel i lies at `target(i)`, and input pixel i at `source(i)`. Both rise, so each run begins no
+    // earlier than the one before.
+    const auto target = [&](int64_t i) { return axis.position(i); };
+    const auto source = [&](int64_t i) { return i * axis.divisor; };
+    const auto other = [&](int64_t i) { return adjoint ? target(i) : source(i); };
+    const int64_t others = adjoint ? axis.output : axis.input;
+    T* weight = weights_.data();
+    int64_t first = 0;
+    for (int64_t row = 0; row < (adjoint ? axis.input : axis.output); ++row) {
+      const int64_t own = adjoint ? source(row) : target(row);
+      while (first < others && other(first) <= own - axis.divisor) ++first;
+      rows_[row] = {first, 0, weight};
+      for (int64_t i = first; i < others && other(i) < own + axis.divisor; ++i, ++rows_[row].count) {
+        const int64_t nearness = axis.divisor - std::max(other(i) - own, own - other(i));
+        *weight++ = static_cast<T>(static_cast<double>(nearness) / static_cast<double>(axis.divisor));
+      }
+    }
+  }
+
+  const Blend* rows() const { return rows_.data(); }
+
+ private:
+  detail::Scratch<Blend> rows_;
+  detail::Scratch<T> weights_;
+};
+
+/// Both directions are separable: each row of the result blends whole rows, and then pixels of that blend.
+void blend_images(const kernels::LinearAxis& height, const kernels::LinearAxis& width, bool adjoint,
+                  const KernelCall& call) {
+  CpuBackend& backend = CpuBackend::of(call);
+  const Shape& from = call.inputs[0].shape();
+  const Shape& to = call.outputs[0].shape();
+  const int64_t line = from[2] * from[3];
+  const int64_t row_size = to[2] * to[3];
+  visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
+    const Blends<T> down(backend.pool(), height, adjoint);
+    const Blends<T> across(backend.pool(), width, adjoint);
+    const auto blend = backend.loops<ResizeLoops<T>>().blend;
+    backend.threads().for_ranges(to[0] * to[1], 2 * (line + row_size), [&](int64_t begin, int64_t end) {
+      const detail::Scratch<T> blended(backend.pool(), line);
+      for (int64_t row = begin; row < end; ++row) {
+        blend(call.input<T>(0) + row / to[1] * from[1] * line, from[1] * line, down.rows() + row % to[1], 1,
+              line, blended.data());
+        blend(blended.data(), line, across.rows(), to[2], to[3], call.output<T>() + row * row_size);
+      }
+    });
+  });
+}
+
+void resize_bilinear(const kernels::ResizeBilinear& kernel, const KernelCall& call) {
+  blend_images(kernel.height, kernel.width, false, call);
+}
+
+void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const KernelCall& call) {
+  blend_images(kernel.height, kernel.width, true, call);
+}
+
 }  // namespace
 
 void add_resize_kernels(KernelTable& table) {
+  table.add<kernels::ResizeBilinear>(resize_bilinear);
+  table.add<kernels::ResizeBilinearGrad>(resize_bilinear_grad);
   table.add<kernels::ResizeNearest>(resize_nearest);
   table.add<kernels::ResizeNearestGrad>(resize_nearest_grad);
 }

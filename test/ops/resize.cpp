@@ -77,5 +77,79 @@ REEL_RECORD(resize_nearest_grad) {
                  [] { return resize_nearest_grad(zeros({1, 2, 2, 1}, {DType::int32}), {1, 1}); });
 }
 
+/// The matrix `[out, in]` that resizes one axis linearly.
+Array linear_weights(std::int64_t in, std::int64_t out, const ResizeOptions& options) {
+  const double scale = options.align_corners && out > 1
+                           ? static_cast<double>(in - 1) / static_cast<double>(out - 1)
+                           : static_cast<double>(in) / static_cast<double>(out);
+  const double half = options.half_pixel_centers ? 0.5 : 0;
+  return tabulate({out, in}, [&](const Index& i) {
+    const double position =
+        std::clamp((static_cast<double>(i[0]) + half) * scale - half, 0.0, static_cast<double>(in - 1));
+    return std::max(0.0, 1 - std::abs(position - static_cast<double>(i[1])));
+  });
+}
+
+/// `x` resized to the shape `to`, one axis after the other; or the adjoint of resizing from that shape.
+Array resize_linearly(Array x, const Shape& to, const ResizeOptions& options, bool adjoint) {
+  for (const int axis : {1, 2}) {
+    const Array weights = adjoint ? linear_weights(to[axis], x.shape(axis), options)
+                                  : linear_weights(x.shape(axis), to[axis], options);
+    Shape shape = x.shape();
+    shape[axis] = to[axis];
+    Array y(shape, 0);
+    for_each_index(weights.shape(), [&](const Index& w) {
+      if (weights[w] == 0) return;
+      Shape slab = shape;
+      slab[axis] = 1;
+      for_each_index(slab, [&](Index i) {
+        i[axis] = w[adjoint ? 0 : 1];
+        const double term = x[i] * weights[w];
+        i[axis] = w[adjoint ? 1 : 0];
+        y[i] += term;
+      });
+    });
+    x = y;
+  }
+  return x;
+}
+
+REEL_RECORD(resize_bilinear) {
+  record.tfjs = "image.resizeBilinear";
+  const auto check = [&](const Input& input, const Shape& to, const ResizeOptions& options) {
+    record.check(
+        {input}, [=](Tensors x) { return resize_bilinear(x[0], {to[1], to[2]}, options); },
+        [=](Arrays x) { return resize_linearly(x[0], to, options, false); }, {.dtype = DType::float32});
+  };
+  for_each_resize([&](const Shape& from, const Shape& to, const ResizeOptions& options) {
+    check(real(from), to, options);
+  });
+  check(integers({1, 2, 3, 3}, 0, 255, DType::uint8), {1, 3, 5, 3}, {});
+  record.check(
+      {given({1, 3, 1}, {5, 7, INFINITY})}, [](Tensors x) { return resize_bilinear(x[0], {1, 6}); },
+      [](Arrays) { return Array({1, 6, 1}, {5, 6, 7, INFINITY, INFINITY, INFINITY}); });
+  // Here the exact positions pass 32 bits.
+  record.check(
+      {real({1, 50000, 1})}, [](Tensors x) { return resize_bilinear(x[0], {1, 100000}); },
+      [](Arrays x) {
+        return tabulate({1, 100000, 1}, [&](const Index& i) {
+          return (x[0][{0, i[1] / 2, 0}] + x[0][{0, std::min<std::int64_t>((i[1] + 1) / 2, 49999), 0}]) / 2;
+        });
+      },
+      {.orders = 1});
+  record.refuses("resize_bilinear: align_corners and half_pixel_centers exclude each other",
+                 [] { return resize_bilinear(zeros({1, 2, 2, 1}), {3, 3}, {true, true}); });
+}
+
+REEL_RECORD(resize_bilinear_grad) {
+  for_each_resize([&](const Shape& from, const Shape& to, const ResizeOptions& options) {
+    record.check(
+        {real(to)}, [=](Tensors x) { return resize_bilinear_grad(x[0], {from[1], from[2]}, options); },
+        [=](Arrays x) { return resize_linearly(x[0], from, options, true); });
+  });
+  record.refuses("dy is int32",
+                 [] { return resize_bilinear_grad(zeros({1, 2, 2, 1}, {DType::int32}), {1, 1}); });
+}
+
 }  // namespace
 }  // namespace reel::test

@@ -14,6 +14,7 @@ void add_cast_kernels(KernelTable& table);
 void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
+void add_fft_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_layer_norm_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
@@ -24,6 +25,7 @@ void add_random_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
+void add_signal_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
@@ -34,6 +36,7 @@ inline constexpr std::array families{
     add_conv_kernels,
     add_create_kernels,
     add_elementwise_kernels,
+    add_fft_kernels,
     add_gather_kernels,
     add_layer_norm_kernels,
     add_matmul_kernels,
@@ -44,6 +47,7 @@ inline constexpr std::array families{
     add_reduce_kernels,
     add_resize_kernels,
     add_scan_kernels,
+    add_signal_kernels,
     add_softmax_kernels,
     add_sort_kernels,
     add_tile_kernels,

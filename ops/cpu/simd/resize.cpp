@@ -24,12 +24,27 @@ void sum_pixel_boxes(const T* dy, int64_t row_stride, int64_t rows, const int64_
   }
 }
 
+template <class T>
+void blend_pixels(const T* x, int64_t readable, const typename ResizeLoops<T>::Blend* blends, int64_t pixels,
+                  int64_t channels, T* y) {
+  // A register that overhangs its pixel is written whole, and the next pixel overwrites the excess.
+  for (int64_t p = 0; p < pixels; ++p) {
+    const auto [first, count, weights] = blends[p];
+    for (int64_t c = 0; c < channels; c += lanes<T>) {
+      Vec<T> total(T{0});
+      for (int64_t k = 0, at = first * channels + c; k < count; ++k, at += channels)
+        total = xsimd::fma(Vec<T>(weights[k]), load(x + at, readable - at), total);
+      store(y + p * channels + c, total, (pixels - p) * channels - c);
+    }
+  }
+}
+
 }  // namespace
 
 template <class T>
 template <Isa>
 const ResizeLoops<T>& ResizeLoops<T>::get() {
-  static constexpr ResizeLoops loops{sum_pixel_boxes<T>};
+  static constexpr ResizeLoops loops{sum_pixel_boxes<T>, blend_pixels<T>};
   return loops;
 }
 

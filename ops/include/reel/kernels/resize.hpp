@@ -43,4 +43,37 @@ struct ResizeNearestGrad {
   TensorSpec infer(Inputs inputs) const;
 };
 
+/// Where each output pixel samples along one axis, in exact integer arithmetic. Sizes are below 2^30.
+struct LinearAxis {
+  std::int64_t input = 1;
+  std::int64_t output = 1;
+  std::int64_t scale = 1;
+  std::int64_t shift = 0;
+  std::int64_t divisor = 1;
+
+  /// `divisor` times the position of output pixel `i`, held within the input. It never decreases with `i`.
+  constexpr std::int64_t position(std::int64_t i) const noexcept {
+    const std::int64_t free = i * scale + shift;
+    const std::int64_t last = (input - 1) * divisor;
+    return free < 0 ? 0 : free < last ? free : last;
+  }
+};
+
+/// (images [batch, height.input, width.input, channels]) -> [batch, height.output, width.output, channels].
+/// Along each axis, an input pixel at distance d < 1 from the sample has the weight 1 - d.
+struct ResizeBilinear {
+  static constexpr std::string_view name = "resize_bilinear";
+  LinearAxis height;
+  LinearAxis width;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (dy) -> dimages: the adjoint of `ResizeBilinear`.
+struct ResizeBilinearGrad {
+  static constexpr std::string_view name = "resize_bilinear_grad";
+  LinearAxis height;
+  LinearAxis width;
+  TensorSpec infer(Inputs inputs) const;
+};
+
 }  // namespace reel::kernels

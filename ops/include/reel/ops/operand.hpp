@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <type_traits>
 #include <utility>
 
@@ -25,20 +26,29 @@ class Operand {
         dtype_(std::is_same_v<T, bool> ? DType::boolean
                : std::is_integral_v<T> ? DType::int32
                                        : DType::float32) {}
+  /// A complex number, which makes the result complex64.
+  template <class T>
+  Operand(std::complex<T> value) noexcept
+      : value_(static_cast<double>(value.real())),
+        imaginary_(static_cast<float>(value.imag())),
+        dtype_(DType::complex64) {}
 
   /// Whether it is a C++ number.
   bool is_number() const noexcept { return !tensor_.defined(); }
-  /// The number; 0 for a tensor.
+  /// The number, or its real part; 0 for a tensor.
   double number() const noexcept { return value_; }
+  /// The imaginary part of a complex number; else 0.
+  float imaginary() const noexcept { return imaginary_; }
   /// The tensor; undefined for a number.
   Tensor& tensor() noexcept { return tensor_; }
   const Tensor& tensor() const noexcept { return tensor_; }
-  /// The tensor's dtype, or the narrowest that suits the number's type: bool, int32 or float32.
+  /// The tensor's dtype, or the narrowest that suits the number's type: bool, int32, float32 or complex64.
   DType dtype() const noexcept { return dtype_; }
 
  private:
   Tensor tensor_;
   double value_ = 0;
+  float imaginary_ = 0;
   DType dtype_;
 };
 

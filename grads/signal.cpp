@@ -1,0 +1,25 @@
+#include <reel/grad_config.hpp>
+#include <reel/kernels/signal.hpp>
+#include <reel/ops/cast.hpp>
+
+#include "configs.hpp"
+
+namespace reel {
+namespace {
+
+Tensor frame_gradient(const Backward<kernels::Frame>& g) {
+  const DType dtype = g.dy().dtype();
+  const bool half = dtype == DType::float16 || dtype == DType::bfloat16;
+  const kernels::OverlapAdd adjoint{g.kernel(), g.input_shape(0)[g.kernel().axis]};
+  return cast(run(adjoint, half ? cast(g.dy(), DType::float32) : g.dy()), dtype);
+}
+
+}  // namespace
+
+void detail::register_signal_gradients() {
+  register_gradient<kernels::Frame>({{save::nothing, frame_gradient}});
+  register_gradient<kernels::OverlapAdd>(
+      {{save::nothing, [](auto& g) { return run_view(g.kernel().frame, g.dy()); }}});
+}
+
+}  // namespace reel

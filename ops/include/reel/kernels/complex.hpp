@@ -1,0 +1,32 @@
+#pragma once
+
+#include <reel/kernel.hpp>
+
+namespace reel::kernels {
+
+/// (float32 re, float32 im), of one shape -> complex64.
+struct Complex {
+  static constexpr std::string_view name = "complex";
+  static TensorSpec infer(Inputs inputs);
+};
+
+/// (z) -> a float32 view of its real or its imaginary parts.
+struct ComplexPart {
+  static constexpr std::string_view name = "complex_part";
+  bool imaginary = false;
+
+  /// The view, of which no tape knows.
+  Tensor of(const Tensor& z) const;
+};
+
+/// What `view_as_real` records.
+struct ViewAsReal {
+  static constexpr std::string_view name = "view_as_real";
+};
+
+/// What `view_as_complex` records.
+struct ViewAsComplex {
+  static constexpr std::string_view name = "view_as_complex";
+};
+
+}  // namespace reel::kernels

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <reel/ops/operand.hpp>
+#include <reel/tensor.hpp>
+
+/// Complex numbers. Besides the ops here and those that only move elements, these take complex64: `add`,
+/// `subtract`, `multiply`, `divide`, `multiply_add`, `negative`, `square`, `reciprocal`, `exp`, `log`, `abs`,
+/// `where`, `equal`, `not_equal`, `isnan`, `isinf`, `isfinite`, `sum`, `mean` and `matmul`. The gradient of a
+/// real L with respect to `x + iy` is `dL/dx + i dL/dy`: the direction in which L rises fastest.
+namespace reel {
+
+/// `re + i im` as complex64. The parts are real, and broadcast.
+Tensor complex(Operand re, Operand im);
+
+/// The real part, as a float32 view. A real `z` is returned as it is.
+Tensor real(const Tensor& z);
+/// The imaginary part, as a float32 view. Zeros for a real `z`.
+Tensor imag(const Tensor& z);
+/// The complex conjugate. A real `z` is returned as it is.
+Tensor conj(const Tensor& z);
+/// The angle from the positive real axis, from -pi to pi. At 0 it is 0, and so is its gradient.
+Tensor angle(const Tensor& z);
+
+/// The complex64 `z` as a float32 view with one more axis, which holds the real and the imaginary part.
+Tensor view_as_real(const Tensor& z);
+/// The float32 `x [..., 2]` as complex64 `[...]`. Copies if its pairs do not lie as complex numbers do.
+Tensor view_as_complex(const Tensor& x);
+
+}  // namespace reel

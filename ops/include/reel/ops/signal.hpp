@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <reel/tensor.hpp>
+
+namespace reel {
+
+/// Which axis `frame` cuts, and what becomes of its end.
+struct FrameOptions {
+  /// Whether frames that start inside the signal but end beyond it are kept, and filled up with `pad_value`.
+  bool pad_end = false;
+  double pad_value = 0;
+  int axis = -1;
+};
+
+/// The stretches of `length` samples that start every `step` samples: the axis becomes two, `[frames,
+/// length]`. It is a view, unless it has to pad.
+Tensor frame(const Tensor& signal, std::int64_t length, std::int64_t step, const FrameOptions& options = {});
+
+/// The sum of `frames [..., count, length]`, each placed `step` samples after the one before: the adjoint of
+/// `frame`. The result is `[..., (count - 1) step + length]`, or empty if there are no frames.
+Tensor overlap_add(const Tensor& frames, std::int64_t step);
+
+/// The form, dtype and device of a window.
+struct WindowOptions {
+  /// A periodic window is the symmetric one of one more sample, less its last. By default even lengths are
+  /// periodic and odd ones symmetric, as in TensorFlow.
+  std::optional<bool> periodic{};
+  DType dtype = DType::float32;
+  /// By default the thread's default device.
+  Device device{};
+};
+
+/// The raised cosine `0.5 - 0.5 cos t` over one period. A window of one sample is 1.
+Tensor hann_window(std::int64_t length, const WindowOptions& options = {});
+/// The same for `0.54 - 0.46 cos t`.
+Tensor hamming_window(std::int64_t length, const WindowOptions& options = {});
+
+/// How `stft` transforms each frame.
+struct StftOptions {
+  /// By default the least power of two that holds a frame.
+  std::optional<std::int64_t> fft_length{};
+  /// `[frame_length]` weights. By default `hann_window(frame_length)`.
+  Tensor window{};
+  /// As for `frame`.
+  bool pad_end = false;
+};
+
+/// The short-time Fourier transform of the real `signal [..., samples]`: the `rfft` of each weighted frame,
+/// as complex64 `[..., frames, fft_length / 2 + 1]`.
+Tensor stft(const Tensor& signal, std::int64_t frame_length, std::int64_t frame_step,
+            const StftOptions& options = {});
+
+}  // namespace reel

@@ -1,0 +1,122 @@
+#include <cmath>
+#include <numbers>
+
+#include <reel/ops.hpp>
+
+#include "support/record.hpp"
+
+namespace reel::test {
+namespace {
+
+using std::int64_t;
+
+REEL_RECORD(frame) {
+  record.tfjs = "signal.frame";
+  const auto check = [&](const Input& input, int64_t length, int64_t step, int64_t count,
+                         FrameOptions options) {
+    const int axis = resolve_axis(options.axis, input.shape, "frame");
+    const int rank = input.shape.size();
+    const Shape shape =
+        input.shape.slice(0, axis).concat({count, length}).concat(input.shape.slice(axis + 1, rank));
+    record.check(
+        {input}, [=](Tensors x) { return frame(x[0], length, step, options); },
+        [=](Arrays x) {
+          return tabulate(shape, [&](const Index& i) {
+            const int64_t at = i[axis] * step + i[axis + 1];
+            return at < input.shape[axis]
+                       ? x[0][i.slice(0, axis).concat(at).concat(i.slice(axis + 2, rank + 1))]
+                       : options.pad_value;
+          });
+        });
+  };
+  check(real({7}), 3, 2, 3, {});
+  check(real({2, 10}), 2, 3, 3, {});
+  check(real({2, 9, 3}), 4, 2, 3, {.axis = 1});
+  check(real({7}), 4, 3, 3, {.pad_end = true, .pad_value = 5});
+  check(real({2, 3}), 4, 1, 0, {});
+  check(real({0}), 4, 1, 0, {.pad_end = true});
+  check(real({3, 4000}), 16, 8, 499, {});
+  check(integers({5}, 0, 255, DType::uint8), 2, 100, 1, {});
+  record.check(
+      {real({5, 2})}, [](Tensors x) { return view_as_real(frame(view_as_complex(x[0]), 3, 1)); },
+      [](Arrays x) { return tabulate({3, 3, 2}, [&](const Index& i) { return x[0][{i[0] + i[1], i[2]}]; }); },
+      {.float64 = false});
+  record.refuses("frame: the step is 0", [] { return frame(zeros({4}), 2, 0); });
+  record.refuses("frame: the frame length is -1", [] { return frame(zeros({4}), -1, 1); });
+  record.refuses("the most axes", [] { return frame(zeros(Shape::filled(8, 1)), 1, 1); });
+}
+
+REEL_RECORD(overlap_add) {
+  const auto check = [&](const Input& input, int64_t step, int64_t samples) {
+    record.check(
+        {input}, [=](Tensors x) { return overlap_add(x[0], step); },
+        [=](Arrays x) {
+          Array y({input.shape[0], samples}, 0);
+          for_each_index(input.shape, [&](const Index& i) { y[{i[0], i[1] * step + i[2]}] += x[0][i]; });
+          return y;
+        });
+  };
+  check(real({2, 3, 4}), 2, 8);
+  check(real({1, 3, 2}), 5, 12);
+  check(real({2, 0, 4}), 2, 0);
+  check(real({3, 300, 40}), 7, 2133);
+  check(integers({2, 4, 3}, -9, 9), 1, 6);
+  record.refuses("overlap_add: the step is 0", [] { return overlap_add(zeros({2, 2}), 0); });
+  record.refuses("too many samples", [] { return overlap_add(zeros({9, 2}), int64_t{1} << 62U); });
+}
+
+void check_window(Record& record, Tensor (*op)(int64_t, const WindowOptions&), double low) {
+  const double half = (1 + low) / 2;
+  const auto check = [&](const WindowOptions& options, const std::vector<double>& values) {
+    record.check(
+        {}, [=](Tensors) { return op(std::ssize(values), options); },
+        [=](Arrays) { return Array({values.size()}, values); });
+  };
+  check({}, {low, half, 1, half});
+  check({}, {low, half, 1, half, low});
+  check({.periodic = false}, {low, low});
+  check({.periodic = true}, {low, 0.75 + low / 4, 0.75 + low / 4});
+  check({}, {1});
+  check({}, {});
+  record.refuses("the length is -1", [=] { return op(-1, {}); });
+  record.refuses("the dtype is int32", [=] { return op(4, {.dtype = DType::int32}); });
+}
+
+REEL_RECORD(hann_window) {
+  record.tfjs = "signal.hannWindow";
+  check_window(record, hann_window, 0);
+}
+
+REEL_RECORD(hamming_window) {
+  record.tfjs = "signal.hammingWindow";
+  check_window(record, hamming_window, 0.08);
+}
+
+/// The spectra of `frames` frames of each row, as pairs of parts.
+Array spectra(const Array& signal, const Array& window, int64_t step, int64_t frames, int64_t n) {
+  return tabulate({signal.shape(0), frames, n / 2 + 1, 2}, [&](const Index& i) {
+    return sum_over(window.shape(), [&](const Index& j) {
+      const int64_t at = i[1] * step + j[0];
+      const double phase = -2 * std::numbers::pi * static_cast<double>(j[0] * i[2]) / static_cast<double>(n);
+      return at < signal.shape(1)
+                 ? signal[{i[0], at}] * window[j] * (i[3] == 0 ? std::cos(phase) : std::sin(phase))
+                 : 0;
+    });
+  });
+}
+
+REEL_RECORD(stft) {
+  record.tfjs = "signal.stft";
+  record.check(
+      {real({2, 11})}, [](Tensors x) { return view_as_real(stft(x[0], 5, 2)); },
+      [](Arrays x) { return spectra(x[0], Array({5}, {0, 0.5, 1, 0.5, 0}), 2, 4, 8); }, {.float64 = false});
+  record.check(
+      {real({1, 10}), real({6})}, [](Tensors x) { return view_as_real(stft(x[0], 6, 4, {11, x[1], true})); },
+      [](Arrays x) { return spectra(x[0], x[1], 4, 3, 11); }, {.float64 = false});
+  record.refuses("stft: the window has shape [3]",
+                 [] { return stft(zeros({9}), 4, 2, {.window = ones({3})}); });
+  record.refuses("stft: the step is 0", [] { return stft(zeros({9}), 4, 0); });
+}
+
+}  // namespace
+}  // namespace reel::test

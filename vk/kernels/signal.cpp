@@ -1,0 +1,34 @@
+#include <algorithm>
+
+#include <reel/kernels/signal.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+using kernels::OverlapAdd;
+
+void overlap_add(const OverlapAdd& kernel, const KernelCall& call) {
+  const kernels::Frame& frame = kernel.frame;
+  const Tensor& y = call.outputs[0];
+  // The later axes, and the parts of a complex number, only make each sample wider.
+  const std::int64_t parts = y.dtype() == DType::complex64 ? 2 : 1;
+  const std::int64_t width = y.strides()[frame.axis] * parts;
+  const std::int64_t copies = std::min(frame.count, ceil_div(frame.length, frame.step));
+  Launch(OverlapAdd::name, y,
+         y.dtype() == DType::int32 ? spirv::signal_overlap_add_int : spirv::signal_overlap_add)
+      .inputs(call.inputs[0])
+      .outputs(y)
+      .parameters(Divisor{kernel.samples * width}, Divisor{std::min(frame.step, kernel.samples) * width},
+                  std::min(frame.length, kernel.samples) * width, frame.count)
+      .fold({y.size() * parts, copies});
+}
+
+}  // namespace
+
+void add_signal_kernels(KernelTable& table) {
+  table.add<OverlapAdd>(overlap_add, {.dtypes = numbers | DTypeSet{DType::complex64}});
+}
+
+}  // namespace reel::vk
