@@ -73,7 +73,8 @@ TensorSpec kernels::BatchNorm::infer(Inputs inputs) {
   const Shape& mean = inputs[1].shape();
   int i = 0;
   for (const char* role : {"mean", "variance", "scale", "offset"}) {
-    if (++i > 2 && !inputs.has(i)) continue;
+    ++i;
+    if (i > 2 && !inputs.has(i)) continue;
     const Shape& given = inputs[i].shape();
     if (given.size() != mean.size())
       fail(name, role, " has shape ", given, " and mean has shape ", mean, "; expected the same rank");

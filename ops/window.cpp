@@ -52,7 +52,7 @@ kernels::Window plan_window(std::string_view op, const Shape& input, const Windo
   kernels::Window window{input.size() - 2, input[0]};
   const auto [size, strides, dilations, before, after] = spell_out(op, request, window.rank);
   for (int i = 0; i < window.rank; ++i) {
-    kernels::WindowAxis& axis = window.axes[static_cast<std::size_t>(3 - window.rank + i)];
+    kernels::WindowAxis& axis = window.axes.end()[i - window.rank];
     axis = {input[i + 1], 0, size[i], strides[i], dilations[i], before[i]};
     const std::int64_t reach = (axis.size - 1) * axis.dilation + 1;
     const std::int64_t padded = axis.input + before[i] + after[i];

@@ -182,7 +182,7 @@ REEL_RECORD(softmax_cross_entropy) {
                });
   }
   record.check(
-      {given({3}, {1e4, -1e4, -INFINITY}), given({3}, {0.5, 0.5, 0})},
+      {given({3}, {1e4, -1e4, -HUGE_VAL}), given({3}, {0.5, 0.5, 0})},
       [](Tensors x) { return nn::softmax_cross_entropy(x[0], x[1]); }, [](Arrays) { return Array({}, 1e4); });
   check_refusals(record, with(nn::softmax_cross_entropy));
 }
@@ -213,7 +213,7 @@ REEL_RECORD(cross_entropy) {
     }
   }
   record.check(
-      {given({1, 2}, {-INFINITY, 0}), given({1}, {7}, DType::int32)},
+      {given({1, 2}, {-HUGE_VAL, 0}), given({1}, {7}, DType::int32)},
       [](Tensors x) { return nn::cross_entropy(x[0], x[1], {.ignore_index = 7}); },
       [](Arrays) { return Array({}, 0); });
   record.refuses("out of range", [] {

@@ -79,7 +79,7 @@ struct Pool {
 REEL_RECORD(max_pool1d) {
   const Pool pool{record, max_pool1d, 1, greatest};
   pool.check_all();
-  pool.check(given({8, 1}, {1, NAN, NAN, 2, -INFINITY, -INFINITY, 3, INFINITY}), 2);
+  pool.check(given({8, 1}, {1, NAN, NAN, 2, -HUGE_VAL, -HUGE_VAL, 3, HUGE_VAL}), 2);
 }
 
 REEL_RECORD(max_pool2d) {
@@ -150,7 +150,7 @@ void check_dilation(Record& record, const Shape& images, const Dims& size, const
       },
       [=](Arrays x) {
         return tabulate(sweep.output(), [&](const Index& i) {
-          double best = -INFINITY;
+          double best = -HUGE_VAL;
           sweep.each_tap(i, [&](const Index& tap, const Index& source) {
             best = std::fmax(best, x[0][source] + x[1][tap.concat(i[channel])]);
           });
@@ -171,9 +171,9 @@ REEL_RECORD(dilation2d) {
   check_dilation(record, {0, 4, 4, 2}, {2, 2}, {.strides = 1});
   check_dilation(record, {1, 4, 4, 0}, {2, 2}, {.strides = 1});
   record.check(
-      {given({1, 4, 1}, {1, NAN, -INFINITY, -INFINITY})},
+      {given({1, 4, 1}, {1, NAN, -HUGE_VAL, -HUGE_VAL})},
       [](Tensors x) { return dilation2d(x[0], ones({1, 2, 1})); },
-      [](Arrays) { return Array({1, 3, 1}, {NAN, NAN, -INFINITY}); });
+      [](Arrays) { return Array({1, 3, 1}, {NAN, NAN, -HUGE_VAL}); });
   record.refuses("dilation2d: the filter has shape [2, 2, 1]; expected [height, width, 3]",
                  [] { return dilation2d(ones({4, 4, 3}), ones({2, 2, 1})); });
   record.refuses("holds only padding",

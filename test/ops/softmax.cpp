@@ -12,7 +12,7 @@ namespace {
 Array log_probabilities(const Array& x, int axis) {
   Shape lines = x.shape();
   lines[axis] = 1;
-  Array top(lines, -INFINITY);
+  Array top(lines, -HUGE_VAL);
   Array total(lines, 0);
   for_each_index(x.shape(), [&](const Index& i) { top[i] = std::max(top[i], x[i]); });
   for_each_index(x.shape(), [&](const Index& i) { total[i] += std::exp(x[i] - top[i]); });
@@ -41,7 +41,7 @@ void check_softmax(Record& record, bool log) {
   check(real({4, 1}), 1);
   check(real({0, 3}), 1);
   check(real({3, 0}), 1);
-  check(given({4, 3}, {1000, 1001, 999, -1000, -1001, -999, 0, -INFINITY, 1, 0, NAN, 1}), 1);
+  check(given({4, 3}, {1000, 1001, 999, -1000, -1001, -999, 0, -HUGE_VAL, 1, 0, NAN, 1}), 1);
   record.refuses(record.name + ": axis 2", [=] { return op(ones({2, 3}), 2); });
   record.refuses(record.name + ": axis -1", [=] { return op(ones({}), -1); });
 }
