@@ -7,6 +7,7 @@
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/foreign_buffer.hpp>
 
 #include "thread_state.hpp"
 
@@ -141,6 +142,24 @@ Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const S
   node->dense = is_dense(node->layout, size);
   node->buffer = const_cast<std::byte*>(static_cast<const std::byte*>(first)) + low * element;
   new (after_header(node)) KeepAlive(std::move(keep_alive));
+  return TensorAccess::adopt(node);
+}
+
+Tensor wrap_buffer(Backend& backend, std::shared_ptr<void> buffer, std::size_t bytes, const TensorSpec& spec,
+                   std::int64_t offset, std::string_view op) {
+  const std::int64_t size = checked_size(spec.shape, op);
+  if (size == 0) return allocate(backend, spec, op);
+  if (buffer == nullptr) fail(op, "the buffer of a tensor of shape ", spec.shape, " is null");
+  if (offset < 0 ||
+      static_cast<std::size_t>(offset) + static_cast<std::size_t>(size) > bytes / size_of(spec.dtype)) {
+    fail(op, "a ", spec.dtype, " tensor of shape ", spec.shape, " at offset ", offset, " leaves a buffer of ",
+         bytes, " bytes");
+  }
+  Node* node = new_node(backend, Node::Storage::borrowed, spec.dtype, size,
+                        {spec.shape, dense_strides(spec.shape), offset}, bytes);
+  node->owner = node;
+  node->buffer = buffer.get();
+  new (after_header(node)) KeepAlive(std::move(buffer));
   return TensorAccess::adopt(node);
 }
 
