@@ -11,6 +11,7 @@ io_library = library(
   'reel-io',
   'gzip_reader.cpp',
   'idx.cpp',
+  'pipeline_cache.cpp',
   'progress_bar.cpp',
   'reading.cpp',
   'safetensors.cpp',

@@ -10,24 +10,26 @@
 
 namespace reel {
 namespace vk {
-namespace {
 
-/// The bytes of a dense tensor.
 Region region_of(const Tensor& tensor) {
   const Region& whole = static_cast<const Allocation*>(storage::buffer(tensor))->region;
   const auto element = static_cast<std::int64_t>(size_of(tensor.dtype()));
   return {whole.buffer, whole.offset + tensor.layout().offset * element, tensor.size() * element};
 }
 
-}  // namespace
+VulkanBackend& VulkanBackend::of(Backend& backend, std::string_view op) {
+  auto* found = dynamic_cast<VulkanBackend*>(&backend);
+  if (found == nullptr) detail::fail(op, backend.info().name, " is not a Vulkan device");
+  return *found;
+}
 
-VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context)
+VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options)
     : Backend({.name = context->name,
                .description = context->adapter.info.name,
                .host_memory = false,
                .fallback = cpu()}),
       context_(std::move(context)),
-      stream_(std::make_unique<Stream>(*context_)) {
+      stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)
   add_portable_kernels(kernels());
   for (const auto add_family : families) add_family(kernels());
@@ -85,7 +87,7 @@ Tuning Tuning::from_environment() {
 }
 
 Device make_device(const VulkanOptions& options, const Tuning& tuning) {
-  return Device(std::make_shared<VulkanBackend>(std::make_unique<const Context>(options, tuning)));
+  return Device(std::make_shared<VulkanBackend>(std::make_unique<const Context>(options, tuning), options));
 }
 
 }  // namespace vk
@@ -103,6 +105,11 @@ std::vector<VulkanDeviceInfo> vulkan_devices() {
 
 Device make_vulkan_device(const VulkanOptions& options) {
   return vk::make_device(options, vk::Tuning::from_environment());
+}
+
+std::vector<std::byte> vulkan_pipeline_cache(const Device& device) {
+  auto* backend = dynamic_cast<vk::VulkanBackend*>(&device.backend());
+  return backend != nullptr ? backend->stream().pipelines().cache() : std::vector<std::byte>();
 }
 
 }  // namespace reel

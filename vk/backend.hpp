@@ -10,11 +10,18 @@
 
 namespace reel::vk {
 
+/// The bytes of a dense, non-empty tensor.
+Region region_of(const Tensor& tensor);
+
 /// A Vulkan device, as the engine sees it. A tensor's buffer is an `Allocation`.
 class VulkanBackend final : public Backend {
  public:
-  explicit VulkanBackend(std::unique_ptr<const Context> context);
+  VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options);
 
+  /// `backend`, which a user gave to `op`. Throws if it is of another kind.
+  static VulkanBackend& of(Backend& backend, std::string_view op);
+
+  const Context& context() const noexcept { return *context_; }
   const Traits& traits() const noexcept { return context_->traits; }
   Stream& stream() noexcept { return *stream_; }
 

@@ -72,6 +72,11 @@ void Batch::copy(const Region& from, const Region& to) {
   ++commands_;
 }
 
+void Batch::clear(const Region& region) {
+  context_.api.vkCmdFillBuffer(buffer_, region.buffer, size(region.offset), size(region.bytes), 0);
+  ++commands_;
+}
+
 void Batch::bind(const Regions& regions) {
   const bool push = context_.push_descriptors;
   VkDescriptorSet set = push ? VK_NULL_HANDLE : sets_[static_cast<std::size_t>(commands_)];
@@ -115,14 +120,30 @@ void Batch::dispatch(VkPipeline pipeline, const Regions& regions, const std::uin
   ++commands_;
 }
 
-void Batch::submit() {
+void Batch::submit(const Semaphore& wait, const Semaphore& signal) {
   // A fence alone does not make the device's writes available to the host.
   barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
   check(context_.api.vkEndCommandBuffer(buffer_), "vkEndCommandBuffer");
   auto info = make<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
   info.commandBufferCount = 1;
   info.pCommandBuffers = &buffer_;
-  check(context_.api.vkQueueSubmit(context_.queue, 1, &info, fence_.get()), "vkQueueSubmit");
+  // A wait holds back all later commands of the queue, and a signal follows all earlier ones.
+  const VkPipelineStageFlags held_back = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  info.waitSemaphoreCount = wait.handle != VK_NULL_HANDLE ? 1 : 0;
+  info.pWaitSemaphores = &wait.handle;
+  info.pWaitDstStageMask = &held_back;
+  info.signalSemaphoreCount = signal.handle != VK_NULL_HANDLE ? 1 : 0;
+  info.pSignalSemaphores = &signal.handle;
+  const std::uint64_t wait_value = wait.value.value_or(0);
+  const std::uint64_t signal_value = signal.value.value_or(0);
+  const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                             nullptr,
+                                             info.waitSemaphoreCount,
+                                             &wait_value,
+                                             info.signalSemaphoreCount,
+                                             &signal_value};
+  if (wait.value || signal.value) info.pNext = &values;
+  context_.submit(info, fence_.get());
   state_ = State::in_flight;
 }
 
@@ -135,12 +156,18 @@ bool Batch::done() {
 }
 
 void Batch::wait() {
-  while (in_flight()) {
-    const VkResult status = context_.api.vkWaitForFences(context_.device.get(), 1, &fence_.get(), VK_TRUE,
-                                                         std::numeric_limits<std::uint64_t>::max());
-    check(status, "vkWaitForFences");
-    if (status == VK_SUCCESS) state_ = State::idle;
+  if (!in_flight()) return;
+  wait_for_fence();
+  state_ = State::idle;
+}
+
+void Batch::wait_for_fence() const {
+  VkResult status = VK_TIMEOUT;
+  while (status == VK_TIMEOUT) {
+    status = context_.api.vkWaitForFences(context_.device.get(), 1, &fence_.get(), VK_TRUE,
+                                          std::numeric_limits<std::uint64_t>::max());
   }
+  check(status, "vkWaitForFences");
 }
 
 }  // namespace reel::vk

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "buffer.hpp"
@@ -11,6 +12,12 @@ namespace reel::vk {
 
 /// A region for each binding. A null buffer marks one that the shader does not declare.
 using Regions = std::array<Region, binding_count>;
+
+/// A host's semaphore, if the handle is not null. One with a value is a timeline.
+struct Semaphore {
+  VkSemaphore handle = VK_NULL_HANDLE;
+  std::optional<std::uint64_t> value{};
+};
 
 /// One submission: a command buffer with its fence and descriptor sets. It goes from idle to recording to in
 /// flight, and round again without allocating.
@@ -30,15 +37,18 @@ class Batch {
   /// Orders every earlier command of the queue before every later one.
   void barrier();
   void copy(const Region& from, const Region& to);
+  void clear(const Region& region);
   /// `pushed` has `pushed_words` words. The spill binding is always given.
   void dispatch(VkPipeline pipeline, const Regions& regions, const std::uint32_t* pushed,
                 std::int64_t groups);
   /// What it writes is visible to the host once it is done.
-  void submit();
+  void submit(const Semaphore& wait, const Semaphore& signal);
 
   /// Whether it is not in flight any more. Does not wait.
   bool done();
   void wait();
+  /// Waits for a submitted batch and changes nothing, so any thread may call it until the next `begin`.
+  void wait_for_fence() const;
 
  private:
   enum class State : std::uint8_t { idle, recording, in_flight };

@@ -1,5 +1,6 @@
 #include "buffer.hpp"
 
+#include <cstring>
 #include <optional>
 
 #include <reel/detail/message.hpp>
@@ -29,7 +30,7 @@ std::optional<std::uint32_t> find_type(const VkPhysicalDeviceMemoryProperties& m
 Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
     : context_(context), bytes_(bytes) {
   if (bytes > context.max_allocation_bytes) {
-    detail::fail<OutOfMemory>(context.name, bytes, " bytes exceed maxMemoryAllocationSize, ",
+    detail::fail<OutOfMemory>(context.name, bytes, " bytes exceed maxMemoryAllocationSize or maxBufferSize, ",
                               context.max_allocation_bytes);
   }
   const DeviceFunctions& api = context.api;
@@ -38,6 +39,13 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   info.size = static_cast<VkDeviceSize>(bytes);
   info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  if (placement == Placement::device) {  // A renderer may draw from a tensor.
+    info.usage |= VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
+                  VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+    if (!context.sharing_families.empty()) info.sharingMode = VK_SHARING_MODE_CONCURRENT;
+    info.queueFamilyIndexCount = static_cast<std::uint32_t>(context.sharing_families.size());
+    info.pQueueFamilyIndices = context.sharing_families.data();
+  }
   buffer_ = context.create("vkCreateBuffer", api.vkCreateBuffer, info, api.vkDestroyBuffer);
   VkMemoryRequirements needs{};
   api.vkGetBufferMemoryRequirements(device, buffer_.get(), &needs);
@@ -84,11 +92,13 @@ void Buffer::flush(std::int64_t offset, std::int64_t bytes) const {
         "vkFlushMappedMemoryRanges");
 }
 
-void Buffer::invalidate(std::int64_t offset, std::int64_t bytes) const {
-  if (coherent_) return;
-  const VkMappedMemoryRange stale = range(offset, bytes);
-  check(context_.api.vkInvalidateMappedMemoryRanges(context_.device.get(), 1, &stale),
-        "vkInvalidateMappedMemoryRanges");
+void Buffer::read(std::int64_t offset, std::int64_t bytes, void* to) const {
+  if (!coherent_) {
+    const VkMappedMemoryRange stale = range(offset, bytes);
+    check(context_.api.vkInvalidateMappedMemoryRanges(context_.device.get(), 1, &stale),
+          "vkInvalidateMappedMemoryRanges");
+  }
+  std::memcpy(to, at(offset), static_cast<std::size_t>(bytes));
 }
 
 }  // namespace reel::vk

@@ -36,8 +36,8 @@ class Buffer {
   std::byte* at(std::int64_t offset) const noexcept { return mapped_ + offset; }
   /// Lets the next submission see what the host wrote. `offset` is a multiple of `alignment`.
   void flush(std::int64_t offset, std::int64_t bytes) const;
-  /// Lets the host see what a finished submission wrote. `offset` is a multiple of `alignment`.
-  void invalidate(std::int64_t offset, std::int64_t bytes) const;
+  /// Copies out what a finished submission wrote. `offset` is a multiple of `alignment`.
+  void read(std::int64_t offset, std::int64_t bytes, void* to) const;
 
  private:
   VkMappedMemoryRange range(std::int64_t offset, std::int64_t bytes) const;

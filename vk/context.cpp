@@ -1,11 +1,15 @@
 #include "context.hpp"
 
 #include <algorithm>
+#include <set>
+#include <span>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include <reel/detail/message.hpp>
+#include <reel/vulkan.hpp>
 
 namespace reel::vk {
 namespace {
@@ -36,8 +40,30 @@ bool packed_by_default() {
   return value == "1";
 }
 
-/// Fills in the limits. Gives the extensions to enable.
-std::vector<const char*> probe(Context& context) {
+Adapter host_adapter(const Instance& instance, const vulkan::Host& host) {
+  std::string rejected;
+  const std::vector<Adapter> adapters = instance.adapters(rejected);
+  const auto found = std::ranges::find(adapters, host.physical_device, &Adapter::handle);
+  if (found == adapters.end())
+    fail<DeviceError>("adopt", "physical_device is not among the instance's devices that will do", rejected);
+  const auto families = queue_families(instance.api(), host.physical_device);
+  if (host.queue_family >= families.size() ||
+      (families[host.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0)
+    fail("adopt", found->info.name, " has no queue family ", host.queue_family, " that computes");
+  for (const std::uint32_t family : host.other_queue_families) {
+    if (family >= families.size()) fail("adopt", found->info.name, " has no queue family ", family);
+  }
+  return {found->handle, host.queue_family, found->info};
+}
+
+bool enabled(const vulkan::Host& host, std::string_view extension) {
+  if (host.device_info == nullptr) return false;
+  const std::span names(host.device_info->ppEnabledExtensionNames, host.device_info->enabledExtensionCount);
+  return std::ranges::any_of(names, [&](const char* name) { return name == extension; });
+}
+
+/// Fills in the limits, and what the device could do. Gives the extensions to enable for that.
+std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   const InstanceFunctions& api = context.instance.api();
   const Tuning& tuning = context.tuning;
   const VulkanDeviceInfo& info = context.adapter.info;
@@ -53,14 +79,27 @@ std::vector<const char*> probe(Context& context) {
   properties.pNext = &sizes;
   if (tuning.extensions && contains(available, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME))
     sizes.pNext = &floats;
+#ifdef VK_KHR_maintenance4
+  auto buffers = make<VkPhysicalDeviceMaintenance4PropertiesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR);
+  if (contains(available, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+    buffers.pNext = std::exchange(properties.pNext, &buffers);
+#endif
   api.vkGetPhysicalDeviceProperties2(context.adapter.handle, &properties);
   api.vkGetPhysicalDeviceMemoryProperties(context.adapter.handle, &context.memory);
-  const VkPhysicalDeviceLimits& limits = properties.properties.limits;
+  context.properties = properties.properties;
+  const VkPhysicalDeviceLimits& limits = context.properties.limits;
+#ifdef VK_KHR_maintenance4
+  // Each allocation is one buffer, and some drivers allow smaller buffers than allocations.
+  if (buffers.maxBufferSize != 0)
+    sizes.maxMemoryAllocationSize = std::min(sizes.maxMemoryAllocationSize, buffers.maxBufferSize);
+#endif
 
   // Shaders count bytes and elements in 31 bits.
   constexpr std::int64_t addressable = (std::int64_t{1} << 31U) - alignment;
   context.traits.max_binding_bytes =
       std::min({std::int64_t{limits.maxStorageBufferRange}, addressable, tuning.max_binding_bytes});
+  context.traits.packed = options.packed ? *options.packed : packed_by_default();
   context.traits.cooperative = tuning.cooperative.value_or(info.is_gpu);
   context.max_allocation_bytes =
       static_cast<std::int64_t>(std::min<VkDeviceSize>(sizes.maxMemoryAllocationSize, Tuning::unlimited));
@@ -85,8 +124,7 @@ Context::Context(const VulkanOptions& options, Tuning knobs)
       instance(tuning.loader),
       adapter(choose_adapter(instance, options.index)),
       name(detail::join({"vulkan:", adapter.info.index})) {
-  traits.packed = options.packed ? *options.packed : packed_by_default();
-  const std::vector<const char*> extensions = probe(*this);
+  const std::vector<const char*> extensions = probe(*this, options);
 
   const float priority = 0.5F;
   auto queue_info = make<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
@@ -103,6 +141,34 @@ Context::Context(const VulkanOptions& options, Tuning knobs)
   api.load(instance.api().vkGetDeviceProcAddr, handle);
   device = {handle, {api.vkDestroyDevice}};
   api.vkGetDeviceQueue(handle, adapter.queue_family, 0, &queue);
+}
+
+Context::Context(const vulkan::Host& host, const VulkanOptions& options, Tuning knobs)
+    : tuning(std::move(knobs)),
+      instance(host.instance, host.get_instance_proc_addr),
+      adapter(host_adapter(instance, host)),
+      name(detail::join({"vulkan:", adapter.info.index})),
+      device(host.device, {nullptr}),
+      queue(host.queue),
+      lock_queue(host.lock_queue),
+      unlock_queue(host.unlock_queue) {
+  probe(*this, options);
+  push_descriptors = push_descriptors && enabled(host, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  float_controls =
+      float_controls && (enabled(host, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME) ||
+                         std::min(host.api_version, properties.apiVersion) >= VK_API_VERSION_1_2);
+  api.load(instance.api().vkGetDeviceProcAddr, host.device);
+
+  std::set families(host.other_queue_families.begin(), host.other_queue_families.end());
+  families.insert(host.queue_family);
+  if (families.size() > 1) sharing_families.assign(families.begin(), families.end());
+}
+
+void Context::submit(const VkSubmitInfo& info, VkFence fence) const {
+  if (lock_queue) lock_queue();
+  const VkResult result = api.vkQueueSubmit(queue, 1, &info, fence);
+  if (unlock_queue) unlock_queue();
+  check(result, "vkQueueSubmit");
 }
 
 }  // namespace reel::vk

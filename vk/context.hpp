@@ -1,12 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "dispatch.hpp"
 #include "instance.hpp"
 #include "tuning.hpp"
+
+namespace reel::vulkan {
+struct Host;
+}
 
 namespace reel::vk {
 
@@ -15,6 +21,11 @@ namespace reel::vk {
 struct Context {
   /// Opens the device that `options` ask for.
   Context(const VulkanOptions& options, Tuning knobs);
+  /// Borrows the host's device.
+  Context(const vulkan::Host& host, const VulkanOptions& options, Tuning knobs);
+
+  /// Submits to the queue, under the host's lock.
+  void submit(const VkSubmitInfo& info, VkFence fence) const;
 
   /// Calls a `vkCreate...` function.
   template <class Handle, class Info>
@@ -27,9 +38,12 @@ struct Context {
     return {device.get(), handle, destroy};
   }
 
+  /// Does nothing to a borrowed device.
   struct DestroyDevice {
     PFN_vkDestroyDevice destroy;
-    void operator()(VkDevice handle) const noexcept { destroy(handle, nullptr); }
+    void operator()(VkDevice handle) const noexcept {
+      if (destroy != nullptr) destroy(handle, nullptr);
+    }
   };
 
   Tuning tuning;
@@ -40,7 +54,12 @@ struct Context {
   std::unique_ptr<VkDevice_T, DestroyDevice> device;
   DeviceFunctions api;
   VkQueue queue = nullptr;
+  std::function<void()> lock_queue;
+  std::function<void()> unlock_queue;
+  /// The families that share buffers, each once. Empty if Reel's queue has them to itself.
+  std::vector<std::uint32_t> sharing_families;
 
+  VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   Traits traits;
   std::int64_t max_allocation_bytes = 0;

@@ -60,12 +60,9 @@ std::optional<VkDebugUtilsMessengerCreateInfoEXT> requested_messenger() {
 
 /// The first family that computes, unless one computes and does not draw: that one runs beside the desktop.
 std::optional<std::uint32_t> compute_family(const InstanceFunctions& api, VkPhysicalDevice device) {
-  std::uint32_t count = 0;
-  api.vkGetPhysicalDeviceQueueFamilyProperties(device, &count, nullptr);
-  std::vector<VkQueueFamilyProperties> families(count);
-  api.vkGetPhysicalDeviceQueueFamilyProperties(device, &count, families.data());
+  const std::vector<VkQueueFamilyProperties> families = queue_families(api, device);
   std::optional<std::uint32_t> found;
-  for (std::uint32_t i = 0; i < count; ++i) {
+  for (std::uint32_t i = 0; i < families.size(); ++i) {
     if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) continue;
     if ((families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0) return i;
     if (!found) found = i;
@@ -91,13 +88,31 @@ bool contains(const std::vector<VkExtensionProperties>& extensions, std::string_
                              [&](const auto& extension) { return name == extension.extensionName; });
 }
 
-Instance::Instance(const std::string& loader) : library_(loader.empty() ? system_loader : loader.c_str()) {
-  const auto look_up = reinterpret_cast<PFN_vkGetInstanceProcAddr>(library_.symbol("vkGetInstanceProcAddr"));
+std::vector<VkQueueFamilyProperties> queue_families(const InstanceFunctions& api, VkPhysicalDevice device) {
+  std::uint32_t count = 0;
+  api.vkGetPhysicalDeviceQueueFamilyProperties(device, &count, nullptr);
+  std::vector<VkQueueFamilyProperties> families(count);
+  api.vkGetPhysicalDeviceQueueFamilyProperties(device, &count, families.data());
+  return families;
+}
+
+PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
+  const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());
+  const auto look_up = reinterpret_cast<PFN_vkGetInstanceProcAddr>(library.symbol("vkGetInstanceProcAddr"));
   if (look_up == nullptr) {
     fail<DeviceError>("vulkan", "the Vulkan loader is missing (",
-                      library_.error().empty() ? "no vkGetInstanceProcAddr" : library_.error(),
+                      library.error().empty() ? "no vkGetInstanceProcAddr" : library.error(),
                       "); install it (libvulkan1) and a driver");
   }
+  return look_up;
+}
+
+Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up) : owned_(false), handle_(handle) {
+  api_.load(look_up != nullptr ? look_up : open({}), handle);
+}
+
+Instance::Instance(const std::string& loader) {
+  const PFN_vkGetInstanceProcAddr look_up = open(loader);
   if (look_up(nullptr, "vkEnumerateInstanceVersion") == nullptr)
     fail<DeviceError>("vulkan", "the loader has only Vulkan 1.0; Reel needs 1.1");
   const auto available =
@@ -154,7 +169,7 @@ Instance::Instance(const std::string& loader) : library_(loader.empty() ? system
 
 Instance::~Instance() {
   if (messenger_ != VK_NULL_HANDLE) api_.vkDestroyDebugUtilsMessengerEXT(handle_, messenger_, nullptr);
-  api_.vkDestroyInstance(handle_, nullptr);
+  if (owned_) api_.vkDestroyInstance(handle_, nullptr);
 }
 
 std::vector<Adapter> Instance::adapters(std::string& rejected) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ struct Adapter {
 /// Whether `name` is among `extensions`.
 bool contains(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
 
+/// The queue families of `device`.
+std::vector<VkQueueFamilyProperties> queue_families(const InstanceFunctions& api, VkPhysicalDevice device);
+
 /// The items of a Vulkan call that is made twice, for their number and then for them.
 template <class Item, class Function, class... Arguments>
 std::vector<Item> enumerate(const char* call, Function function, Arguments... arguments) {
@@ -38,17 +42,23 @@ class Instance {
  public:
   /// An empty `loader` is the system's. Throws `DeviceError` if there is no loader or no driver.
   explicit Instance(const std::string& loader);
+  /// Borrows `handle`. Without `look_up`, the system's loader is asked.
+  Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up);
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
   ~Instance();
 
+  VkInstance handle() const noexcept { return handle_; }
   const InstanceFunctions& api() const noexcept { return api_; }
 
   /// The devices that Reel can use. `rejected` receives the others, each with what it lacks.
   std::vector<Adapter> adapters(std::string& rejected) const;
 
  private:
-  detail::platform::SharedLibrary library_;
+  PFN_vkGetInstanceProcAddr open(const std::string& loader);
+
+  std::optional<detail::platform::SharedLibrary> library_;
+  bool owned_ = true;
   InstanceFunctions api_;
   VkInstance handle_ = nullptr;
   VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;

@@ -1,12 +1,19 @@
 #include "pipelines.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <reel/detail/message.hpp>
+
+#include "pipeline_cache.hpp"
+
 namespace reel::vk {
 namespace {
+
+constexpr std::size_t header_words = 5;
 
 /// `shader` with the execution mode SignedZeroInfNanPreserve, without which a driver may compile as if there
 /// were no NaN or infinity. It is added here because a module that has it fails on devices that lack it.
@@ -19,7 +26,6 @@ std::vector<std::uint32_t> with_special_values(Shader shader) {
   constexpr std::uint32_t preserve_mode = 4461;
   constexpr std::string_view extension = "SPV_KHR_float_controls";
   constexpr std::uint32_t extension_words = extension.size() / 4 + 1;
-  constexpr std::size_t header_words = 5;
 
   std::vector<std::uint32_t> code(shader.begin(), shader.begin() + header_words);
   bool declared = false;
@@ -42,9 +48,27 @@ std::vector<std::uint32_t> with_special_values(Shader shader) {
   return code;
 }
 
+/// One more than the highest binding that `code` declares.
+std::size_t declared_bindings(Shader code, std::string_view op) {
+  constexpr std::uint32_t magic = 0x07230203;
+  constexpr std::uint32_t op_decorate = 71;
+  constexpr std::uint32_t binding = 33;
+  constexpr std::uint32_t descriptor_set = 34;
+  if (code.size() <= header_words || code[0] != magic) detail::fail(op, "the code is not SPIR-V");
+  std::size_t bindings = 0;
+  for (Shader rest = code.subspan(header_words); !rest.empty(); rest = rest.subspan(rest[0] >> 16U)) {
+    if (rest[0] >> 16U == 0 || rest[0] >> 16U > rest.size()) detail::fail(op, "the SPIR-V is cut short");
+    if (rest[0] != (4U << 16U | op_decorate)) continue;
+    if (rest[2] == binding) bindings = std::max(bindings, std::size_t{rest[3]} + 1);
+    if (rest[2] == descriptor_set && rest[3] != 0)
+      detail::fail(op, "the shader uses descriptor set ", rest[3], "; only set 0 is bound");
+  }
+  return bindings;
+}
+
 }  // namespace
 
-Pipelines::Pipelines(const Context& context) : context_(context) {
+Pipelines::Pipelines(const Context& context, std::span<const std::byte> cache) : context_(context) {
   const DeviceFunctions& api = context.api;
   std::array<VkDescriptorSetLayoutBinding, binding_count> bindings{};
   for (std::uint32_t i = 0; i < binding_count; ++i)
@@ -64,6 +88,36 @@ Pipelines::Pipelines(const Context& context) : context_(context) {
   layout.pPushConstantRanges = &pushed;
   layout_ = context.create("vkCreatePipelineLayout", api.vkCreatePipelineLayout, layout,
                            api.vkDestroyPipelineLayout);
+
+  const std::span<const std::byte> data = unseal(context.properties, cache);
+  auto cache_info = make<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
+  cache_info.initialDataSize = data.size();
+  cache_info.pInitialData = data.data();
+  cache_ = context.create("vkCreatePipelineCache", api.vkCreatePipelineCache, cache_info,
+                          api.vkDestroyPipelineCache);
+}
+
+std::vector<std::byte> Pipelines::cache() const {
+  const auto get = [&](std::size_t& bytes, void* to) {
+    check(context_.api.vkGetPipelineCacheData(context_.device.get(), cache_.get(), &bytes, to),
+          "vkGetPipelineCacheData");
+  };
+  std::size_t bytes = 0;
+  get(bytes, nullptr);
+  std::vector<std::byte> data(bytes);
+  get(bytes, data.data());  // If the cache has grown meanwhile, this is a valid part of it.
+  return seal(context_.properties, {data.data(), bytes});
+}
+
+const UserShader& Pipelines::intern(Shader code, std::string_view op) {
+  const std::scoped_lock lock(mutex_);
+  for (const UserShader& known : user_shaders_) {
+    if (std::ranges::equal(known.words, code)) return known;
+  }
+  const std::size_t bindings = declared_bindings(code, op);
+  UserShader& copy = user_shaders_.emplace_back(UserShader{{code.begin(), code.end()}, {}, bindings});
+  copy.shader = copy.words;
+  return copy;
 }
 
 std::size_t Pipelines::Hash::operator()(const Variant& variant) const noexcept {
@@ -81,11 +135,16 @@ VkPipeline Pipelines::get(const Variant& variant) {
   return pipelines_.try_emplace(variant, std::move(pipeline)).first->second.get();
 }
 
-Owned<VkPipeline> Pipelines::compile(const Variant& variant) const {
+Owned<VkPipeline> Pipelines::compile(const Variant& variant, VkPipelineCreateFlags flags) {
+  std::unique_lock lock(mutex_);
+  const bool built_in = std::ranges::none_of(
+      user_shaders_, [&](const UserShader& user) { return &user.shader == variant.shader; });
+  lock.unlock();
   const DeviceFunctions& api = context_.api;
   const Shader shader = *variant.shader;
-  const std::vector<std::uint32_t> code =
-      context_.float_controls ? with_special_values(shader) : std::vector(shader.begin(), shader.end());
+  const std::vector<std::uint32_t> code = built_in && context_.float_controls
+                                              ? with_special_values(shader)
+                                              : std::vector(shader.begin(), shader.end());
   auto module_info = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   module_info.codeSize = code.size() * sizeof(std::uint32_t);
   module_info.pCode = code.data();
@@ -102,10 +161,11 @@ Owned<VkPipeline> Pipelines::compile(const Variant& variant) const {
   info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
   info.stage.module = module.get();
   info.stage.pName = "main";
-  info.stage.pSpecializationInfo = &constants;
+  info.stage.pSpecializationInfo = built_in ? &constants : nullptr;
+  info.flags = flags;
   info.layout = layout();
   VkPipeline pipeline = VK_NULL_HANDLE;
-  check(api.vkCreateComputePipelines(context_.device.get(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+  check(api.vkCreateComputePipelines(context_.device.get(), cache_.get(), 1, &info, nullptr, &pipeline),
         "vkCreateComputePipelines");
   return {context_.device.get(), pipeline, api.vkDestroyPipeline};
 }

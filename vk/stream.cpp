@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <reel/detail/message.hpp>
 
@@ -10,8 +11,6 @@
 namespace reel::vk {
 namespace {
 
-/// The most submissions in flight.
-constexpr std::int64_t ring_size = 8;
 constexpr std::int64_t spill_bytes = Batch::capacity * alignment;
 /// An idle device gets a batch as soon as it holds a multiple of this many commands.
 constexpr int eager_commands = 32;
@@ -32,12 +31,13 @@ Region part(const Region& region, std::int64_t offset, std::int64_t most) {
 
 }  // namespace
 
-Stream::Stream(const Context& context)
+Stream::Stream(const Context& context, std::span<const std::byte> pipeline_cache)
     : context_(context),
-      pipelines_(context),
+      pipelines_(context, pipeline_cache),
       staging_(context, ring_size * context.tuning.staging_bytes, Placement::host),
       spill_(context, alignment + ring_size * spill_bytes, Placement::host_to_device),
-      fault_(context, alignment, Placement::host) {
+      fault_(context, alignment, Placement::host),
+      reports_(context, ring_size * alignment, Placement::host) {
   batches_.reserve(ring_size);
   for (int i = 0; i < ring_size; ++i) batches_.emplace_back(context, pipelines_);
   std::memset(fault_.at(0), 0, alignment);
@@ -92,6 +92,7 @@ Stream::Room Stream::make_room(const Load& load) {
   if (Batch& batch = batches_[current_]; !batch.recording()) {
     if (!batch.done()) ++stats_.waits;
     batch.wait();
+    const std::scoped_lock unread(readers_[current_]);
     batch.begin();
     used_ = {};
   }
@@ -106,20 +107,69 @@ void Stream::order(std::span<const Access> command) {
   if (hazards_.add(command)) batches_[current_].barrier();
 }
 
-void Stream::submit() {
+void Stream::submit(const Semaphore& wait, const Semaphore& signal) {
   if (stats_.submits >= context_.tuning.submits_until_lost) check(VK_ERROR_DEVICE_LOST, "vkQueueSubmit");
   const Room start = start_of_batch();
   staging_.flush(start.staging, used_.staging_bytes);
   spill_.flush(start.spill, used_.spill_bytes);
-  batches_[current_].submit();
+  batches_[current_].submit(wait, signal);
   ++stats_.submits;
   current_ = (current_ + 1) % ring_size;
 }
 
-void Stream::finish() {
-  if (batches_[current_].recording()) submit();
-  if (std::ranges::any_of(batches_, &Batch::in_flight)) ++stats_.waits;
-  for (Batch& batch : batches_) batch.wait();
+bool Stream::finished(std::int64_t submits) {
+  if (submits > stats_.submits) return false;
+  // A fence covers all earlier submissions, and a batch is used again only once it is done.
+  return submits == 0 || submits + ring_size <= stats_.submits ||
+         batches_[static_cast<std::size_t>((submits - 1) % ring_size)].done();
+}
+
+/// Waits for the work so far, and reads `from`, which may be empty and fits one batch.
+void Stream::finish(const Region& from, void* to, bool throw_fault) {
+  std::shared_lock<std::shared_mutex> reading;
+  std::size_t last = 0;
+  Room room{};
+  bool report = false;
+  guarded([&] {
+    report = throw_fault && std::exchange(unreported_, false);
+    if (from.bytes > 0 || report)
+      room = make_room({.cost = from.bytes * byte_cost, .staging_bytes = from.bytes});
+    if (from.bytes > 0) record_copy(from, staging_.region(room.staging, from.bytes));
+    if (report) {
+      const Access fault{fault_.region(0, sizeof(Fault)), true};
+      record_copy(fault.region,
+                  reports_.region(static_cast<std::int64_t>(current_) * alignment, sizeof(Fault)));
+      order({&fault, 1});
+      batches_[current_].clear(fault.region);
+    }
+    if (batches_[current_].recording()) {
+      submit();
+    } else if (finished(stats_.submits)) {
+      return;
+    }
+    ++stats_.waits;
+    last = (current_ + ring_size - 1) % ring_size;
+    reading = std::shared_lock(readers_[last]);
+  });
+
+  Fault fault{};
+  if (reading) {
+    try {
+      batches_[last].wait_for_fence();
+      if (report) reports_.read(static_cast<std::int64_t>(last) * alignment, sizeof(fault), &fault);
+      if (from.bytes > 0 && fault.tag == 0) staging_.read(room.staging, from.bytes, to);
+    } catch (const Error&) {
+      reading.unlock();
+      guarded([] { throw; });
+    }
+    reading.unlock();
+  }
+  retire({});
+  if (fault.tag == 0) return;
+  const std::scoped_lock lock(mutex_);
+  const auto index = static_cast<std::int64_t>(std::uint64_t{fault.high} << 32U | fault.low);
+  detail::fail(checked_ops_.at(fault.tag - 1), "index ", index, " is out of range for an axis of size ",
+               fault.limit);
 }
 
 std::uint32_t Stream::fault_tag(std::string_view op) {
@@ -128,20 +178,8 @@ std::uint32_t Stream::fault_tag(std::string_view op) {
   return static_cast<std::uint32_t>(found - checked_ops_.begin()) + 1;
 }
 
-void Stream::throw_fault() {
-  if (checked_ops_.empty()) return;
-  Fault fault{};
-  fault_.invalidate(0, sizeof(fault));
-  std::memcpy(&fault, fault_.at(0), sizeof(fault));
-  if (fault.tag == 0) return;
-  std::memset(fault_.at(0), 0, sizeof(fault));
-  fault_.flush(0, sizeof(fault));
-  const auto index = static_cast<std::int64_t>(std::uint64_t{fault.high} << 32U | fault.low);
-  detail::fail(checked_ops_.at(fault.tag - 1), "index ", index, " is out of range for an axis of size ",
-               fault.limit);
-}
-
 void Stream::dispatch(const Dispatch& dispatch) {
+  if (context_.tuning.divert) return context_.tuning.divert(dispatch.variant);
   const bool checks = !dispatch.checked_op.empty();
   Regions regions{};
   std::array<Access, binding_count> accesses{};
@@ -173,6 +211,7 @@ void Stream::dispatch(const Dispatch& dispatch) {
 
   guarded([&] {
     if (checks) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
+    unreported_ |= checks;
     for (std::int64_t first = 0; first < dispatch.groups; first += most_groups) {
       const std::int64_t groups = std::min(most_groups, dispatch.groups - first);
       const Load load{.cost = groups * dispatch.group_cost,
@@ -217,29 +256,41 @@ void Stream::upload(const void* from, const Region& to) {
 }
 
 void Stream::download(const Region& from, void* to) {
+  for (std::int64_t done = 0; done < from.bytes; done += context_.tuning.staging_bytes)
+    finish(part(from, done, context_.tuning.staging_bytes), static_cast<std::byte*>(to) + done, true);
+}
+
+void Stream::synchronize() { finish({}, nullptr, true); }
+
+void Stream::drain() { finish({}, nullptr, false); }
+
+void Stream::wait(const Semaphore& semaphore) {
   guarded([&] {
-    for (std::int64_t done = 0; done < from.bytes; done += context_.tuning.staging_bytes) {
-      const Region source = part(from, done, context_.tuning.staging_bytes);
-      const Room room = make_room({.cost = source.bytes * byte_cost, .staging_bytes = source.bytes});
-      record_copy(source, staging_.region(room.staging, source.bytes));
-      finish();
-      throw_fault();
-      staging_.invalidate(room.staging, source.bytes);
-      std::memcpy(static_cast<std::byte*>(to) + done, staging_.at(room.staging),
-                  static_cast<std::size_t>(source.bytes));
-    }
+    if (batches_[current_].recording()) submit();
+    make_room({});
+    submit(semaphore, {});
   });
 }
 
-void Stream::synchronize() {
+void Stream::signal(const Semaphore& semaphore) {
   guarded([&] {
-    finish();
-    throw_fault();
+    if (!batches_[current_].recording()) make_room({});
+    submit({}, semaphore);
   });
+  retire({});
 }
 
-void Stream::drain() {
-  guarded([&] { finish(); });
+void Stream::retire(std::list<Retired> objects) noexcept {
+  std::list<Retired> expired;  // Outlives the lock: dropping these runs the host's code.
+  const std::scoped_lock lock(mutex_);
+  for (Retired& retired : objects)
+    retired.submits = stats_.submits + (batches_[current_].recording() ? 1 : 0);
+  retired_.splice(retired_.end(), objects);
+  try {
+    while (!retired_.empty() && (!lost_.empty() || finished(retired_.front().submits)))
+      expired.splice(expired.end(), retired_, retired_.begin());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next wait reports a lost device.
+  }
 }
 
 DeviceStats Stream::stats() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include <reel/vulkan_device.hpp>
 
 namespace reel::vk {
+
+struct Variant;
 
 /// Knobs that make one driver behave like many: they lower limits, pick another device's code paths and
 /// inject failures. They serve the tests, and are not promised.
@@ -34,6 +37,8 @@ struct Tuning {
   std::int64_t memory_bytes = unlimited;
   /// The device is lost after this many submissions.
   std::int64_t submits_until_lost = unlimited;
+  /// If set, it is told of each shader, and none runs.
+  std::function<void(const Variant&)> divert{};
 
   /// What `REEL_VK_TUNING` asks for.
   static Tuning from_environment();

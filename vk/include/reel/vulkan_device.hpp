@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,10 +35,17 @@ struct VulkanOptions {
   /// Whether shaders move four elements at a time where the layout allows. Results are the same either way.
   /// By default `REEL_VK_PACKED` (0 or 1) decides, and without it they do.
   std::optional<bool> packed{};
+  /// What `vulkan_pipeline_cache` gave in an earlier run, to spare compiling shaders again. It is ignored if
+  /// it is damaged, or from another device or driver.
+  std::vector<std::byte> pipeline_cache{};
 };
 
 /// Opens a new device named "vulkan:N", with memory and a queue of its own. Throws `DeviceError`, saying what
 /// is missing: Vulkan support in this build, the loader, a driver, or a device with that index.
 Device make_vulkan_device(const VulkanOptions& options = {});
+
+/// The shaders that `device` has compiled, for `VulkanOptions::pipeline_cache`. Empty if it is not a Vulkan
+/// device.
+std::vector<std::byte> vulkan_pipeline_cache(const Device& device);
 
 }  // namespace reel
