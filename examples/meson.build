@@ -1,6 +1,24 @@
+vulkan_examples = []
+if have_vulkan
+  # NAME.comp becomes NAME.inc: the words of its SPIR-V, to include in an array.
+  glsl_to_words = generator(
+    glslang,
+    output: '@BASENAME@.inc',
+    arguments: ['--quiet', '--target-env', 'vulkan1.1', '-x', '-o', '@OUTPUT@', '@INPUT@'],
+  )
+endif
+
 have_examples = get_option('examples').require(have_io and cli11.found(), error_message: 'the examples need reel-io and CLI11').allowed()
 if not have_examples
   subdir_done()
 endif
 
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', dependencies: [reel_io_dep, cli11])
+
+if have_vulkan
+  vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)
+  vulkan_loader = dependency('vulkan', required: false)
+  if vulkan_loader.found()
+    vulkan_examples += executable('renderer', 'renderer.cpp', dependencies: [reel_dep, vulkan_loader])
+  endif
+endif

@@ -102,12 +102,20 @@ test_sources = files(
 vk_internals = []
 if have_vulkan
   test_sources += files('vk/machinery.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
+  test_sources += [files('vk/interop.cpp'), glsl_to_words.process('vk/add_scaled.comp')]
   vk_internals = declare_dependency(include_directories: vk_private_include, dependencies: vulkan_headers)
+  executable(
+    'reel-spills',
+    'vk/spills.cpp',
+    objects: reel_bench.extract_objects('bench/workload.cpp', 'bench/workloads.cpp'),
+    dependencies: [reel_io_dep, vk_internals],
+    override_options: unoptimized,
+  )
 endif
 
 xtensor = dependency('xtensor', required: get_option('tests'), include_type: 'system')
 if xtensor.found()
-  test_sources += files('ops/xtensor.cpp')
+  test_sources += files('engine/xtensor_backend.cpp', 'ops/xtensor.cpp')
 endif
 
 reel_tests = executable(
@@ -126,6 +134,10 @@ endif
 if have_examples
   test('fashion-mnist', find_program('examples/fashion_mnist.sh'), args: fashion_mnist, timeout: 600)
 endif
+
+foreach example : vulkan_examples
+  test(example.name(), example, suite: 'vulkan', timeout: 120)
+endforeach
 
 # Sanitizers change what is inlined, and their builds run only where they were made.
 if host_machine.cpu_family() == 'x86_64' and get_option('b_sanitize') == 'none'
