@@ -10,6 +10,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/device_clock.hpp>
 
 namespace reel {
 namespace {
@@ -42,12 +43,16 @@ class Profiler::Recorder final : public detail::Observer {
 
   void before_kernel(const detail::Invocation& /*call*/, Backend& backend) override {
     backend.synchronize();
+    auto* clock = dynamic_cast<DeviceClock*>(&backend);
+    stopwatch_ = clock != nullptr ? clock->start_stopwatch() : nullptr;
     start_ = Clock::now();
   }
 
   void after_kernel(const detail::Invocation& call, Backend& backend) override {
+    const std::unique_ptr<Stopwatch> stopwatch = std::move(stopwatch_);
+    std::chrono::duration<double> seconds(stopwatch != nullptr ? stopwatch->stop() : 0);
     backend.synchronize();
-    const std::chrono::duration<double> seconds = Clock::now() - start_;
+    if (stopwatch == nullptr) seconds = Clock::now() - start_;
     std::int64_t bytes = 0;
     const auto count = [&](const Tensor& tensor) {
       // A broadcast view is read from no more memory than lies under it.
@@ -68,6 +73,7 @@ class Profiler::Recorder final : public detail::Observer {
  private:
   Clock::time_point origin_ = Clock::now();
   Clock::time_point start_;
+  std::unique_ptr<Stopwatch> stopwatch_;
   std::vector<Event> events_;
 };
 

@@ -29,7 +29,8 @@ namespace reel::vk {
   X(vkEndCommandBuffer) X(vkFlushMappedMemoryRanges) X(vkFreeMemory) X(vkGetBufferMemoryRequirements) \
   X(vkGetDeviceQueue) X(vkGetFenceStatus) X(vkInvalidateMappedMemoryRanges) X(vkMapMemory) X(vkQueueSubmit) \
   X(vkResetCommandPool) X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences) \
-  X(vkCmdFillBuffer) X(vkCreatePipelineCache) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)
+  X(vkCmdFillBuffer) X(vkCreatePipelineCache) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData) \
+  X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp) X(vkCreateQueryPool) X(vkDestroyQueryPool) X(vkGetQueryPoolResults)
 // clang-format on
 
 #define REEL_VK_DECLARE(name) PFN_##name name = nullptr;

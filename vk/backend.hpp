@@ -3,6 +3,7 @@
 #include <memory>
 
 #include <reel/backend.hpp>
+#include <reel/device_clock.hpp>
 
 #include "allocator.hpp"
 #include "context.hpp"
@@ -14,7 +15,7 @@ namespace reel::vk {
 Region region_of(const Tensor& tensor);
 
 /// A Vulkan device, as the engine sees it. A tensor's buffer is an `Allocation`.
-class VulkanBackend final : public Backend {
+class VulkanBackend final : public Backend, public DeviceClock {
  public:
   VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options);
 
@@ -36,6 +37,7 @@ class VulkanBackend final : public Backend {
   MemoryStats memory() const override;
   void reset_peak_memory() override;
   void trim_memory() override;
+  std::unique_ptr<Stopwatch> start_stopwatch() override;
 
  private:
   std::unique_ptr<const Context> context_;

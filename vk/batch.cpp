@@ -77,6 +77,12 @@ void Batch::clear(const Region& region) {
   ++commands_;
 }
 
+void Batch::timestamp(VkQueryPool pool, std::uint32_t query) {
+  context_.api.vkCmdResetQueryPool(buffer_, pool, query, 1);
+  context_.api.vkCmdWriteTimestamp(buffer_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, query);
+  ++commands_;
+}
+
 void Batch::bind(const Regions& regions) {
   const bool push = context_.push_descriptors;
   VkDescriptorSet set = push ? VK_NULL_HANDLE : sets_[static_cast<std::size_t>(commands_)];

@@ -38,6 +38,8 @@ class Batch {
   void barrier();
   void copy(const Region& from, const Region& to);
   void clear(const Region& region);
+  /// Notes the time at which all earlier commands are done.
+  void timestamp(VkQueryPool pool, std::uint32_t query);
   /// `pushed` has `pushed_words` words. The spill binding is always given.
   void dispatch(VkPipeline pipeline, const Regions& regions, const std::uint32_t* pushed,
                 std::int64_t groups);

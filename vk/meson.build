@@ -21,6 +21,7 @@ parts += static_library(
   'pieces.cpp',
   'pipeline_cache.cpp',
   'pipelines.cpp',
+  'stopwatch.cpp',
   'stream.cpp',
   'user_shader.cpp',
   'walk.cpp',

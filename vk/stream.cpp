@@ -264,6 +264,13 @@ void Stream::synchronize() { finish({}, nullptr, true); }
 
 void Stream::drain() { finish({}, nullptr, false); }
 
+void Stream::timestamp(VkQueryPool pool, std::uint32_t query) {
+  guarded([&] {
+    make_room({});
+    batches_[current_].timestamp(pool, query);
+  });
+}
+
 void Stream::wait(const Semaphore& semaphore) {
   guarded([&] {
     if (batches_[current_].recording()) submit();

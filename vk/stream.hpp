@@ -50,6 +50,8 @@ class Stream {
   /// Waits for all work, and leaves a bad index for later.
   void drain();
 
+  void timestamp(VkQueryPool pool, std::uint32_t query);
+
   /// Submits a wait for `semaphore`, which holds back later work only.
   void wait(const Semaphore& semaphore);
   /// Submits the work so far, which signals `semaphore`.

@@ -1,10 +1,14 @@
 // Memory, the stream and failures, with limits low enough to reach every path.
 
+#include <chrono>
 #include <cstdlib>
 #include <future>
 #include <optional>
 
+#include <reel/backend.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/device_clock.hpp>
+#include <reel/profiler.hpp>
 
 #include "hazards.hpp"
 #include "support.hpp"
@@ -206,6 +210,26 @@ TEST_CASE("float64 arithmetic falls back, and is counted", "[vulkan]") {
   CHECK(device.stats().fallbacks == 0);
   CHECK_FINE(difference(x + x, {2}, {0.2, 0.2}, exact));
   CHECK(device.stats().fallbacks == 1);
+}
+
+TEST_CASE("The profiler reads the device's clock, and outlasts a kernel that throws", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = tuned({.max_binding_bytes = 4096});
+  const Tensor x = noise({40, 40}).to(device);
+  const Profiler profiler;
+  CHECK_REFUSED(DeviceError, "maxStorageBufferRange", softmax(x));
+  CHECK(exp(x).defined());
+  REQUIRE(profiler.kernels().size() == 1);
+  CHECK(profiler.kernels()[0].name == "exp");
+  CHECK(profiler.kernels()[0].seconds > 0);
+
+  // The device's interval lies within the host's, whatever the two take.
+  const auto start = std::chrono::steady_clock::now();
+  const auto stopwatch = dynamic_cast<DeviceClock&>(device.backend()).start_stopwatch();
+  if (stopwatch == nullptr) return;
+  CHECK(exp(x).defined());
+  const double seconds = stopwatch->stop();
+  CHECK(seconds <= std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 TEST_CASE("A tensor keeps its Vulkan device open", "[vulkan]") {

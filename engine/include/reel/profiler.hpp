@@ -17,8 +17,8 @@ struct KernelProfile {
   std::int64_t bytes = 0;
 };
 
-/// Times, while it lives, every kernel that this thread runs. It waits for the device around each, so on a
-/// GPU the times include the round trip, and the whole runs slower than without it.
+/// Times, while it lives, every kernel that this thread runs: on a GPU by its own timestamps, if it has them.
+/// It waits for the device around each, so the whole runs slower than without it.
 class Profiler {
  public:
   /// Starts profiling.
