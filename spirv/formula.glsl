@@ -44,8 +44,40 @@ float floor_divide(float a, float b) {
 }
 
 #define round_even roundEven
-#define pow real_pow
 #define sqrt real_sqrt
+
+#ifdef VARIANT_simple
+
+// Drivers inline every function before they drop the rows that a pipeline does not use, which takes most of
+// the time to compile one. So the rows that need none of these have a module without them.
+#define ABSENT(x) NAN
+#define ABSENT_2(x, y) NAN
+#define floor_divide ABSENT_2
+#define floor_mod ABSENT_2
+#define pow ABSENT_2
+#define atan2 ABSENT_2
+#define exp ABSENT
+#define expm1 ABSENT
+#define log ABSENT
+#define log1p ABSENT
+#define sin ABSENT
+#define cos ABSENT
+#define tan ABSENT
+#define asin ABSENT
+#define acos ABSENT
+#define atan ABSENT
+#define sinh ABSENT
+#define cosh ABSENT
+#define tanh ABSENT
+#define asinh ABSENT
+#define acosh ABSENT
+#define atanh ABSENT
+#define erf ABSENT
+#define erfc ABSENT
+
+#else
+
+#define pow real_pow
 #define exp real_exp
 #define expm1 real_expm1
 #define log real_log
@@ -66,4 +98,5 @@ float floor_divide(float a, float b) {
 #define erf real_erf
 #define erfc real_erfc
 
+#endif
 #endif

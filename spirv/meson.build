@@ -22,6 +22,7 @@ shader_names = [
   'dilation_argmax',
   'elementwise', 'elementwise:int',
   'fft',
+  'elementwise', 'elementwise:int', 'elementwise:simple',
   'fill',
   'gather',
   'gather_flat_index',

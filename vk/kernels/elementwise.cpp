@@ -1,15 +1,36 @@
 #include <reel/kernels/elementwise.hpp>
 
+#include <algorithm>
+#include <array>
+
 #include "kernels.hpp"
 
 namespace reel::vk {
 namespace {
 
+/// Whether a formula calls none of the functions that the simple variant of the shader lacks.
+constexpr bool is_simple(std::string_view formula) {
+  return std::ranges::none_of(std::array{"floor_", "pow", "exp", "log", "sin", "cos", "tan", "erf"},
+                              [&](const char* name) { return formula.find(name) != std::string_view::npos; });
+}
+
+constexpr std::array simple_rows{
+#define REEL_ROW(Type, name, arity, domain, ...) is_simple(#__VA_ARGS__),
+#include <reel/kernels/elementwise.def>
+#undef REEL_ROW
+};
+
+const Shader& shader_of(const kernels::Elementwise& kernel) {
+  if (kernel.dtype != DType::float32) return spirv::elementwise_int;
+  return simple_rows[static_cast<std::size_t>(kernel.formula)] ? spirv::elementwise_simple
+                                                               : spirv::elementwise;
+}
+
 /// `piece` is the result and then the operands.
 void map_piece(const kernels::Elementwise& kernel, Inputs piece) {
   const Tensor& y = piece[0];
   const bool real = kernel.dtype == DType::float32;
-  Launch launch(row_of(kernel.formula).name, y, real ? spirv::elementwise : spirv::elementwise_int);
+  Launch launch(row_of(kernel.formula).name, y, shader_of(kernel));
   launch.inputs(piece[1], piece[2], piece[3], piece[4]);
   unsigned tensors = 0;
   unsigned bools = 0;
