@@ -4,6 +4,7 @@ namespace reel::detail {
 
 void register_grad_configs() {
   [[maybe_unused]] static const bool done = [] {
+    register_attention_gradients();
     register_cast_gradients();
     register_checkpoint_gradients();
     register_complex_gradients();

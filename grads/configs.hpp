@@ -5,6 +5,7 @@ namespace reel::detail {
 /// Registers the library's grad configs, the first time that it is called.
 void register_grad_configs();
 
+void register_attention_gradients();
 void register_cast_gradients();
 void register_checkpoint_gradients();
 void register_complex_gradients();

@@ -2,6 +2,7 @@ grads_include = [ops_include, include_directories('include')]
 
 parts += static_library(
   'reel-grads',
+  'attention.cpp',
   'cast.cpp',
   'check_gradients.cpp',
   'checkpoint.cpp',

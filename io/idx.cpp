@@ -46,7 +46,8 @@ fs::path find_file(const fs::path& folder, Split split, const std::string& conte
   if (!fs::is_directory(folder, error))
     refuse(folder, fs::exists(folder, error) ? "it is not a folder" : "there is no such folder",
            "; expected one with ", usual, " in it");
-  for (const std::string& name : {usual, usual + ".gz", stem + "." + kind, stem + "." + kind + ".gz"}) {
+  const std::string dotted = stem + "." + kind;
+  for (const std::string& name : {usual, usual + ".gz", dotted, dotted + ".gz"}) {
     if (fs::exists(folder / name, error) && !fs::is_directory(folder / name, error)) return folder / name;
   }
   refuse(folder / usual, "there is no such file, with or without .gz");

@@ -54,4 +54,24 @@ void BatchNorm::members(Visitor& visit) {
   visit.buffer("num_batches_tracked", batches_, DType::int64);
 }
 
+LayerNorm::LayerNorm(const Shape& shape, const LayerNormOptions& options)
+    : shape_(shape), epsilon_(options.epsilon) {
+  positive("LayerNorm", "the number of axes", shape.size());
+  for (const std::int64_t size : shape) positive("LayerNorm", "a size", size);
+  if (options.affine) weight = Parameter(shape, init::constant(1));
+  if (options.affine && options.bias) bias = Parameter(shape, init::constant(0));
+}
+
+Tensor LayerNorm::forward(const Tensor& x) const {
+  if (x.rank() < shape_.size() || x.shape().slice(x.rank() - shape_.size(), x.rank()) != shape_) {
+    detail::fail("LayerNorm", "the input has shape ", x.shape(), "; expected it to end in ", shape_);
+  }
+  return layer_norm(x, {weight, bias, epsilon_, -shape_.size()});
+}
+
+void LayerNorm::members(Visitor& visit) {
+  visit("weight", weight);
+  visit("bias", bias);
+}
+
 }  // namespace reel::nn

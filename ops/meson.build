@@ -4,6 +4,7 @@ parts += static_library(
   'reel-ops',
   'activation.cpp',
   'blocks.cpp',
+  'attention.cpp',
   'cast.cpp',
   'check.cpp',
   'complex.cpp',

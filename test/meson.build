@@ -53,6 +53,13 @@ support = static_library(
   dependencies: reel_dep,
 )
 
+# On its own, so that no other object depends on where the checkout is.
+source_folder = static_library(
+  'test-source-folder',
+  'support/source_folder.cpp',
+  cpp_args: '-DREEL_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+)
+
 test_sources = files(
   'engine/backend.cpp',
   'engine/debugging.cpp',
@@ -61,9 +68,11 @@ test_sources = files(
   'grads/tape.cpp',
   'grads/transforms.cpp',
   'io/files.cpp',
+  'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
   'ops/blocks.cpp',
   'ops/complex.cpp',
+  'ops/attention.cpp',
   'ops/conv.cpp',
   'ops/conv_variants.cpp',
   'ops/create.cpp',
@@ -121,7 +130,7 @@ endif
 reel_tests = executable(
   'reel-tests',
   test_sources,
-  link_with: support,
+  link_with: [support, source_folder],
   dependencies: [reel_io_dep, catch2, json, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )

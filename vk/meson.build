@@ -25,6 +25,7 @@ parts += static_library(
   'stream.cpp',
   'user_shader.cpp',
   'walk.cpp',
+  'kernels/attention.cpp',
   'kernels/cast.cpp',
   'kernels/conv.cpp',
   'kernels/create.cpp',

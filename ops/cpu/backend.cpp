@@ -16,6 +16,7 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_dilation_kernels(table);
   add_layer_norm_kernels(table);
   add_portable_kernels(table);
+  add_attention_kernels(table);
   add_cast_kernels(table);
   add_conv_kernels(table);
   add_create_kernels(table);

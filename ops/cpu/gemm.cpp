@@ -71,9 +71,10 @@ class Gemm {
   void cut_depth() {
     // A small result of a long sum, such as a filter's gradient, has too few tiles to share out.
     const int64_t tiles = p_.batch.count() * ceil_div(m_, most_rows) * ceil_div(n_, loops_.block_columns);
-    splits_ = k_ < 2 * most_depth ? 1
-                                  : static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(
-                                        std::max<int64_t>(std::min(32 / tiles, k_ / most_depth), 1))));
+    splits_ = k_ < 2 * most_depth || p_.accumulate
+                  ? 1
+                  : static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(
+                        std::max<int64_t>(std::min(32 / tiles, k_ / most_depth), 1))));
     split_depth_ = ceil_div(k_, splits_);
     const int64_t width = round_up(std::min(n_, loops_.block_columns), loops_.panel);
     block_depth_ = even_part(split_depth_, std::min(most_depth, loops_.block_elements / width));
@@ -146,7 +147,7 @@ class Gemm {
     // An empty sum still writes its zeros.
     for (int64_t k = first_k; k < end_k || k == first_k; k += block_depth_) {
       block.depth = std::min(block_depth_, end_k - k);
-      block.accumulate = k > first_k;
+      block.accumulate = k > first_k || p_.accumulate;
       place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, packed_b);
       p_.depth.list(0, k, block.depth, a_depth.data());
       for (int64_t row = first_row; row < end_row; row += loops_.block_rows) {

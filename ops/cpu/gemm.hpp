@@ -21,6 +21,8 @@ struct Product {
   Walk<2, 4> depth;  ///< Through a and b.
   std::int64_t columns = 1;
   std::int64_t b_column_stride = 1;
+  /// Whether the product is added to what C holds, in place of a bias.
+  bool accumulate = false;
 };
 
 /// For float and double. The order of each sum depends on the sizes and the instruction set, but not on the

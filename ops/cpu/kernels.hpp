@@ -4,6 +4,7 @@
 
 namespace reel::cpu_backend {
 
+void add_attention_kernels(KernelTable& table);
 void add_cast_kernels(KernelTable& table);
 void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);

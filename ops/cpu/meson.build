@@ -47,6 +47,7 @@ endforeach
 
 parts += static_library(
   'reel-cpu',
+  'attention.cpp',
   'backend.cpp',
   'cast.cpp',
   'conv.cpp',

@@ -71,6 +71,64 @@ Workload train_decoder(const Inputs& in) {
                   squared_error);
 }
 
+/// A transformer block of width 128, with four heads.
+struct Block : nn::Module<Block> {
+  nn::LayerNorm norm{128};
+  nn::Linear qkv{128, 384};
+  nn::Linear out{128, 128};
+  nn::Sequential mlp{nn::LayerNorm(128), nn::Linear(128, 512), nn::Gelu(), nn::Linear(512, 128)};
+
+  Tensor forward(const Tensor& x) const {
+    const std::vector<Tensor> heads = unstack(reshape(qkv(norm(x)), {x.shape(0), x.shape(1), 3, 4, 32}), 2);
+    const Tensor attended = attention(swapaxes(heads[0], 1, 2), swapaxes(heads[1], 1, 2),
+                                      swapaxes(heads[2], 1, 2), {.causal = true});
+    const Tensor y = out(reshape(swapaxes(attended, 1, 2), x.shape())) + x;
+    return mlp(y) + y;
+  }
+
+  void members(nn::Visitor& visit) override {
+    visit("norm", norm);
+    visit("qkv", qkv);
+    visit("out", out);
+    visit("mlp", mlp);
+  }
+};
+
+struct Gpt : nn::Module<Gpt> {
+  nn::Embedding tokens{256, 128};
+  nn::Parameter positions{{128, 128}, nn::init::normal(1)};
+  nn::Sequential body{Block(), Block(), Block(), Block(), nn::LayerNorm(128), nn::Linear(128, 256)};
+
+  Tensor forward(const Tensor& x) const { return flatten(body(tokens(x) + positions), 0, 1); }
+
+  void members(nn::Visitor& visit) override {
+    visit("tokens", tokens);
+    visit("positions", positions);
+    visit("body", body);
+  }
+};
+
+Workload train_gpt(const Inputs& in) {
+  return training(in, Gpt(), in.labels("x", {8, 128}, 256), in.labels("y", {1024}, 256), cross_entropy);
+}
+
+struct SequenceClassifier : nn::Module<SequenceClassifier> {
+  nn::Lstm lstm{32, 128};
+  nn::Linear head{128, 10};
+
+  Tensor forward(const Tensor& x) const { return head(squeeze(lstm(x).state.h, 0)); }
+
+  void members(nn::Visitor& visit) override {
+    visit("lstm", lstm);
+    visit("head", head);
+  }
+};
+
+Workload train_lstm(const Inputs& in) {
+  return training(in, SequenceClassifier(), in.real("x", {32, 64, 32}), in.labels("y", {32}, 10),
+                  cross_entropy);
+}
+
 Workload tape_chain(const Inputs& in) {
   const auto f = [a = in.real("a", {4}, 0.999, 0.0002), b = in.real("b", {4})](Tensor x) {
     for (int i = 0; i < 500; ++i) x = x * a + b;
@@ -143,6 +201,8 @@ std::vector<NamedWorkload> workloads() {
       {"train_mlp", train_mlp},
       {"train_cnn", train_cnn},
       {"train_decoder", train_decoder},
+      {"train_gpt", train_gpt},
+      {"train_lstm", train_lstm},
       {"tape_chain", tape_chain},
       {"matmul_128", square_matmul<128>},
       {"matmul_1024", square_matmul<1024>},

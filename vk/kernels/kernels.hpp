@@ -10,6 +10,7 @@
 
 namespace reel::vk {
 
+void add_attention_kernels(KernelTable& table);
 void add_cast_kernels(KernelTable& table);
 void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
@@ -32,6 +33,7 @@ void add_tile_kernels(KernelTable& table);
 
 // clang-format off
 inline constexpr std::array families{
+    add_attention_kernels,
     add_cast_kernels,
     add_conv_kernels,
     add_create_kernels,

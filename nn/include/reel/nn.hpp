@@ -4,6 +4,7 @@
 
 #include <reel/nn/conv.hpp>
 #include <reel/nn/data.hpp>
+#include <reel/nn/embedding.hpp>
 #include <reel/nn/linear.hpp>
 #include <reel/nn/loss.hpp>
 #include <reel/nn/metrics.hpp>
@@ -11,6 +12,7 @@
 #include <reel/nn/norm.hpp>
 #include <reel/nn/optimizer.hpp>
 #include <reel/nn/parameter.hpp>
+#include <reel/nn/recurrent.hpp>
 #include <reel/nn/schedule.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/nn/stateless.hpp>

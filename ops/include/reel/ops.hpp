@@ -4,6 +4,7 @@
 
 #include <reel/default_device.hpp>
 #include <reel/ops/activation.hpp>
+#include <reel/ops/attention.hpp>
 #include <reel/ops/blocks.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/complex.hpp>

@@ -39,4 +39,32 @@ class BatchNorm : public Module<BatchNorm> {
   Variable batches_;
 };
 
+/// How a `LayerNorm` is made.
+struct LayerNormOptions {
+  double epsilon = 1e-5;
+  /// Whether it learns a scale, and with `bias` also an offset.
+  bool affine = true;
+  bool bias = true;
+};
+
+/// Normalizes each sample over its last axes.
+class LayerNorm : public Module<LayerNorm> {
+ public:
+  /// `shape` is that of those axes: usually one number.
+  explicit LayerNorm(const Shape& shape, const LayerNormOptions& options = {});
+
+  /// From `[..., shape...]` to the same.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// The scale, or undefined.
+  Parameter weight;
+  /// The offset, or undefined.
+  Parameter bias;
+
+ private:
+  Shape shape_;
+  double epsilon_;
+};
+
 }  // namespace reel::nn

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <reel/nn/module.hpp>
+
+namespace reel::nn {
+
+/// How a recurrent layer is made.
+struct RecurrentOptions {
+  /// How many are stacked, each on the outputs of the one before.
+  int layers = 1;
+  /// Whether each also runs backward in time. Its outputs then follow those of the forward direction.
+  bool bidirectional = false;
+  bool bias = true;
+};
+
+/// What a recurrent layer carries from one call to the next, each `[layers * directions, batch, hidden]`. An
+/// undefined tensor stands for zeros.
+struct RecurrentState {
+  Tensor h{};
+  /// Only an LSTM has one.
+  Tensor c{};
+};
+
+/// What a recurrent layer gives.
+struct RecurrentResult {
+  /// `[batch, time, directions * hidden]`.
+  Tensor y;
+  /// After the last step.
+  RecurrentState state;
+};
+
+/// The step of a recurrent layer.
+enum class Cell : std::uint8_t { tanh, lstm, gru };
+
+/// A recurrent layer over `[batch, time, inputs]`, with PyTorch's equations, order of gates and names.
+template <Cell Kind>
+class Recurrent : public Module<Recurrent<Kind>> {
+ public:
+  /// Parameters are drawn evenly from within `1 / sqrt(hidden)`.
+  Recurrent(std::int64_t inputs, std::int64_t hidden, const RecurrentOptions& options = {});
+
+  /// Runs over all steps of `x`, from `state`.
+  RecurrentResult forward(const Tensor& x, const RecurrentState& state = {}) const;
+  void members(Visitor& visit) override;
+
+ private:
+  /// One direction of one layer.
+  struct Weights {
+    Parameter input;
+    Parameter hidden;
+    Parameter input_bias{};
+    Parameter hidden_bias{};
+  };
+
+  static RecurrentResult sweep(const Weights& weights, const Tensor& x, RecurrentState state, bool backward);
+
+  std::int64_t hidden_;
+  std::size_t directions_;
+  std::vector<Weights> weights_;
+};
+
+/// `h = tanh(W x + U h + b)`.
+using Rnn = Recurrent<Cell::tanh>;
+/// Long short-term memory.
+using Lstm = Recurrent<Cell::lstm>;
+/// A gated recurrent unit.
+using Gru = Recurrent<Cell::gru>;
+
+}  // namespace reel::nn

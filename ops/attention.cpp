@@ -1,0 +1,82 @@
+#include <reel/ops/attention.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <reel/kernels/attention.hpp>
+#include <reel/kernels/softmax.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/grid.hpp>
+#include <reel/ops/matmul.hpp>
+#include <reel/ops/softmax.hpp>
+#include <reel/ops/view.hpp>
+
+#include "check.hpp"
+
+namespace reel {
+namespace {
+
+constexpr std::string_view op = kernels::Attention::name;
+
+Shape leading(const Tensor& x) { return x.shape().slice(0, x.rank() - 2); }
+
+void check_matrices(const Tensor& q, const Tensor& k, const Tensor& v) {
+  if (std::min({q.rank(), k.rank(), v.rank()}) < 2 || q.shape(-1) != k.shape(-1) ||
+      k.shape(-2) != v.shape(-2) || k.shape(-2) == 0) {
+    detail::fail(
+        op, "q, k and v have shapes ", q.shape(), ", ", k.shape(), " and ", v.shape(),
+        "; expected [..., queries, depth], [..., keys, depth] and [..., keys, width], with at least one key");
+  }
+}
+
+}  // namespace
+
+TensorSpec kernels::Attention::infer(Inputs inputs) const {
+  const Tensor& q = inputs[0];
+  check_matrices(q, inputs[1], inputs[2]);
+  if (leading(inputs[1]) != leading(q) || leading(inputs[2]) != leading(q))
+    detail::fail(name, "the leading axes of q, k and v differ");
+  if (!std::isfinite(scale)) detail::fail(name, "scale is ", scale, "; expected a finite number");
+  return {leading(q).concat({q.shape(-2), inputs[2].shape(-1)}),
+          detail::common_dtype(name, inputs, dtypes::floats)};
+}
+
+Tensor kernels::Attention::weights(const Tensor& q, const Tensor& k, std::int64_t first) const {
+  Tensor scores = matmul(q * scale, k, {.transpose_b = true});
+  if (causal) {
+    const Tensor queries = expand_dims(arange(first, first + q.shape(-2), {.device = q.device()}), 1);
+    scores = where(arange(k.shape(-2), {.device = q.device()}) <= queries, std::move(scores),
+                   -std::numeric_limits<double>::infinity());
+  }
+  return softmax(scores);
+}
+
+std::array<TensorSpec, 3> kernels::AttentionGrad::infer(Inputs inputs) const {
+  const TensorSpec y = forward.infer(inputs);
+  detail::check_shape(name, "dy", inputs[3], y.shape);
+  return {{{inputs[0].shape(), y.dtype}, {inputs[1].shape(), y.dtype}, {inputs[2].shape(), y.dtype}}};
+}
+
+std::array<Tensor, 3> kernels::AttentionGrad::compute(const Tensor& q, const Tensor& k, const Tensor& v,
+                                                      const Tensor& dy, std::int64_t first) const {
+  const Tensor p = forward.weights(q, k, first);
+  const Tensor dscores = run(SoftmaxGrad{}, matmul(dy * forward.scale, v, {.transpose_b = true}), p);
+  return {matmul(dscores, k), matmul(dscores, q, {.transpose_a = true}),
+          matmul(p, dy, {.transpose_a = true})};
+}
+
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
+  check_matrices(q, k, v);
+  const DType dtype = detail::real_dtype(op, {&q, &k, &v});
+  const Shape batch = broadcast_shapes(leading(q), broadcast_shapes(leading(k), leading(v), op), op);
+  const auto prepare = [&](const Tensor& x) {
+    return broadcast_to(cast(x, dtype), batch.concat({x.shape(-2), x.shape(-1)}));
+  };
+  const double scale = options.scale.value_or(1 / std::sqrt(std::max(static_cast<double>(q.shape(-1)), 1.0)));
+  return run(kernels::Attention{scale, options.causal}, prepare(q), prepare(k), prepare(v));
+}
+
+}  // namespace reel
