@@ -47,7 +47,7 @@ Tensor transform_by_chirp(const Fft& kernel, const Tensor& z) {
 /// The transform of `x`, fitted to `n` samples, along its last axis.
 Tensor transform(const Tensor& x, int64_t n, bool inverse) {
   const Fft kernel{inverse, inverse ? 1 / static_cast<double>(n) : 1};
-  const Tensor z = cast(detail::fit(x, x.rank() - 1, n), DType::complex64);
+  Tensor z = cast(detail::fit(x, x.rank() - 1, n), DType::complex64);
   if (z.size() == 0) return z;
   return Fft::takes(n) ? run(kernel, z) : transform_by_chirp(kernel, z);
 }
