@@ -28,6 +28,15 @@ To saturate(From value) {
   return std::isnan(value) ? To{0} : std::numeric_limits<To>::min();
 }
 
+/// The float towards zero, with its last bit set if that is inexact: rounding it again to fewer bits is then
+/// the same as rounding `value` once.
+float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  const auto bits = std::bit_cast<std::uint32_t>(nearest);
+  return std::bit_cast<float>((std::abs(nearest) > std::abs(value) ? bits - 1 : bits) | 1U);
+}
+
 template <class T>
 constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
@@ -43,7 +52,7 @@ To convert_one(From value) {
   } else if constexpr (std::is_same_v<From, Complex>) {
     return convert_one<To>(value.real());
   } else if constexpr (is_half<To>) {
-    return To::from(static_cast<float>(value));
+    return To::from(round_to_odd(static_cast<double>(value)));
   } else if constexpr (std::is_same_v<To, Complex>) {
     return Complex(static_cast<float>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {

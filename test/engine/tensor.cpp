@@ -37,6 +37,8 @@ TEST_CASE("reads convert, and check their size", "[tensor]") {
   CHECK(x.to_vector<int>() == std::vector{1, 0, -2, 4});
   CHECK(x.to_vector<bool>() == std::vector{true, false, true, true});
   CHECK(x.data<float>()[x.strides()[0]] == -2.5F);
+  // Just above a tie, by less than float32 can hold.
+  CHECK(tensor(1 + 0x1p-11 + 0x1p-40).item<Float16>().bits == 0x3c01);
   CHECK_REFUSED(InvalidArgument, "item: a tensor of shape [2, 2] has 4 elements", x.item<float>());
   CHECK_REFUSED(InvalidArgument, "holds float32, not int32", x.data<int>());
   CHECK_REFUSED(InvalidArgument, "undefined", Tensor().shape());
