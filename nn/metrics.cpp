@@ -2,8 +2,12 @@
 
 #include <reel/detail/message.hpp>
 #include <reel/ops/cast.hpp>
+#include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/gather.hpp>
+#include <reel/ops/join.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/view.hpp>
 
 namespace reel::nn {
 
@@ -15,6 +19,17 @@ Tensor accuracy(const Tensor& scores, const Tensor& labels) {
                  "; expected one for each row of scores of shape ", scores.shape());
   }
   return mean(equal(argmax(scores, -1), cast(labels, DType::int32)));
+}
+
+Tensor confusion_matrix(const Tensor& predictions, const Tensor& labels, std::int64_t classes) {
+  if (!dtypes::indices.contains(predictions.dtype()) || !dtypes::indices.contains(labels.dtype()) ||
+      predictions.shape() != labels.shape()) {
+    detail::fail("confusion_matrix", "predictions are ", predictions.dtype(), " ", predictions.shape(),
+                 " and labels are ", labels.dtype(), " ", labels.shape(), "; expected integers of one shape");
+  }
+  const Tensor cells =
+      stack({cast(flatten(labels), DType::int64), cast(flatten(predictions), DType::int64)}, 1);
+  return scatter_nd(cells, ones({labels.size()}, {DType::int32, labels.device()}), {classes, classes});
 }
 
 }  // namespace reel::nn

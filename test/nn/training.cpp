@@ -199,7 +199,10 @@ TEST_CASE("batches cover the dataset once in each pass", "[nn]") {
   CHECK_REFUSED(InvalidArgument, "same number of samples", nn::Dataset(ones({3}), ones({4})));
 }
 
-TEST_CASE("accuracy", "[nn]") {
+TEST_CASE("metrics", "[nn]") {
+  CHECK_FINE(
+      difference(nn::confusion_matrix(tensor({1, 1, 0, 1}), tensor({0, 0, 0, 1}), 2), {2, 2}, {1, 2, 0, 1}));
+  CHECK_REFUSED(InvalidArgument, "2 is out of range", nn::confusion_matrix(tensor({2}), tensor({0}), 2));
   CHECK(nn::accuracy(tensor({{1.F, 2.F}, {3.F, 0.F}, {0.F, 1.F}, {0.F, 1.F}}), tensor({1, 0, 0, 1}))
             .item<float>() == 0.75F);
   CHECK_REFUSED(InvalidArgument, "one for each row",

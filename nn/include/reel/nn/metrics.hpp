@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <reel/tensor.hpp>
 
 namespace reel::nn {
@@ -7,5 +9,9 @@ namespace reel::nn {
 /// The share of the rows of `scores [..., classes]` whose greatest is at the class that `labels [...]` names,
 /// as a float32 scalar.
 Tensor accuracy(const Tensor& scores, const Tensor& labels);
+
+/// int32 `[classes, classes]`: at row i and column j, how many `labels` are i where `predictions` is j. Both
+/// are integers of one shape, and one that names no class is an error.
+Tensor confusion_matrix(const Tensor& predictions, const Tensor& labels, std::int64_t classes);
 
 }  // namespace reel::nn
