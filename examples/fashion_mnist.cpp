@@ -46,7 +46,7 @@ void train(const nn::Sequential& model, const nn::Dataset& data, const reel::Dev
   nn::Batches batches(data, {.size = 64, .shuffle = true, .device = device});
   std::int64_t steps = flags.epochs * batches.size();
   if (flags.steps > 0) steps = std::min<std::int64_t>(steps, flags.steps);
-  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(1e-3, steps)});
+  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(2e-3, steps)});
 
   for (int epoch = 1; adam.steps() < steps; ++epoch) {
     io::ProgressBar bar("epoch " + std::to_string(epoch), std::min(batches.size(), steps - adam.steps()),
