@@ -15,6 +15,9 @@ class Trial {
   /// The inputs' dtypes and shapes.
   std::string describe() const;
 
+  /// The inputs on `device`, with `real` in place of float32.
+  std::vector<Tensor> inputs(const Device& device, DType real) const;
+
   /// The result against the reference, in float32 and on the CPU also in float64.
   std::string values(const Device& device) const;
   /// The same, with every input a view: reversed, transposed and with gaps.
@@ -27,7 +30,6 @@ class Trial {
   std::string same_bits(const Device& a, const Device& b) const;
 
  private:
-  std::vector<Tensor> inputs(const Device& device, DType real) const;
   DType precise() const { return case_.options.float64 ? DType::float64 : DType::float32; }
   bool has_gradients() const;
   /// A scalar: for order 0 the result, and above that the gradients of the order below, under fixed random
