@@ -52,7 +52,7 @@ class ReadRepeater final : public Observer {
 
 Tensor repeat(const Recipe& recipe) {
   const DeviceScope scope(recipe.device);
-  const ReadRepeater reads(recipe.reads);
+  ReadRepeater reads(recipe.reads);
   std::vector<RandomStream> streams = recipe.draws;
   const DrawLog draws(streams, DrawLog::Mode::repeat);
   return recipe.f(recipe.arguments);

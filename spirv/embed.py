@@ -17,15 +17,19 @@ def define(module: Path) -> str:
     data = module.read_bytes()
     order = "<" if data[0] == 0x03 else ">"  # The magic number is 0x07230203.
     words = ",".join(map(str, struct.unpack(f"{order}{len(data) // 4}I", data)))
-    return (f"static constexpr std::uint32_t {module.stem}_words[] = {{{words}}};\n"
-            f"constinit const std::span<const std::uint32_t> {module.stem}({module.stem}_words);")
+    return (
+        f"static constexpr std::uint32_t {module.stem}_words[] = {{{words}}};\n"
+        f"constinit const std::span<const std::uint32_t> {module.stem}({module.stem}_words);"
+    )
 
 
 def main() -> None:
     header, source, *modules = map(Path, sys.argv[1:])
     opening = "namespace reel::spirv {"
     declarations = [f"extern const std::span<const std::uint32_t> {module.stem};" for module in modules]
-    write_if_changed(header, ["#pragma once", "#include <cstdint>", "#include <span>", opening, *declarations, "}"])
+    write_if_changed(
+        header, ["#pragma once", "#include <cstdint>", "#include <span>", opening, *declarations, "}"]
+    )
     write_if_changed(source, [f'#include "{header.name}"', opening, *map(define, modules), "}"])
 
 

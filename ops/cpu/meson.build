@@ -1,5 +1,5 @@
 cpu_include = [ops_include, include_directories('include')]
-xsimd = dependency('xsimd', include_type: 'system')
+xsimd = dependency('xsimd', version: '>=8', include_type: 'system')
 
 # int32 arithmetic wraps, and no kernel looks at errno.
 cpu_args = ['-fwrapv', '-fno-math-errno']

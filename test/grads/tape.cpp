@@ -34,6 +34,11 @@ TEST_CASE("value_and_grad through several ops", "[tape]") {
   CHECK_FINE(difference(dx, {2, 2}, {0, 2, 8, 0}));
 }
 
+TEST_CASE("the gradient of cumsum runs back along its own axis", "[tape]") {
+  CHECK_FINE(
+      difference(grad([](const Tensor& x) { return cumsum(x, 0); })(ones({2, 2})), {2, 2}, {2, 2, 1, 1}));
+}
+
 TEST_CASE("no silent zeros", "[tape]") {
   const Tensor x = ones({2});
   const Tensor other = ones({3});

@@ -72,7 +72,7 @@ TEST_CASE("the number of threads changes no bit", "[ops]") {
 
 TEST_CASE("bad input is refused", "[ops]") { check_refusals(cpu()); }
 
-TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan]") {
+TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan][vulkan-ops]") {
   const std::vector<Device>& devices = lasting_vulkan_devices();
   if (devices.empty()) {
     WARN("skipped: there is no Vulkan device");
@@ -87,7 +87,7 @@ TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan]") {
   });
 }
 
-TEST_CASE("Vulkan refuses bad input", "[vulkan]") {
+TEST_CASE("Vulkan refuses bad input", "[vulkan][vulkan-ops]") {
   const std::vector<Device>& devices = lasting_vulkan_devices();
   if (devices.empty()) {
     WARN("skipped: there is no Vulkan device");

@@ -67,7 +67,7 @@ Json answer(const Json& request, Handler handler) {
 
   const Tensor dy = decode(request["dy"]);
   outer.watch(dy);
-  const std::vector<Tensor> gradients = inner.gradients(outputs[0], sources, {dy, Unconnected::zeros});
+  const std::vector<Tensor> gradients = inner.gradients(outputs.at(0), sources, {dy, Unconnected::zeros});
   reply["grads"] = encode(names, gradients);
   if (!request.contains("v")) return reply;
 

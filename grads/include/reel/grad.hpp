@@ -25,7 +25,7 @@ namespace detail {
 /// The part of a function's result that is differentiated: the result, or the first member of a pair or
 /// tuple.
 template <class Result>
-const Tensor& target_of(const Result& result) {
+Tensor target_of(const Result& result) {
   if constexpr (std::is_same_v<Result, Tensor>) {
     return result;
   } else {
@@ -59,8 +59,9 @@ auto value_and_grad(F f) {
     for (const Source& source : sources) tape.watch(source);
     auto value = std::apply(f, inputs);
     std::array<Tensor, sizeof...(Arguments)> gradients;
+    const Tensor target = detail::target_of(value);
     const Tensor ones;
-    tape.backward({&detail::target_of(value), 1}, {&ones, 1}, sources, gradients, Unconnected::zeros);
+    tape.backward({&target, 1}, {&ones, 1}, sources, gradients, Unconnected::zeros);
     auto gradient = detail::unwrap_single(std::move(gradients));
     return ValueAndGrad<decltype(value), decltype(gradient)>{std::move(value), std::move(gradient)};
   };
