@@ -33,31 +33,56 @@ bool writes_allowed() {
 
 struct Variable::State {
   State(const Tensor& initial, std::string given_name)
-      : name(std::move(given_name)), spec{initial.shape(), initial.dtype()}, value(detached(initial)) {}
+      : name(std::move(given_name)),
+        spec{initial.shape(), initial.dtype()},
+        device(initial.device()),
+        value(detached(initial)) {}
+
+  static bool is_borrowed(const Tensor& tensor) {
+    return detail::TensorAccess::node(tensor).owner->storage == detail::Node::Storage::borrowed;
+  }
 
   /// The elements of `tensor` under an id that no tape knows. They are copied if someone else can change
   /// them.
   static Tensor detached(const Tensor& tensor) {
-    const bool borrowed =
-        detail::TensorAccess::node(tensor).owner->storage == detail::Node::Storage::borrowed;
-    return borrowed || !tensor.is_dense() ? storage::transfer(tensor, storage::backend(tensor))
-                                          : storage::alias(tensor);
+    return is_borrowed(tensor) || !tensor.is_dense() ? storage::transfer(tensor, storage::backend(tensor))
+                                                     : storage::alias(tensor);
   }
 
-  void check_fits(std::string_view op, const Tensor& tensor, const Backend& backend) const {
+  /// Locks the variable. A thread that is updating it would wait for itself.
+  std::unique_lock<std::mutex> lock() {
+    if (updater.load(std::memory_order_relaxed) == &detail::thread_state) {
+      detail::fail("update", "variable '", name,
+                   "' is used inside its own update; use the function's argument");
+    }
+    return std::unique_lock(mutex);
+  }
+
+  bool fits(const Tensor& tensor) const {
+    return tensor.defined() && tensor.shape() == spec.shape && tensor.dtype() == spec.dtype &&
+           &storage::backend(tensor) == &device.backend();
+  }
+
+  void check_fits(std::string_view op, const Tensor& tensor) const {
+    if (fits(tensor)) return;
     if (tensor.shape() != spec.shape || tensor.dtype() != spec.dtype) {
       detail::fail(op, "variable '", name, "' holds ", spec.dtype, " ", spec.shape, ", but was given ",
                    tensor.dtype(), " ", tensor.shape());
     }
-    if (&storage::backend(tensor) != &backend) {
-      detail::fail(op, "variable '", name, "' is on ", backend.info().name, ", but the value is on ",
-                   storage::backend(tensor).info().name);
-    }
+    detail::fail(op, "variable '", name, "' is on ", device.name(), ", but the value is on ",
+                 tensor.device().name());
+  }
+
+  /// The mutex must be held.
+  Tensor& checked_value() {
+    if (!value.defined())
+      detail::fail("Variable", "'", name, "' lost its value in an update that failed; assign it a new one");
+    return value;
   }
 
   Tensor read() {
-    const std::scoped_lock lock(mutex);
-    return value;
+    const auto held = lock();
+    return checked_value();
   }
 
   const std::uint64_t id = detail::fresh_id();
@@ -65,6 +90,8 @@ struct Variable::State {
   const TensorSpec spec;
   std::atomic<bool> trainable{false};
   std::mutex mutex;
+  std::atomic<const void*> updater{nullptr};
+  Device device;
   Tensor value;
 };
 
@@ -93,8 +120,8 @@ void Variable::assign(const Tensor& value) const {
   State& self = state();
   if (!writes_allowed()) return;
   Tensor next = State::detached(value);
-  const std::scoped_lock lock(self.mutex);
-  self.check_fits("assign", next, storage::backend(self.value));
+  const auto held = self.lock();
+  self.check_fits("assign", next);
   std::swap(self.value, next);
 }
 
@@ -102,17 +129,28 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
   State& self = state();
   if (!writes_allowed()) return;
   const NoGrad no_grad;
-  const std::scoped_lock lock(self.mutex);
-  const Device device = self.value.device();
-  call(callable, self.value);
-  self.check_fits("update", self.value, device.backend());
+  const auto held = self.lock();
+  Tensor& value = self.checked_value();
+  self.updater.store(&detail::thread_state, std::memory_order_relaxed);
+  try {
+    call(callable, value);
+    self.check_fits("update", value);
+    if (State::is_borrowed(value)) value = State::detached(value);
+  } catch (...) {
+    // The old value cannot be kept aside: that would stop every update from working in place.
+    if (!self.fits(value) || State::is_borrowed(value)) value = {};
+    self.updater.store(nullptr, std::memory_order_relaxed);
+    throw;
+  }
+  self.updater.store(nullptr, std::memory_order_relaxed);
 }
 
 void Variable::move_to(const Device& device) const {
   State& self = state();
   const NoGrad no_grad;
-  const std::scoped_lock lock(self.mutex);
-  self.value = self.value.to(device);
+  const auto held = self.lock();
+  self.value = self.checked_value().to(device);
+  self.device = device;
 }
 
 const std::string& Variable::name() const { return state().name; }
@@ -121,7 +159,10 @@ const Shape& Variable::shape() const { return state().spec.shape; }
 
 DType Variable::dtype() const { return state().spec.dtype; }
 
-Device Variable::device() const { return state().read().device(); }
+Device Variable::device() const {
+  const auto held = state().lock();
+  return state().device;
+}
 
 std::uint64_t Variable::id() const { return state().id; }
 

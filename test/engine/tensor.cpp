@@ -80,7 +80,8 @@ TEST_CASE("a buffer is reused only when nobody can tell", "[tensor]") {
     for (const bool as_view : {false, true}) {
       Tensor x = ones(shape);
       const Tensor other = as_view ? slice(x, {0}, {4096}) : x;
-      CHECK(sum(std::move(x) + 1).item<int>() == 8192);
+      const Tensor y = std::move(x) + 1;
+      CHECK(sum(y).item<int>() == 8192);
       CHECK(sum(other).item<int>() == 4096);
     }
   }
@@ -137,6 +138,19 @@ TEST_CASE("a variable's old values never change", "[variable]") {
   CHECK_REFUSED(InvalidArgument, "is on cpu, but the value is on cpu#",
                 v.assign(ones({4096}, {.device = make_cpu_device()})));
   CHECK(!Variable(tensor(1)).trainable());
+}
+
+TEST_CASE("a failed update leaves no wrong value, and assigning mends it", "[variable]") {
+  const Variable v(ones({2}), {.name = "v"});
+  CHECK_REFUSED(InvalidArgument, "inside its own update", v.update([&](Tensor& value) { value += v; }));
+  CHECK(sum(v).item<int>() == 2);
+  CHECK_REFUSED(InvalidArgument, "was given float32 [5]", v.update([](Tensor& value) { value = ones({5}); }));
+  CHECK_REFUSED(InvalidArgument, "'v' lost its value", v.value());
+  v.assign(ones({2}));
+  std::vector<float> memory{3, 4};
+  v.update([&](Tensor& value) { value = borrow(memory, {2}); });
+  memory[0] = 0;
+  CHECK(sum(v).item<int>() == 7);
 }
 
 TEST_CASE("readers see whole values while a variable is updated", "[variable]") {
