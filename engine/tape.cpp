@@ -12,6 +12,10 @@
 namespace reel::detail {
 namespace {
 
+struct ReadVariable {
+  static constexpr std::string_view name = "read_variable";
+};
+
 bool has_bit(std::uint32_t mask, std::size_t i) { return ((mask >> std::min<std::size_t>(i, 31)) & 1U) != 0; }
 
 }  // namespace
@@ -97,7 +101,17 @@ int Tape::watch(std::uint64_t id, Backend& backend) {
 void Tape::read_variable(std::uint64_t id, bool trainable, const Tensor& value) {
   if (find(value.id()) != no_slot) return;  // A read that `checkpoint` repeats.
   const int slot = trainable && watches_variables_ ? watch(id, storage::backend(value)) : find(id);
-  if (slot != no_slot) bind(value.id(), slot);
+  if (slot == no_slot) return;
+  // The read has a slot of its own, whose gradient flows on into the variable's.
+  [[maybe_unused]] static const bool registered = [] {
+    register_gradient<ReadVariable>({{save::nothing, [](auto& g) { return g.take_dy(); }}});
+    return true;
+  }();
+  const Tensor variable = storage::alias(value);
+  bind(variable.id(), slot);
+  const ReadVariable kernel;
+  Tensor read = value;
+  record({kernel_type<ReadVariable>, &kernel, Inputs(std::span(&variable, 1)), {&read, 1}});
 }
 
 Saved Tape::needs(const Invocation& call) const {

@@ -1,4 +1,5 @@
 #include <memory>
+#include <unordered_set>
 #include <utility>
 
 #include <reel/custom_gradient.hpp>
@@ -30,32 +31,50 @@ struct Checkpoint {
 };
 
 /// Answers reads of variables as they were answered the first time, and keeps the variables as they are.
-class ReadRepeater final : public Observer {
+class Repeater final : public Observer {
  public:
-  explicit ReadRepeater(std::span<const Tensor> reads) : reads_(reads) {}
+  explicit Repeater(std::span<const Tensor> reads) : reads_(reads) {}
 
   void variable_read(const Variable& variable, Tensor& value) override {
     if (reads_.empty() || reads_.front().shape() != variable.shape()) {
       fail<GradientError>(Checkpoint::name, "the function read other variables when it was called again");
     }
+    used_.insert(reads_.front().id());
     // A read under NoGrad stays a constant, unless the pause is only that of a checkpoint within this one.
-    const bool recorded = Tape::innermost() != nullptr || Observer::innermost() != this;
+    const bool recorded = Tape::innermost() != nullptr || UnrecordedCall::depth() > depth_;
     value = recorded ? reads_.front() : stop_gradient(reads_.front());
     reads_ = reads_.subspan(1);
   }
+
+  void called(const Invocation& call) override {
+    for (int i = 0; i < call.inputs.size(); ++i) {
+      if (call.inputs.has(i)) used_.insert(call.inputs[i].id());
+    }
+  }
+
+  bool has_used(const Tensor& tensor) const { return used_.contains(tensor.id()); }
 
   bool allows_writes() const noexcept override { return false; }
 
  private:
   std::span<const Tensor> reads_;
+  int depth_ = UnrecordedCall::depth();
+  std::unordered_set<std::uint64_t> used_;
 };
 
-Tensor repeat(const Recipe& recipe) {
+Tensor repeat(const Backward<Checkpoint>& g) {
+  const Recipe& recipe = *g.kernel().recipe;
   const DeviceScope scope(recipe.device);
-  ReadRepeater reads(recipe.reads);
+  Repeater repeater(recipe.reads);
   std::vector<RandomStream> streams = recipe.draws;
   const DrawLog draws(streams, DrawLog::Mode::repeat);
-  return recipe.f(recipe.arguments);
+  Tensor result = recipe.f(recipe.arguments);
+  for (int i = 0; i < g.input_count(); ++i) {
+    if (repeater.has_used(g.input(i)) || g.input(i).id() == result.id()) continue;
+    fail<GradientError>(Checkpoint::name, "the function did not use a tensor of shape ", g.input_shape(i),
+                        " again in the backward pass; what it captures must stay unchanged until then");
+  }
+  return result;
 }
 
 Tensor recompute(const Backward<Checkpoint>& g) {
@@ -68,8 +87,7 @@ Tensor recompute(const Backward<Checkpoint>& g) {
     wanted.push_back(i);
     tape.watch(sources.emplace_back(g.input(i)));
   }
-  const std::vector<Tensor> gradients =
-      tape.gradients(repeat(*g.kernel().recipe), sources, {g.dy(), Unconnected::undefined});
+  const std::vector<Tensor> gradients = tape.gradients(repeat(g), sources, {g.dy(), Unconnected::undefined});
   for (std::size_t i = 1; i < wanted.size(); ++i) g.give(wanted[i], gradients[i]);
   return gradients[0];
 }
@@ -87,6 +105,9 @@ Tensor checkpoint(Function f, std::span<const Tensor> arguments) {
   return call.result;
 }
 
-void register_checkpoint_gradients() { register_gradient<Checkpoint>({{save::all_inputs, recompute}}); }
+void register_checkpoint_gradients() {
+  register_gradient<Checkpoint>({{save::all_inputs, recompute}});
+  register_escape_gradients();
+}
 
 }  // namespace reel::detail

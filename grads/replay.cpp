@@ -13,14 +13,19 @@
 namespace reel::detail {
 namespace {
 
+/// `tensor` in a dtype that can be added: half precision is only for storage.
+Tensor widened(Tensor tensor) {
+  const bool half = tensor.dtype() == DType::float16 || tensor.dtype() == DType::bfloat16;
+  return half ? cast(std::move(tensor), DType::float32) : std::move(tensor);
+}
+
 void accumulate(Tensor& total, Tensor term) {
   if (!total.defined()) {
     total = std::move(term);
-  } else if (const DType dtype = term.dtype(); dtype == DType::float16 || dtype == DType::bfloat16) {
-    total = cast(cast(total, DType::float32) + cast(term, DType::float32), dtype);
-  } else {
-    total = std::move(total) + std::move(term);
+    return;
   }
+  const DType dtype = term.dtype();
+  total = cast(widened(std::move(total)) + widened(std::move(term)), dtype);
 }
 
 }  // namespace
@@ -135,7 +140,8 @@ void Replay::pass_on(const TapeEntry& entry, int input, Tensor gradient) {
     fail<GradientError>(entry.type->name, "the gradient of input ", input, " is ", gradient.dtype(), " ",
                         gradient.shape(), ", but that input is ", value.dtype, " ", value.shape());
   }
-  accumulate(slot_of(value)->gradient, same_shape ? std::move(gradient) : sum_to(gradient, value.shape()));
+  if (!same_shape) gradient = cast(sum_to(widened(gradient), value.shape()), value.dtype);
+  accumulate(slot_of(value)->gradient, std::move(gradient));
 }
 
 }  // namespace reel::detail

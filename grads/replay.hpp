@@ -23,7 +23,11 @@ class Replay {
   void run();
 
   /// Whether a target depends on this source. If so and its gradient is undefined, the gradient is zero.
-  bool connected(int slot) const noexcept { return slots_[static_cast<std::size_t>(slot)].connected; }
+  /// A slot that was made during the pass is not connected.
+  bool connected(int slot) const noexcept {
+    const auto index = static_cast<std::size_t>(slot);
+    return index < slots_.size() && slots_[index].connected;
+  }
   const Tensor& gradient(int slot) const noexcept { return slots_[static_cast<std::size_t>(slot)].gradient; }
 
  private:

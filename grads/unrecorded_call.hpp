@@ -11,6 +11,9 @@ namespace reel::detail {
 struct UnrecordedCall {
   UnrecordedCall(const Function& f, std::span<const Tensor> arguments);
 
+  /// How many such calls are under way on this thread.
+  static int depth() noexcept;
+
   /// It has an id that no tape knows.
   Tensor result;
   /// The tensors that it used and that some tape watches, be they arguments, captures or reads of variables.
@@ -18,5 +21,7 @@ struct UnrecordedCall {
   /// What each read of a variable gave, in order.
   std::vector<Tensor> reads;
 };
+
+void register_escape_gradients();
 
 }  // namespace reel::detail

@@ -19,6 +19,7 @@ void check_kinks(const Device& device) {
   CHECK(slope([](const Tensor& x) { return clip(x, -1, 2); }, {-1.5F, -1.F, 2.F, 2.5F, NAN}) ==
         Values{0, 1, 1, 0, 0});
   CHECK(slope([](const Tensor& x) { return clip(x, 0.1, 0.1); }, {0.1F}) == Values{1});
+  CHECK(clip(ones({}), tensor(2.F), tensor(0.F)).item<float>() == 0);
   CHECK(slope([](const Tensor& x) { return abs(x); }, {0.F}) == Values{0});
   CHECK(slope([](const Tensor& x) { return relu(x); }, {0.F}) == Values{0});
   CHECK(slope([](const Tensor& x) { return relu6(x); }, {0.F, 6.F}) == Values{0, 0});

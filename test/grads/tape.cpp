@@ -121,6 +121,23 @@ TEST_CASE("a variable's gradient sums over its reads", "[tape]") {
   CHECK_REFUSED(GradientError, "does not depend on the float32 variable 'unread'", tape.gradient(y, unread));
 }
 
+TEST_CASE("one read of a variable is a source of its own", "[tape]") {
+  const Variable v(tensor(3.F));
+  GradientTape tape;
+  const Tensor first = v;
+  v.assign(tensor(10.F));
+  const std::vector<Tensor> gradients = tape.gradients(first * v, {first, v});
+  CHECK(gradients[0].item<float>() == 10);
+  CHECK(gradients[1].item<float>() == 13);
+}
+
+TEST_CASE("gradients in half precision are summed", "[tape]") {
+  const auto f = [](const Tensor& x) {
+    return cast(broadcast_to(x, {3}), DType::float32) * cast(x, DType::float32);
+  };
+  CHECK(grad(f)(tensor(2.F, {DType::float16})).item<float>() == 12);
+}
+
 TEST_CASE("transforms keep their arguments apart", "[tape]") {
   const Tensor x = tensor(3.F);
   const auto [da, db] = grad([](const Tensor& a, const Tensor& b) { return a * a * b; })(x, x);

@@ -3,6 +3,7 @@
 #include <reel/check_gradients.hpp>
 #include <reel/cpu_device.hpp>
 #include <reel/custom_gradient.hpp>
+#include <reel/finite_check.hpp>
 #include <reel/ops.hpp>
 #include <reel/transforms.hpp>
 
@@ -124,6 +125,47 @@ TEST_CASE("checkpoint changes no result", "[transforms]") {
     INFO("result " << i);
     CHECK_FINE(difference(got[i], expected[i]));
   }
+}
+
+TEST_CASE("checkpoint refuses the gradients that it cannot give", "[transforms]") {
+  const Tensor x = tensor(3.F);
+  GradientTape tape({.persistent = true});
+  tape.watch(x);
+  Tensor aside;
+  const Tensor y = checkpoint([&](const Tensor& t) { return (aside = t * t) * 2; })(x);
+  CHECK_REFUSED(GradientError, "other than as its result", tape.gradient(y + aside, x));
+  CHECK(tape.gradient(y + stop_gradient(aside), x).item<float>() == 12);
+
+  Tensor state = sin(x);
+  state = checkpoint([&](const Tensor& t) { return t * state; })(x);
+  CHECK_REFUSED(GradientError, "must stay unchanged", tape.gradient(state, x));
+}
+
+TEST_CASE("a read under NoGrad stays a constant in a checkpoint", "[transforms]") {
+  const Variable weight(tensor(2.F));
+  const auto f = checkpoint([&](const Tensor& x) {
+    const FiniteCheck check;
+    const Tensor constant = [&] {
+      const NoGrad no_grad;
+      return weight.value();
+    }();
+    return x * constant * weight;
+  });
+  GradientTape tape;
+  CHECK(tape.gradient(f(tensor(3.F)), weight).item<float>() == 6);
+}
+
+TEST_CASE("a variable that is first read in the backward pass is not connected", "[transforms]") {
+  const Variable factor(tensor(2.F));
+  const auto f = custom_gradient([](const Tensor& x) { return x; },
+                                 [&](const Tensor& dy, const Tensor&, const Tensor&) { return dy * factor; });
+  const Tensor x = tensor(1.F);
+  GradientTape tape({.persistent = true});
+  tape.watch(x);
+  const std::vector<Tensor> gradients =
+      tape.gradients(f(x), {x, factor}, {.unconnected = Unconnected::undefined});
+  CHECK(gradients[0].item<float>() == 2);
+  CHECK(!gradients[1].defined());
 }
 
 TEST_CASE("checkpoint saves memory", "[transforms]") {
