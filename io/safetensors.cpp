@@ -54,6 +54,24 @@ struct Entry {
   std::uint64_t end = 0;
 };
 
+/// Looked at apart from parsing: the parser's own hook takes quadratic time.
+int nesting_depth(std::string_view json) {
+  int depth = 0;
+  int deepest = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (in_string) {
+      i += json[i] == '\\' ? 1 : 0;
+    } else if (json[i] == '{' || json[i] == '[') {
+      deepest = std::max(deepest, ++depth);
+    } else if (json[i] == '}' || json[i] == ']') {
+      --depth;
+    }
+  }
+  return deepest;
+}
+
 Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_t& length) {
   std::array<char, 9> start{};
   if (file.size() >= start.size()) file.read(0, start.data(), start.size());
@@ -68,11 +86,9 @@ Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_
   }
   std::string text(length, '\0');
   file.read(8, text.data(), text.size());
+  if (nesting_depth(text) > 8) refuse(file.path(), "its header is nested more deeply than the format allows");
   try {
-    return Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-      if (depth > 8) refuse(file.path(), "its header is nested more deeply than the format allows");
-      return true;
-    });
+    return Json::parse(text);
   } catch (const Json::exception& error) {
     refuse(file.path(), "its header is not valid JSON: ", error.what());
   }
