@@ -142,18 +142,21 @@ Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const S
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
   constexpr std::string_view op = "cross_entropy";
   const double smoothing = checked_smoothing(op, options.label_smoothing);
+  Tensor scores = logits;
   Tensor classes = labels;
   Tensor counts;
   if (options.ignore_index) {
     classes = comparable(op, labels);
     counts = not_equal(classes, *options.ignore_index);
     classes = where(counts, classes, 0);
+    // An ignored row may be all minus infinity, whose gradient would be NaN even under a weight of 0.
+    if (logits.rank() > 0 && labels.shape() == logits.shape().slice(0, logits.rank() - 1))
+      scores = where(expand_dims(counts, -1), logits, 0);
   }
-  Tensor losses = sparse_softmax_cross_entropy(logits, classes);
-  if (smoothing > 0) losses = losses * (1 - smoothing) - mean(log_softmax(logits), -1) * smoothing;
+  Tensor losses = sparse_softmax_cross_entropy(scores, classes);
+  if (smoothing > 0) losses = losses * (1 - smoothing) - mean(log_softmax(scores), -1) * smoothing;
   if (!counts.defined()) return reduce(op, losses, options.reduction, options.weights);
   check_weights(op, options.weights, losses.shape());
-  // An ignored row may have an infinite loss, which a weight of 0 would not remove.
   return reduce(op, where(counts, losses, 0), options.reduction,
                 options.weights.defined() ? where(counts, options.weights, 0) : counts);
 }

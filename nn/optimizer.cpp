@@ -52,6 +52,8 @@ void Optimizer::apply(std::span<const Tensor> gradients) {
     const Variable& variable = variables_[i];
     const Tensor& gradient = gradients[i];
     if (!gradient.defined() || !variable.trainable()) continue;
+    if (!dtypes::floats.contains(variable.dtype()))
+      fail("apply", "variable ", i, " is ", variable.dtype(), "; expected ", dtypes::floats);
     const Device device = variable.device();
     if (gradient.shape() != variable.shape() || gradient.dtype() != variable.dtype() ||
         gradient.device() != device) {

@@ -91,6 +91,8 @@ Tensor clip(Tensor x, Operand min, Operand max) {
   if (min.is_number() && max.is_number() && !(min.number() <= max.number())) {
     detail::fail("clip", "min is ", min.number(), " and max is ", max.number(), "; expected min <= max");
   }
+  // Tensors cannot be checked without waiting for them. Where they cross, max wins, as in NumPy.
+  if (!min.is_number() || !max.is_number()) min = minimum(std::move(min), max);
   return apply<kernels::Clip>(std::move(x), std::move(min), std::move(max));
 }
 

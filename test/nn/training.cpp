@@ -169,6 +169,12 @@ TEST_CASE("an optimizer touches only its own trainable variables, in place", "[n
                 adam.apply(std::array{Tensor(), ones({3})}));
   CHECK_REFUSED(InvalidArgument, "learning rate of step 0 is -1", nn::Adam({mine}, {.learning_rate = -1}));
   CHECK(adam.steps() == 3);
+
+  const Tensor before = mine;
+  nn::Adam mixed({mine, Variable(ones({1}, {DType::float16}))});
+  CHECK_REFUSED(InvalidArgument, "variable 1 is float16",
+                mixed.apply(std::array{ones({2000}), ones({1}, {DType::float16})}));
+  CHECK_FINE(difference(mine, before, exact));
 }
 
 TEST_CASE("batches cover the dataset once in each pass", "[nn]") {
@@ -197,6 +203,13 @@ TEST_CASE("batches cover the dataset once in each pass", "[nn]") {
   CHECK(order == pass(twin));
   CHECK(order != pass(shuffled));
   CHECK_REFUSED(InvalidArgument, "same number of samples", nn::Dataset(ones({3}), ones({4})));
+}
+
+TEST_CASE("an ignored row gets no gradient, whatever its logits", "[nn]") {
+  const auto loss = [](const Tensor& logits) {
+    return nn::cross_entropy(logits, tensor({0, -1}), {.ignore_index = -1});
+  };
+  CHECK_FINE(difference(grad(loss)(log(tensor({{1.F, 1.F}, {0.F, 0.F}}))), {2, 2}, {-0.5, 0.5, 0, 0}));
 }
 
 TEST_CASE("metrics", "[nn]") {
