@@ -20,7 +20,7 @@ constexpr int64_t block_rows = 64;
 template <class T>
 struct Matrix {
   const T* data;
-  int64_t row_stride;
+  int64_t row_stride = 0;
   int64_t column_stride = 1;
 
   Matrix from_row(int64_t row) const { return {data + row * row_stride, row_stride, column_stride}; }

@@ -30,7 +30,7 @@ Workload training(const Inputs& inputs, Model network, const Tensor& x, const Te
 }
 
 template <class F, class... Tensors>
-Workload forward_backward(const Tensor& dy, F f, const Tensors&... x) {
+Workload forward_backward(const Tensor& dy, const F& f, const Tensors&... x) {
   return {[=](std::vector<Tensor>& results) {
     GradientTape tape;
     (tape.watch(x), ...);

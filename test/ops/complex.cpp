@@ -44,7 +44,8 @@ void check_unary(Record& record, Tensor (*op)(const Tensor&), Number (*reference
 }
 
 /// Checks an operator on each mix of complex tensors, real tensors and numbers.
-void check_binary(Record& record, Tensor (*op)(Operand, Operand), Number (*reference)(Number, Number)) {
+void check_binary(Record& record, const std::function<Tensor(Operand, Operand)>& op,
+                  Number (*reference)(Number, Number)) {
   static constexpr Number constant_number{1.5, -0.5};
   const auto operand = [](Tensors x, int kind, std::size_t side) -> Operand {
     if (kind < 2) return kind == 0 ? joined(x[side]) : reel::real(joined(x[side]));
@@ -77,11 +78,13 @@ void check_arithmetic(Record& record) {
   check_binary(record, multiply, [](Number a, Number b) { return a * b; });
   check_binary(record, divide, [](Number a, Number b) { return a / b; });
   check_binary(
-      record, [](Operand a, Operand b) { return multiply_add(a, b, a); },
+      record, [](const Operand& a, const Operand& b) { return multiply_add(a, b, a); },
       [](Number a, Number b) { return a * b + a; });
   check_binary(
       record,
-      [](Operand a, Operand b) { return where(tensor(true, {.device = (a + b).device()}), a - b, b); },
+      [](const Operand& a, const Operand& b) {
+        return where(tensor(true, {.device = (a + b).device()}), a - b, b);
+      },
       [](Number a, Number b) { return a - b; });
   check_unary(record, [](const Tensor& z) { return -z; }, [](Number z) { return -z; });
   check_unary(record, [](const Tensor& z) { return square(z); }, [](Number z) { return z * z; });
@@ -181,6 +184,7 @@ Array fourier(const Shape& from, int axis, int64_t n, int64_t kept, double sign,
   Shape shape = from;
   shape[axis] = kept;
   std::vector<Number> roots;
+  roots.reserve(static_cast<std::size_t>(n));
   for (int64_t k = 0; k < n; ++k)
     roots.push_back(
         std::polar(1.0, sign * 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n)));

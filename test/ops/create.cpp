@@ -46,7 +46,7 @@ REEL_RECORD(from_values) {
 REEL_RECORD(full) {
   record.tfjs = "fill";
   check_made(record, [] { return full({2, 3}, 1.5); }, {{2, 3}, 1.5});
-  check_made(record, [] { return full({}, -INFINITY); }, {{}, -INFINITY});
+  check_made(record, [] { return full({}, -HUGE_VAL); }, {{}, -HUGE_VAL});
   check_made(record, [] { return full({0, 3}, 1); }, {{0, 3}, 1});
   check_made(
       record, [] { return full({40001}, 16777217, {DType::int32}); }, {{40001}, 16777217}, DType::int32);
@@ -102,7 +102,7 @@ REEL_RECORD(cast) {
   check(real({2, 3}, -9, 9), DType::int32, truncated);
   check(real({40001}, -1e6, 1e6), DType::int32, truncated);
   check(integers({40001}, 0, 255, DType::uint8), DType::float32, truncated);
-  check(given({5}, {NAN, INFINITY, -INFINITY, 3e9, -3e9}), DType::int32,
+  check(given({5}, {NAN, HUGE_VAL, -HUGE_VAL, 3e9, -3e9}), DType::int32,
         [](Arrays) { return list({0, INT32_MAX, INT32_MIN, INT32_MAX, INT32_MIN}); });
   check(given({4}, {NAN, 300, -1, 254.9}), DType::uint8, [](Arrays) { return list({0, 255, 0, 254}); });
   check(given({3}, {257, -1, 255}, DType::int32), DType::uint8, [](Arrays) { return list({1, 255, 255}); });
@@ -146,7 +146,7 @@ REEL_RECORD(linspace) {
       record, [] { return linspace(0, 1, 50, {DType::int32}); },
       tabulate({50}, [](const Index& i) { return i[0] == 49; }), DType::int32);
   record.refuses("linspace: count is -1", [] { return linspace(0, 1, -1); });
-  record.refuses("must be finite", [] { return linspace(0, INFINITY, 3); });
+  record.refuses("must be finite", [] { return linspace(0, HUGE_VAL, 3); });
 }
 
 REEL_RECORD(eye) {

@@ -70,7 +70,8 @@ TEST_CASE("borrow shares the caller's memory, and no op writes to it", "[view]")
   const std::vector<float> values(2000, 1);
   Tensor x = borrow(values, {2, 1000});
   CHECK(x.data<float>() == values.data());
-  CHECK(sum(std::move(x) + 1).item<float>() == 4000);
+  const Tensor y = std::move(x) + 1;
+  CHECK(sum(y).item<float>() == 4000);
   CHECK(std::ranges::count(values, 1) == 2000);
   CHECK_REFUSED(InvalidArgument, "borrow: 2000 values do not fill shape [3]", borrow(values, {3}));
 }
@@ -93,6 +94,7 @@ TEST_CASE("reshape keeps the order of the elements of any view", "[view]") {
   for (int trial = 0; trial < 500; ++trial) {
     Tensor x = broadcast_to(reshape(arange(96), {4, 1, 6, 4}), {4, 1 + pick(2), 6, 4});
     std::vector<Subscript> steps;
+    steps.reserve(4);
     for (int axis = 0; axis < 4; ++axis)
       steps.emplace_back(Range{.step = std::array{1, 1, 1, -1, 2, 9}.at(static_cast<std::size_t>(pick(6)))});
     const int axis = pick(4);

@@ -100,6 +100,7 @@ struct Coordinates {
 
   Input draw(Record& record) const {
     std::vector<double> values;
+    values.reserve(static_cast<std::size_t>(outer.product() * depth));
     for (int64_t i = 0; i < outer.product() * depth; ++i)
       values.push_back(static_cast<double>(record.pick(0, shape[static_cast<int>(i % depth)] - 1)));
     return given(outer.concat(depth), values, depth == 3 ? DType::int64 : DType::int32);

@@ -30,7 +30,8 @@ TEST_CASE("arrays and expressions pass from xtensor", "[xtensor]") {
   CHECK_FINE(difference(borrowed + 0, {2, 2}, {1, 2, 3, 4}, exact));
 
   const double* elements = array.data();
-  CHECK(from_xtensor(std::move(array)).data<double>() == elements);
+  const Tensor taken = from_xtensor(std::move(array));
+  CHECK(taken.data<double>() == elements);
 }
 
 }  // namespace

@@ -1,5 +1,10 @@
 #include "elementwise.hpp"
 
+// With sanitizers, GCC warns about xsimd's reduction of large angles.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include "../formulas.hpp"
 #include "vec.hpp"
 

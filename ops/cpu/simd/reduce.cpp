@@ -8,10 +8,8 @@ namespace {
 /// For registers and for single values.
 template <Fold F>
 constexpr auto combine = []<class V>(V a, V b) -> V {
-  if constexpr (F == Fold::sum) {
-    return a + b;
-  } else if constexpr (F == Fold::product) {
-    return a * b;
+  if constexpr (F == Fold::sum || F == Fold::product) {
+    return F == Fold::sum ? a + b : a * b;
   } else {
     const auto first =
         (F == Fold::max ? a >= b : a <= b) || !(a == a);  // NOLINT(misc-redundant-expression): NaN
