@@ -70,6 +70,7 @@ std::string Trial::describe() const {
 
 std::vector<Tensor> Trial::inputs(const Device& device, DType real) const {
   std::vector<Tensor> tensors;
+  tensors.reserve(case_.inputs.size());
   for (const Input& input : case_.inputs) {
     tensors.push_back(from_values(arrays_[tensors.size()].values(), input.shape,
                                   {input.dtype == DType::float32 ? real : input.dtype, device}));

@@ -1,12 +1,14 @@
 // Reel as the guest of a program that uses Vulkan itself, and its pipeline cache.
 
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <future>
 #include <mutex>
 #include <numeric>
 #include <thread>
 
+#include <reel/detail/platform.hpp>
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/vulkan.hpp>
 
@@ -187,18 +189,56 @@ TEST_CASE("Semaphores order the host's work and Reel's", "[vulkan][interop]") {
   CHECK(value == 50);
 }
 
+/// Vulkan's functions as a host could hand them out, with a vkWaitForFences that stays put until the gate
+/// opens. A timeline semaphore would be simpler, but the validation layer of SDK 1.3.239 times out on one
+/// that is signalled during a wait.
+namespace gated {
+
+std::atomic<bool> open{true};
+std::atomic<bool> waiting{false};
+PFN_vkGetInstanceProcAddr real_instance_function = nullptr;
+PFN_vkGetDeviceProcAddr real_device_function = nullptr;
+
+VKAPI_ATTR VkResult VKAPI_CALL wait_for_fences(VkDevice device, std::uint32_t count, const VkFence* fences,
+                                               VkBool32 all, std::uint64_t timeout) {
+  while (!open) {
+    waiting = true;
+    std::this_thread::yield();
+  }
+  return reinterpret_cast<PFN_vkWaitForFences>(real_device_function(device, "vkWaitForFences"))(
+      device, count, fences, all, timeout);
+}
+
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice device, const char* name) {
+  if (std::strcmp(name, "vkWaitForFences") != 0) return real_device_function(device, name);
+  return reinterpret_cast<PFN_vkVoidFunction>(wait_for_fences);
+}
+
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance instance, const char* name) {
+  const PFN_vkVoidFunction real = real_instance_function(instance, name);
+  if (std::strcmp(name, "vkGetDeviceProcAddr") != 0) return real;
+  real_device_function = reinterpret_cast<PFN_vkGetDeviceProcAddr>(real);
+  return reinterpret_cast<PFN_vkVoidFunction>(device_function);
+}
+
+}  // namespace gated
+
 TEST_CASE("A thread that waits for a read lets others record", "[vulkan][interop]") {
   if (!have_driver()) return;
   Renderer renderer;
-  VkSemaphore gate = renderer.timeline();
+  const detail::platform::SharedLibrary loader("libvulkan.so.1");
+  gated::real_instance_function =
+      reinterpret_cast<PFN_vkGetInstanceProcAddr>(loader.symbol("vkGetInstanceProcAddr"));
+  REQUIRE(gated::real_instance_function != nullptr);
+  renderer.host.get_instance_proc_addr = gated::instance_function;
   const Device device = vulkan::adopt(renderer.host);
   const Tensor x = full({}, 3, {.device = device});
-  vulkan::wait(device, gate, 1);
+  gated::open = false;
   std::future<float> read = std::async(std::launch::async, [&] { return x.item<float>(); });
-  while (device.stats().waits == 0) std::this_thread::yield();
+  while (!gated::waiting) std::this_thread::yield();
   const Tensor y = x + 1;
   CHECK(read.wait_for(std::chrono::seconds(0)) == std::future_status::timeout);
-  renderer.signal(gate, 1);
+  gated::open = true;
   CHECK(read.get() == 3);
   CHECK(y.item<float>() == 4);
 }
