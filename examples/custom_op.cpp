@@ -39,7 +39,7 @@ void snake_on_cpu(const Snake& kernel, const reel::KernelCall& call) {
 
 // snake.comp, compiled by `glslangValidator --target-env vulkan1.1 -x`.
 constexpr std::uint32_t snake_spirv[] = {
-    // NOLINT(modernize-avoid-c-arrays)
+// NOLINT(modernize-avoid-c-arrays)
 #include "snake.inc"
 };
 

@@ -17,7 +17,9 @@ using BackwardFunction =
     std::function<std::vector<Tensor>(const Tensor&, const Tensor&, std::span<const Tensor>)>;
 
 inline std::vector<Tensor> to_list(const Tensor& tensor) { return {tensor}; }
-inline std::vector<Tensor> to_list(std::span<const Tensor> tensors) { return {tensors.begin(), tensors.end()}; }
+inline std::vector<Tensor> to_list(std::span<const Tensor> tensors) {
+  return {tensors.begin(), tensors.end()};
+}
 
 Tensor custom_gradient(const Function& forward, BackwardFunction backward, std::span<const Tensor> arguments);
 Tensor checkpoint(Function f, std::span<const Tensor> arguments);
@@ -39,7 +41,7 @@ auto custom_gradient(Forward forward, Backward backward) {
     const auto erased = [backward](const Tensor& dy, const Tensor& y,
                                    std::span<const Tensor> x) -> std::vector<Tensor> {
       const auto gradients = std::apply([&](const auto&... inputs) { return backward(dy, y, inputs...); },
-                                  detail::to_array<count>(x));
+                                        detail::to_array<count>(x));
       return detail::to_list(gradients);
     };
     return detail::custom_gradient(detail::erase_arity<count>(std::cref(forward)), erased,
