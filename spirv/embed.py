@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 
-def write_if_changed(path: Path, lines: list) -> None:
+def write_if_changed(path: Path, lines: list[str]) -> None:
     """An unchanged header keeps its time, so that editing a shader rebuilds no launcher."""
     text = "\n".join(lines) + "\n"
     if not path.exists() or path.read_text() != text:
