@@ -99,15 +99,16 @@ void run(const Flags& flags) {
 int main(int argc, char** argv) try {
   Flags flags;
   CLI::App app("Trains a convolutional network on Fashion-MNIST.");
-  const CLI::Range count(1, 1'000'000'000);
-  app.option_defaults()->always_capture_default();
-  app.add_option("--data", flags.data, "The folder with the four IDX files, plain or gzipped");
-  app.add_option("--device", flags.device, "cpu, vulkan, vulkan:N or best");
-  app.add_option("--epochs", flags.epochs, "Passes over the training set")->check(count);
+  const CLI::Validator count = CLI::Range(1, 1'000'000'000).description("");
+  app.add_option("--data", flags.data, "The folder with the four IDX files, plain or gzipped")
+      ->capture_default_str();
+  app.add_option("--device", flags.device, "cpu, vulkan or vulkan:N; by default the best");
+  app.add_option("--epochs", flags.epochs, "Passes over the training set; by default 2")->check(count);
   app.add_option("--steps", flags.steps, "Stop after this many steps, and test on 1,000 images")
       ->check(count);
   app.add_option("--seed", flags.seed, "Seeds the weights and the shuffling");
-  app.add_option("--threads", flags.threads, "CPU threads; by default all cores")->check(CLI::Range(1, 1024));
+  app.add_option("--threads", flags.threads, "CPU threads; by default all cores")
+      ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--save", flags.save, "Write the trained weights to this safetensors file");
   try {
     app.parse(argc, argv);
