@@ -25,7 +25,6 @@ GzipReader::~GzipReader() {
 }
 
 std::uint64_t GzipReader::most_bytes() const noexcept {
-  constexpr std::uint64_t best_deflate_ratio = 1032;
   return stream_ ? file_.size() * best_deflate_ratio : file_.size();
 }
 

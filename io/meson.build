@@ -1,6 +1,8 @@
 zlib = dependency('zlib', required: get_option('io'))
 json = dependency('nlohmann_json', required: get_option('io'), include_type: 'system')
-have_io = zlib.found() and json.found()
+png = dependency('libpng', required: get_option('io'), include_type: 'system')
+jpeg = dependency('libjpeg', required: get_option('io'), include_type: 'system')
+have_io = zlib.found() and json.found() and png.found() and jpeg.found()
 if not have_io
   subdir_done()
 endif
@@ -9,9 +11,13 @@ io_include = include_directories('include')
 
 io_library = library(
   'reel-io',
+  'exif.cpp',
   'gzip_reader.cpp',
   'idx.cpp',
+  'image.cpp',
+  'jpeg.cpp',
   'pipeline_cache.cpp',
+  'png.cpp',
   'progress_bar.cpp',
   'reading.cpp',
   'safetensors.cpp',
@@ -19,7 +25,7 @@ io_library = library(
   'tensor_file.cpp',
   include_directories: [io_include, nn_include],
   link_with: reel_library,
-  dependencies: [zlib, json],
+  dependencies: [zlib, json, png, jpeg],
 )
 
 reel_io_dep = declare_dependency(include_directories: io_include, link_with: io_library, dependencies: reel_dep)

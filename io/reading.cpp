@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include <reel/backend.hpp>
+#include <reel/default_device.hpp>
 #include <reel/storage.hpp>
 
 namespace reel::io {
@@ -27,24 +29,98 @@ void widen(std::byte* data, std::size_t count) {
 }  // namespace
 
 void refuse_format(const InputFile& file, std::string_view format) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kinds{{
-      {"version https://git-lfs", "a Git LFS pointer; fetch the real file with git lfs pull"},
-      {"PK\x03\x04", "a zip archive, such as an .npz file or a pickle from torch.save"},
-      {"\x80\x02", "a Python pickle, such as torch.save writes"},
-      {"\x80\x04", "a Python pickle"},
-      {"\x93NUMPY", "a NumPy .npy file"},
-      {"\x89PNG", "a PNG image"},
-      {"\xff\xd8\xff", "a JPEG image"},
-      {"<!DOCTYPE", "a web page"},
-      {"<html", "a web page"},
-  }};
-  if (file.size() == 0) refuse(file.path(), "the file is empty; expected ", format);
-  std::string start(std::min<std::size_t>(file.size(), 32), '\0');
-  file.read(0, start.data(), start.size());
-  for (const auto& [magic, kind] : kinds) {
-    if (start.starts_with(magic)) refuse(file.path(), "it is not ", format, " but ", kind);
+  refuse_format(file.path(), read_start(file, 64), format);
+}
+
+void refuse_format(const std::filesystem::path& path, std::string_view start, std::string_view format) {
+  struct Kind {
+    std::size_t offset;
+    std::string_view magic;
+    std::string_view name;
+  };
+  constexpr std::string_view pickle =
+      "a Python pickle, such as torch.save writes, which could run any code; save it as safetensors";
+  constexpr auto kinds = std::to_array<Kind>({
+      {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with git lfs pull"},
+      {0, "PK\x03\x04", "a zip archive, such as an .npz file, a spreadsheet or a pickle from torch.save"},
+      {0, "\x80\x02", pickle},
+      {0, "\x80\x03", pickle},
+      {0, "\x80\x04", pickle},
+      {0, "\x80\x05", pickle},
+      {0, "\x93NUMPY", "a NumPy .npy file"},
+      {0, "\x89HDF", "an HDF5 file"},
+      {0, "GGUF", "a GGUF file"},
+      {0, "\x1f\x8b", "a gzip archive"},
+      {0, "\xd0\xcf\x11\xe0", "an Office document, such as an .xls file"},
+      {0, "\x89PNG", "a PNG image"},
+      {0, "\xff\xd8\xff", "a JPEG image"},
+      {0, "GIF8", "a GIF image"},
+      {8, "WEBP", "a WebP image"},
+      {4, "ftypheic", "a HEIC image"},
+      {4, "ftypavif", "an AVIF image"},
+      {0, "<!DOCTYPE", "a web page"},
+      {0, "<!doctype", "a web page"},
+      {0, "<html", "a web page"},
+  });
+  if (start.empty()) refuse(path, "the file is empty; expected ", format);
+  for (const Kind& kind : kinds) {
+    if (start.size() > kind.offset && start.substr(kind.offset).starts_with(kind.magic))
+      refuse(path, "it is not ", format, " but ", kind.name);
   }
-  refuse(file.path(), "it is not ", format);
+  refuse(path, "it is not ", format);
+}
+
+std::string read_start(const InputFile& file, std::uint64_t bytes) {
+  std::string start(static_cast<std::size_t>(std::min(file.size(), bytes)), '\0');
+  file.read(0, start.data(), start.size());
+  return start;
+}
+
+void check_header_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits) {
+  if (std::cmp_greater(bytes, limits.max_header_bytes))
+    refuse(path, "its header takes ", bytes, " bytes, and max_header_bytes is ", limits.max_header_bytes);
+}
+
+// Apart from parsing, because the parser's own hook takes quadratic time.
+void check_nesting(const std::filesystem::path& path, std::string_view json, const Limits& limits) {
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (in_string) {
+      i += json[i] == '\\' ? 1 : 0;
+    } else if (json[i] == '}' || json[i] == ']') {
+      --depth;
+    } else if ((json[i] == '{' || json[i] == '[') && ++depth > limits.max_nesting) {
+      refuse(path, "its JSON is nested more deeply than max_nesting, which is ", limits.max_nesting);
+    }
+  }
+}
+
+void check_decompressed_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits) {
+  if (std::cmp_greater(bytes, limits.max_decompressed_bytes)) {
+    refuse(path, "it would decompress to ", std::to_string(bytes), " bytes, and max_decompressed_bytes is ",
+           limits.max_decompressed_bytes);
+  }
+}
+
+Destination::Destination(const Device& wanted)
+    : device(wanted.defined() ? wanted : default_device()),
+      host(device.backend().info().host_memory ? device : cpu()) {}
+
+Tensor Destination::allocate(const Shape& shape, DType dtype) const {
+  return storage::allocate(host.backend(), {shape, dtype}, "load");
+}
+
+Tensor on_host(const Tensor& tensor) {
+  return storage::backend(tensor).info().host_memory ? storage::dense(tensor)
+                                                     : storage::transfer(tensor, cpu().backend());
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
 }
 
 std::size_t StoredType::bytes() const noexcept {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include <reel/detail/message.hpp>
@@ -21,6 +22,42 @@ template <class... Pieces>
 
 /// Refuses a file that is not `format`, and says what it is instead if its first bytes tell.
 [[noreturn]] void refuse_format(const InputFile& file, std::string_view format);
+/// The same, for a file that begins with `start`.
+[[noreturn]] void refuse_format(const std::filesystem::path& path, std::string_view start,
+                                std::string_view format);
+
+/// The first `bytes` of the file, or all of it if it is shorter.
+std::string read_start(const InputFile& file, std::uint64_t bytes);
+inline std::string read_all(const InputFile& file) { return read_start(file, file.size()); }
+
+/// Refuses a header, or a model's description, of more than `max_header_bytes`.
+void check_header_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits);
+/// Refuses JSON that is nested beyond `max_nesting`. Call it before parsing.
+void check_nesting(const std::filesystem::path& path, std::string_view json, const Limits& limits);
+/// Refuses data that would unpack to more than `max_decompressed_bytes`.
+void check_decompressed_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits);
+
+/// No byte of a deflate stream gives more bytes than this.
+inline constexpr std::uint64_t best_deflate_ratio = 1032;
+
+/// Where the tensors of a file go, and where they are put together first.
+struct Destination {
+  /// An undefined device stands for the thread's default.
+  explicit Destination(const Device& wanted);
+
+  /// A tensor on `host` for the reader to fill.
+  Tensor allocate(const Shape& shape, DType dtype) const;
+
+  Device device;
+  /// `device` itself, if its tensors are in host memory.
+  Device host;
+};
+
+/// A dense tensor in host memory with the values of `tensor`, for a writer. No tape sees it.
+Tensor on_host(const Tensor& tensor);
+
+/// The extension in lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
 
 /// The integer types that files have and Reel lacks.
 enum class Narrow : std::uint8_t { no, int8, int16, uint16, uint32 };

@@ -54,24 +54,6 @@ struct Entry {
   std::uint64_t end = 0;
 };
 
-/// Looked at apart from parsing: the parser's own hook takes quadratic time.
-int nesting_depth(std::string_view json) {
-  int depth = 0;
-  int deepest = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == '"') in_string = !in_string;
-    if (in_string) {
-      i += json[i] == '\\' ? 1 : 0;
-    } else if (json[i] == '{' || json[i] == '[') {
-      deepest = std::max(deepest, ++depth);
-    } else if (json[i] == '}' || json[i] == ']') {
-      --depth;
-    }
-  }
-  return deepest;
-}
-
 Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_t& length) {
   std::array<char, 9> start{};
   if (file.size() >= start.size()) file.read(0, start.data(), start.size());
@@ -80,13 +62,10 @@ Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_
   if (length > file.size() - 8)
     refuse(file.path(), "the file is truncated: its header takes ", length, " bytes, and the file has ",
            file.size());
-  if (std::cmp_greater(length, options.max_header_bytes)) {
-    refuse(file.path(), "its header takes ", length, " bytes, and max_header_bytes is ",
-           options.max_header_bytes);
-  }
+  check_header_size(file.path(), length, options.limits);
   std::string text(length, '\0');
   file.read(8, text.data(), text.size());
-  if (nesting_depth(text) > 8) refuse(file.path(), "its header is nested more deeply than the format allows");
+  check_nesting(file.path(), text, options.limits);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

@@ -68,6 +68,8 @@ test_sources = files(
   'grads/tape.cpp',
   'grads/transforms.cpp',
   'io/files.cpp',
+  'io/images.cpp',
+  'io/samples.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
   'ops/attention.cpp',

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
+#include <reel/device.hpp>
 #include <reel/error.hpp>
 
 namespace reel::io {
@@ -12,6 +14,25 @@ class FileError : public Error {
  public:
   FileError(const std::filesystem::path& path, const std::string& cause)
       : Error(path.string() + ": " + cause) {}
+};
+
+/// How much a file may ask for. One that asks for more is refused before the memory is taken.
+struct Limits {
+  /// The text that describes tensors or a model, or the directory of an archive.
+  std::int64_t max_header_bytes = std::int64_t{100} << 20U;
+  /// The depth of brackets in such text.
+  int max_nesting = 128;
+  /// All that comes out of one file's compressed data.
+  std::int64_t max_decompressed_bytes = std::int64_t{8} << 30U;
+  /// An image's height times its width.
+  std::int64_t max_pixels = std::int64_t{1} << 28U;
+};
+
+/// How files of tensors are read.
+struct LoadOptions {
+  /// Where the tensors go. By default the thread's default device.
+  Device device{};
+  Limits limits{};
 };
 
 /// Throws the `FileError` that saving to `path` would, and leaves nothing behind. Call it before long work

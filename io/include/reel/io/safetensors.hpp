@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -17,14 +16,6 @@ using Metadata = std::map<std::string, std::string>;
 struct Safetensors {
   NamedTensors tensors{};
   Metadata metadata{};
-};
-
-/// How files of tensors are read.
-struct LoadOptions {
-  /// Where the tensors go. By default the thread's default device.
-  Device device{};
-  /// A longer header is refused unread.
-  std::int64_t max_header_bytes = std::int64_t{100} << 20U;
 };
 
 /// Reads a safetensors file. I8, I16 and U16 become int32, and U32 becomes int64.
