@@ -1,5 +1,6 @@
 #include <reel/gradient_tape.hpp>
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -102,7 +103,7 @@ std::vector<Tensor> GradientTape::gradients(const Tensor& target, std::initializ
 
 void GradientTape::backward(std::span<const Tensor> targets, std::span<const Tensor> dys,
                             std::span<const Source> sources, std::span<Tensor> gradients,
-                            Unconnected unconnected) {
+                            Unconnected unconnected, const GradientListener& listener) {
   check_usable("gradient");
   if (dys.size() != targets.size() || gradients.size() != sources.size()) {
     fail("gradient", "there are ", dys.size(), " dys for ", targets.size(), " targets, and room for ",
@@ -123,13 +124,25 @@ void GradientTape::backward(std::span<const Tensor> targets, std::span<const Ten
       if (const int slot = tape_.find(targets[i].id()); slot != no_slot)
         replay->seed(slot, dys[i].defined() ? dys[i] : ones_like(targets[i]));
     }
-    replay->run();
   }
-  for (std::size_t i = 0; i < sources.size(); ++i) {
+  const auto finish = [&](std::size_t i) {
     const int slot = tape_.find(sources[i].id());
     const bool connected = replay.has_value() && slot != no_slot && replay->connected(slot);
     gradients[i] = connected ? replay->gradient(slot) : Tensor();
     if (!gradients[i].defined()) gradients[i] = missing_gradient(sources[i], connected, unconnected);
+    if (listener) listener(i, gradients[i]);
+  };
+  if (listener && replay.has_value()) {
+    std::multimap<int, std::size_t> by_slot;
+    for (std::size_t i = 0; i < sources.size(); ++i) by_slot.emplace(tape_.find(sources[i].id()), i);
+    const auto finish_slot = [&](int slot) {
+      for (auto [it, end] = by_slot.equal_range(slot); it != end; ++it) finish(it->second);
+    };
+    finish_slot(no_slot);
+    replay->run(finish_slot);
+  } else {
+    if (replay.has_value()) replay->run();
+    for (std::size_t i = 0; i < sources.size(); ++i) finish(i);
   }
   if (used_up_) tape_.clear();
 }

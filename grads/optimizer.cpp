@@ -5,6 +5,10 @@
 
 namespace reel {
 
-void detail::register_optimizer_gradients() { mark_not_differentiable<kernels::AdamStep>(); }
+void detail::register_optimizer_gradients() {
+#define REEL_STEP(Type, ...) mark_not_differentiable<kernels::Type>();
+#include <reel/kernels/optimizer.def>
+#undef REEL_STEP
+}
 
 }  // namespace reel

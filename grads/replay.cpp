@@ -73,11 +73,30 @@ void Replay::mark_needed() {
   wanted_ = arena_.make<bool>(most_inputs);
 }
 
-void Replay::run() {
+void Replay::mark_first_uses(const std::function<void(int)>& finished) {
+  for (const TapeEntry* entry = last_; entry != nullptr; entry = entry->previous) {
+    for (const TapeValue& input : entry->inputs) {
+      if (Slot* slot = slot_of(input); slot != nullptr && slot->source) slot->first_use = entry;
+    }
+  }
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    if (slots_[i].source && slots_[i].first_use == nullptr) finished(static_cast<int>(i));
+  }
+}
+
+void Replay::run(const std::function<void(int)>& finished) {
   mark_needed();
+  if (finished) mark_first_uses(finished);
   for (TapeEntry* entry = last_; entry != nullptr; entry = entry->previous) {
     visit(*entry);
     if (consume_) entry->release();
+    if (!finished) continue;
+    for (const TapeValue& input : entry->inputs) {
+      Slot* slot = slot_of(input);
+      if (slot == nullptr || slot->first_use != entry) continue;
+      slot->first_use = nullptr;
+      finished(input.slot);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include <reel/detail/arena.hpp>
@@ -20,7 +21,8 @@ class Replay {
   void add_source(int slot) noexcept;
   /// Lets `dy` flow into a target.
   void seed(int slot, Tensor dy);
-  void run();
+  /// `finished` gets the slot of each source, once, when nothing more can flow into it.
+  void run(const std::function<void(int slot)>& finished = {});
 
   /// Whether a target depends on this source. If so and its gradient is undefined, the gradient is zero.
   /// A slot that was made during the pass is not connected.
@@ -33,6 +35,7 @@ class Replay {
  private:
   struct Slot {
     Tensor gradient;
+    const TapeEntry* first_use = nullptr;  // Of a source, if someone waits for it.
     bool source = false;
     bool needed = false;     // It depends on a source.
     bool connected = false;  // A target depends on it.
@@ -40,6 +43,7 @@ class Replay {
 
   Slot* slot_of(const TapeValue& value) const noexcept;
   void mark_needed();
+  void mark_first_uses(const std::function<void(int)>& finished);
   void visit(const TapeEntry& entry);
   static void apply_rules(BackwardState& state);
   void pass_on(const TapeEntry& entry, int input, Tensor gradient);

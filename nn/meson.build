@@ -2,7 +2,8 @@ nn_include = [grads_include, include_directories('include')]
 
 parts += static_library(
   'reel-nn',
-  'adam.cpp',
+  'batches.cpp',
+  'clipping.cpp',
   'conv.cpp',
   'data.cpp',
   'embedding.cpp',
@@ -12,9 +13,13 @@ parts += static_library(
   'module.cpp',
   'norm.cpp',
   'optimizer.cpp',
+  'optimizer_state.cpp',
+  'optimizers.cpp',
   'parameter.cpp',
+  'prefetcher.cpp',
   'recurrent.cpp',
   'schedule.cpp',
   'sequential.cpp',
+  'state_reader.cpp',
   include_directories: nn_include,
 )

@@ -1,24 +1,80 @@
 #include <reel/nn/optimizer.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include <reel/detail/distribution.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/nn/clipping.hpp>
 #include <reel/ops/create.hpp>
+#include <reel/ops/elementwise.hpp>
 
-namespace reel::nn {
+namespace reel {
+
+void detail::Distribution::attach(nn::Optimizer& optimizer, std::shared_ptr<GradientExchange> exchange) {
+  optimizer.exchange_ = std::move(exchange);
+}
+
+detail::Peers* detail::Distribution::peers(const nn::Optimizer& optimizer) noexcept {
+  return optimizer.exchange_ != nullptr ? &optimizer.exchange_->peers() : nullptr;
+}
+
+namespace nn {
 
 using detail::fail;
 
-Optimizer::Optimizer(const std::vector<Variable>& variables, Schedule learning_rate, int slots)
-    : schedule_(std::move(learning_rate)), slots_(slots) {
-  if (variables.empty()) fail("Optimizer", "there are no variables to optimize");
-  std::set<std::uint64_t> seen;
-  for (const Variable& variable : variables) {
-    if (seen.insert(variable.id()).second) variables_.push_back(variable);
+Optimizer::Optimizer(const std::vector<Variable>& variables, UpdateRule rule, const StepOptions& options)
+    : options_(options) {
+  if (options.accumulate < 1) fail("Optimizer", "accumulate is ", options.accumulate, "; expected 1 or more");
+  for (const auto& [name, limit] :
+       {std::pair("clip_value", options.clip_value), std::pair("clip_norm", options.clip_norm)}) {
+    if (limit && !(*limit > 0)) fail("Optimizer", name, " is ", *limit, "; expected more than 0");
   }
-  states_.resize(variables_.size());
-  schedule_(0);
+  add_group(variables, std::move(rule));
+}
+
+std::size_t Optimizer::add_group(const std::vector<Variable>& variables, UpdateRule rule) {
+  if (variables.empty()) fail("Optimizer", "there are no variables to optimize");
+  if (!rule.apply) fail("Optimizer", "the rule has no function");
+  rule.learning_rate(steps_);
+  std::set<std::uint64_t> fresh;
+  for (const Variable& variable : variables) fresh.insert(variable.id());
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    if (!fresh.contains(variables_[i].id())) continue;
+    fail("add_group", "a variable of shape ", variables_[i].shape(), " is in group ", memories_[i].group,
+         " already");
+  }
+  for (const Variable& variable : variables) {
+    if (fresh.erase(variable.id()) == 0) continue;
+    variables_.push_back(variable);
+    memories_.push_back({.group = groups_.size()});
+  }
+  groups_.push_back({std::move(rule)});
+  return groups_.size() - 1;
+}
+
+void Optimizer::check_group(const char* op, std::size_t group) const {
+  if (group >= groups_.size()) fail(op, "there is no group ", group, " among the optimizer's ", groups_.size());
+}
+
+double Optimizer::learning_rate(std::size_t group) const {
+  check_group("learning_rate", group);
+  return groups_[group].rule.learning_rate(steps_);
+}
+
+void Optimizer::set_learning_rate(Schedule schedule, std::size_t group) {
+  check_group("set_learning_rate", group);
+  schedule(steps_);
+  groups_[group].rule.learning_rate = std::move(schedule);
+}
+
+double Optimizer::checked_weight(const char* op, std::optional<double> weight) const {
+  if (!weight && exchange_ != nullptr)
+    fail(op, "a distributed optimizer needs the weight of this rank's batch; pass batches.weight()");
+  const double value = weight.value_or(1);
+  if (!(value >= 0) || std::isinf(value)) fail(op, "the weight is ", value, "; expected 0 or more");
+  return value;
 }
 
 void Optimizer::watch(GradientTape& tape) {
@@ -31,27 +87,56 @@ void Optimizer::watch(GradientTape& tape) {
   }
 }
 
-void Optimizer::descend(GradientTape& tape, const Tensor& loss) {
-  gradients_.assign(variables_.size(), {});
+void Optimizer::backward(GradientTape& tape, const Tensor& loss, const GradientListener& listener) {
   const Tensor ones;
   tape.backward({&loss, 1}, {&ones, 1}, sources_, std::span(gradients_).first(sources_.size()),
-                Unconnected::undefined);
+                Unconnected::undefined, listener);
   if (std::ranges::none_of(gradients_, &Tensor::defined)) {
     fail<GradientError>("minimize", "the loss depends on none of the optimizer's ", sources_.size(),
                         " trainable variables");
   }
   for (std::size_t i = sources_.size(); i-- > 0;) std::swap(gradients_[i], gradients_[source_indices_[i]]);
-  apply(gradients_);
-  gradients_.clear();
+  check_gradients();
 }
 
-void Optimizer::apply(std::span<const Tensor> gradients) {
+void Optimizer::descend(GradientTape& tape, const Tensor& loss, std::optional<double> weight) {
+  const double checked = checked_weight("minimize", weight);
+  gradients_.assign(variables_.size(), {});
+  if (exchange_ == nullptr || !completes_step()) {
+    backward(tape, loss, {});
+    return completes_step() ? average_and_step(checked) : accumulate(checked);
+  }
+  // Each gradient sets off for the other ranks while the pass goes on.
+  const auto produce = [&](const GradientListener& offer) {
+    backward(tape, loss, [&](std::size_t source, const Tensor& gradient) {
+      offer(source_indices_[source], mean_with(source_indices_[source], gradient, checked));
+    });
+  };
+  exchange_->average(variables_, accumulated_weight_ + checked, produce, gradients_);
+  step();
+}
+
+void Optimizer::apply(std::span<const Tensor> gradients, std::optional<double> weight) {
   if (gradients.size() != variables_.size())
     fail("apply", "there are ", gradients.size(), " gradients for ", variables_.size(), " variables");
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
+  const double checked = checked_weight("apply", weight);
+  gradients_.assign(gradients.begin(), gradients.end());
+  check_gradients();
+  completes_step() ? average_and_step(checked) : accumulate(checked);
+}
+
+void Optimizer::flush() {
+  if (accumulated_ == 0) return;
+  gradients_.assign(variables_.size(), {});
+  average_and_step(0);
+}
+
+void Optimizer::check_gradients() {
+  for (std::size_t i = 0; i < gradients_.size(); ++i) {
     const Variable& variable = variables_[i];
-    const Tensor& gradient = gradients[i];
-    if (!gradient.defined() || !variable.trainable()) continue;
+    Tensor& gradient = gradients_[i];
+    if (!variable.trainable()) gradient = {};
+    if (!gradient.defined()) continue;
     if (!dtypes::floats.contains(variable.dtype()))
       fail("apply", "variable ", i, " is ", variable.dtype(), "; expected ", dtypes::floats);
     const Device device = variable.device();
@@ -61,18 +146,76 @@ void Optimizer::apply(std::span<const Tensor> gradients) {
            gradient.device().name(), ", but its variable is ", variable.dtype(), " ", variable.shape(),
            " on ", device.name());
     }
-    std::vector<Tensor>& slots = states_[i].slots;
-    while (std::cmp_less(slots.size(), slots_)) slots.push_back(zeros_like(gradient));
-    for (Tensor& slot : slots) slot = slot.to(device);
+  }
+}
+
+Tensor Optimizer::sum_with(std::size_t i, Tensor gradient, double weight) const {
+  const NoGrad no_grad;
+  Tensor sum = memories_[i].sum.defined() ? memories_[i].sum.to(variables_[i].device()) : Tensor();
+  if (!gradient.defined() || weight == 0) return sum;
+  return sum.defined() ? multiply_add(std::move(gradient), weight, std::move(sum))
+                       : std::move(gradient) * weight;
+}
+
+Tensor Optimizer::mean_with(std::size_t i, Tensor gradient, double weight) const {
+  if (accumulated_ == 0) return gradient;
+  const NoGrad no_grad;
+  Tensor sum = variables_[i].trainable() ? sum_with(i, std::move(gradient), weight) : Tensor();
+  return sum.defined() ? std::move(sum) / (accumulated_weight_ + weight) : Tensor();
+}
+
+void Optimizer::accumulate(double weight) {
+  // Whatever can fail does so before the first sum is replaced.
+  for (std::size_t i = 0; i < gradients_.size(); ++i)
+    gradients_[i] = sum_with(i, std::move(gradients_[i]), weight);
+  for (std::size_t i = 0; i < gradients_.size(); ++i) memories_[i].sum = std::move(gradients_[i]);
+  ++accumulated_;
+  accumulated_weight_ += weight;
+}
+
+void Optimizer::average_and_step(double weight) {
+  for (std::size_t i = 0; accumulated_ > 0 && i < gradients_.size(); ++i)
+    gradients_[i] = mean_with(i, std::move(gradients_[i]), weight);
+  if (exchange_ != nullptr) {
+    const auto produce = [&](const GradientListener& offer) {
+      for (std::size_t i = gradients_.size(); i-- > 0;) offer(i, gradients_[i]);
+    };
+    exchange_->average(variables_, accumulated_weight_ + weight, produce, gradients_);
+  }
+  step();
+}
+
+void Optimizer::step() {
+  const NoGrad no_grad;
+  for (Group& group : groups_) group.rate = group.rule.learning_rate(steps_);
+  if (options_.clip_value) clip_by_value(gradients_, *options_.clip_value);
+  if (options_.clip_norm) gradient_norm_ = clip_by_global_norm(gradients_, *options_.clip_norm);
+  for (std::size_t i = 0; i < gradients_.size(); ++i) {
+    const Tensor& gradient = gradients_[i];
+    if (!gradient.defined()) continue;
+    std::vector<Tensor>& slots = memories_[i].slots;
+    const std::vector<Slot>& wanted = groups_[memories_[i].group].rule.slots;
+    while (slots.size() < wanted.size()) slots.push_back(full_like(gradient, wanted[slots.size()].initial));
+    for (Tensor& slot : slots) {
+      if (&storage::backend(slot) != &storage::backend(gradient)) slot = slot.to(gradient.device());
+    }
   }
 
-  const double rate = learning_rate();
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i].defined() || !variables_[i].trainable()) continue;
-    variables_[i].update([&](Tensor& value) { update(value, states_[i], gradients[i], rate); });
-    ++states_[i].updates;
+  for (std::size_t i = 0; i < gradients_.size(); ++i) {
+    Memory& memory = memories_[i];
+    memory.sum = {};
+    if (!gradients_[i].defined()) continue;
+    const Group& group = groups_[memory.group];
+    variables_[i].update([&](Tensor& value) {
+      group.rule.apply({value, memory.slots, gradients_[i], group.rate, memory.updates + 1});
+    });
+    ++memory.updates;
   }
+  gradients_.clear();
+  accumulated_ = 0;
+  accumulated_weight_ = 0;
   ++steps_;
 }
 
-}  // namespace reel::nn
+}  // namespace nn
+}  // namespace reel

@@ -25,4 +25,21 @@ Schedule cosine_decay(double initial, std::int64_t steps, double final) {
   };
 }
 
+Schedule step_decay(double initial, std::int64_t steps, double factor) {
+  if (steps < 1) detail::fail("step_decay", "steps is ", steps, "; expected 1 or more");
+  if (!(factor >= 0)) detail::fail("step_decay", "factor is ", factor, "; expected 0 or more");
+  return [=](std::int64_t step) {
+    const std::int64_t drops = step / steps;
+    return initial * std::pow(factor, static_cast<double>(drops));
+  };
+}
+
+Schedule warm_up(std::int64_t steps, Schedule then) {
+  if (steps < 0) detail::fail("warm_up", "steps is ", steps, "; expected 0 or more");
+  return [steps, then = std::move(then)](std::int64_t step) {
+    return step < steps ? then(0) * static_cast<double>(step + 1) / static_cast<double>(steps)
+                        : then(step - steps);
+  };
+}
+
 }  // namespace reel::nn

@@ -4,12 +4,11 @@
 
 namespace reel {
 
-std::array<TensorSpec, 3> kernels::AdamStep::infer(Inputs inputs) {
-  const TensorSpec spec{inputs[0].shape(), detail::common_dtype(name, inputs, dtypes::floats)};
-  detail::check_shape(name, "m", inputs[1], spec.shape);
-  detail::check_shape(name, "v", inputs[2], spec.shape);
-  detail::check_shape(name, "the gradient", inputs[3], spec.shape);
-  return {spec, spec, spec};
+TensorSpec kernels::infer_step(std::string_view name, int slots, Inputs inputs) {
+  TensorSpec spec{inputs[0].shape(), detail::common_dtype(name, inputs, dtypes::floats)};
+  detail::check_shape(name, "the gradient", inputs[1], spec.shape);
+  for (int i = 0; i < slots; ++i) detail::check_shape(name, "a slot", inputs[2 + i], spec.shape);
+  return spec;
 }
 
 }  // namespace reel

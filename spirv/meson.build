@@ -40,7 +40,7 @@ shader_names = [
   'norm_grad',
   'norm_grad_sums',
   'norm_moments',
-  'optimizer_adam',
+  'optimizer',
   'pool_average',
   'pool_grad',
   'pool_max',

@@ -1,6 +1,7 @@
 #include <reel/kernels/optimizer.hpp>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "backend.hpp"
@@ -10,19 +11,33 @@
 namespace reel::cpu_backend {
 namespace {
 
-void adam_step(const kernels::AdamStep& kernel, const KernelCall& call) {
+void step(kernels::StepFormula formula, const kernels::StepCoefficients& coefficients,
+          const KernelCall& call) {
   CpuBackend& backend = CpuBackend::of(call);
   visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
-    const std::array inputs{call.input<T>(0), call.input<T>(1), call.input<T>(2), call.input<T>(3)};
-    const std::array outputs{call.output<T>(0), call.output<T>(1), call.output<T>(2)};
-    backend.threads().for_ranges(call.outputs[0].size(), 4, [&](std::int64_t begin, std::int64_t end) {
-      backend.loops<OptimizerLoops<T>>().adam(kernel, inputs.data(), outputs.data(), begin, end);
+    const auto count = static_cast<int>(call.outputs.size());
+    std::array<const T*, 5> inputs{};
+    std::array<T*, 4> outputs{};
+    for (int i = 0; i <= count; ++i) inputs[static_cast<std::size_t>(i)] = call.input<T>(i);
+    for (int i = 0; i < count; ++i) outputs[static_cast<std::size_t>(i)] = call.output<T>(i);
+    const auto loop = backend.loops<OptimizerLoops<T>>().steps[static_cast<std::size_t>(formula)];
+    backend.threads().for_ranges(call.outputs[0].size(), count + 1, [&](std::int64_t begin, std::int64_t end) {
+      loop(coefficients, inputs.data(), outputs.data(), begin, end);
     });
   });
 }
 
+template <class K>
+void step(const K& kernel, const KernelCall& call) {
+  step(K::formula, kernel.coefficients, call);
+}
+
 }  // namespace
 
-void add_optimizer_kernels(KernelTable& table) { table.add<kernels::AdamStep>(adam_step); }
+void add_optimizer_kernels(KernelTable& table) {
+#define REEL_STEP(Type, ...) table.add<kernels::Type>(step<kernels::Type>);
+#include <reel/kernels/optimizer.def>
+#undef REEL_STEP
+}
 
 }  // namespace reel::cpu_backend

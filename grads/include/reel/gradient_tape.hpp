@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -59,6 +61,9 @@ struct GradientOptions {
   Unconnected unconnected = Unconnected::error;
 };
 
+/// Is told, during a backward pass, that the gradient of source number `index` is complete.
+using GradientListener = std::function<void(std::size_t index, const Tensor& gradient)>;
+
 /// Records, while it lives, the ops on this thread that depend on what it watches, and replays them backward.
 /// Tapes nest: the outer ones record the backward pass of an inner one, which gives derivatives of any order.
 /// A tape must be used and destroyed on the thread that made it.
@@ -88,9 +93,11 @@ class GradientTape {
   }
 
   /// The general form, which allocates no list. `dys[i]`, or ones if it is undefined, flows into
-  /// `targets[i]`, and `gradients[i]` receives the sum of all that reaches `sources[i]`.
+  /// `targets[i]`, and `gradients[i]` receives the sum of all that reaches `sources[i]`. A `listener` gets
+  /// each of those once, as early as the pass allows: first the sources that were used last.
   void backward(std::span<const Tensor> targets, std::span<const Tensor> dys, std::span<const Source> sources,
-                std::span<Tensor> gradients, Unconnected unconnected = Unconnected::error);
+                std::span<Tensor> gradients, Unconnected unconnected = Unconnected::error,
+                const GradientListener& listener = {});
 
   /// Ends the recording early. What is on the tape can still be differentiated.
   void stop_recording();

@@ -10,9 +10,12 @@ namespace reel::cpu_backend {
 
 template <class T>
 struct OptimizerLoops {
-  /// The elements from `begin` to `end` of the kernel's inputs and outputs, which may be the same arrays.
-  void (*adam)(const kernels::AdamStep& step, const T* const* inputs, T* const* outputs, std::int64_t begin,
-               std::int64_t end);
+  /// The elements from `begin` to `end` of a kernel's inputs and outputs, which may be the same arrays.
+  using Step = void (*)(const kernels::StepCoefficients& coefficients, const T* const* inputs,
+                        T* const* outputs, std::int64_t begin, std::int64_t end);
+
+  /// One for each `StepFormula`.
+  const Step* steps;
 
   template <Isa>
   static const OptimizerLoops& get();

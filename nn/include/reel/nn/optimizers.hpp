@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include <reel/nn/optimizer.hpp>
+
+/// The usual optimizers, with the formulas and defaults of PyTorch. A step is one in-place kernel for each
+/// variable. Except in AdamW, `weight_decay` times each weight is added to its gradient.
+namespace reel::nn {
+
+/// The settings of `Sgd`.
+struct SgdOptions {
+  Schedule learning_rate = 1e-3;
+  /// How much of the last step's direction is kept.
+  double momentum = 0;
+  /// The share of each gradient, after the first, that is left out of the direction.
+  double dampening = 0;
+  double weight_decay = 0;
+  /// Whether it looks ahead along the momentum. That needs momentum, and no dampening.
+  bool nesterov = false;
+};
+
+/// The settings of `Adagrad`.
+struct AdagradOptions {
+  Schedule learning_rate = 1e-2;
+  /// A variable's learning rate is divided by 1 plus this times its updates so far.
+  double learning_rate_decay = 0;
+  /// What the sums of squared gradients start at.
+  double initial_accumulator = 0;
+  double epsilon = 1e-10;
+  double weight_decay = 0;
+};
+
+/// The settings of `Adadelta`.
+struct AdadeltaOptions {
+  Schedule learning_rate = 1.0;
+  /// How much of the running means of squared gradients and steps is kept.
+  double rho = 0.9;
+  double epsilon = 1e-6;
+  double weight_decay = 0;
+};
+
+/// The settings of `RmsProp`.
+struct RmsPropOptions {
+  Schedule learning_rate = 1e-2;
+  /// How much of the running mean of the squared gradient is kept.
+  double alpha = 0.99;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+  double momentum = 0;
+  /// Whether it divides by the gradient's standard deviation, rather than by its root mean square.
+  bool centered = false;
+};
+
+/// The settings of `Adam`.
+struct AdamOptions {
+  Schedule learning_rate = 1e-3;
+  /// How much of the gradient's running mean is kept at each step.
+  double beta1 = 0.9;
+  /// The same for the running mean of its square.
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+  /// Whether it divides by the greatest that the second mean has been.
+  bool amsgrad = false;
+};
+
+/// The settings of `AdamW`. See `AdamOptions`.
+struct AdamWOptions {
+  Schedule learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  /// Each step shrinks the weights by this share, times the learning rate.
+  double weight_decay = 1e-2;
+  bool amsgrad = false;
+};
+
+/// The settings of `Adamax`.
+struct AdamaxOptions {
+  Schedule learning_rate = 2e-3;
+  /// How much of the gradient's running mean is kept at each step.
+  double beta1 = 0.9;
+  /// The same for its greatest magnitude.
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+};
+
+/// The rule that these settings describe. With it one optimizer can have groups of different kinds.
+UpdateRule update_rule(const SgdOptions& options);
+UpdateRule update_rule(const AdagradOptions& options);
+UpdateRule update_rule(const AdadeltaOptions& options);
+UpdateRule update_rule(const RmsPropOptions& options);
+UpdateRule update_rule(const AdamOptions& options);
+UpdateRule update_rule(const AdamWOptions& options);
+UpdateRule update_rule(const AdamaxOptions& options);
+
+/// An optimizer whose groups all follow `update_rule(Options)`.
+template <class Options>
+class OptimizerOf : public Optimizer {
+ public:
+  /// `variables` are its first group.
+  explicit OptimizerOf(const std::vector<Variable>& variables, const Options& options = {},
+                       const StepOptions& step = {})
+      : Optimizer(variables, update_rule(options), step) {}
+
+  /// Adds variables that have settings of their own, and gives their group's number.
+  std::size_t add_group(const std::vector<Variable>& variables, const Options& options) {
+    return Optimizer::add_group(variables, update_rule(options));
+  }
+};
+
+/// Stochastic gradient descent: plain, with momentum, or with Nesterov's.
+using Sgd = OptimizerOf<SgdOptions>;
+/// Adagrad, by Duchi, Hazan and Singer.
+using Adagrad = OptimizerOf<AdagradOptions>;
+/// Adadelta, by Zeiler.
+using Adadelta = OptimizerOf<AdadeltaOptions>;
+/// RMSProp, by Tieleman and Hinton.
+using RmsProp = OptimizerOf<RmsPropOptions>;
+/// Adam, by Kingma and Ba.
+using Adam = OptimizerOf<AdamOptions>;
+/// Adam with the decoupled weight decay of Loshchilov and Hutter.
+using AdamW = OptimizerOf<AdamWOptions>;
+/// Adam with the maximum norm.
+using Adamax = OptimizerOf<AdamaxOptions>;
+
+}  // namespace reel::nn

@@ -1,0 +1,77 @@
+#include <cmath>
+#include <set>
+#include <string_view>
+
+#include <reel/detail/message.hpp>
+#include <reel/nn/optimizer.hpp>
+#include <reel/ops/cast.hpp>
+
+#include "state_reader.hpp"
+
+namespace reel::nn {
+namespace {
+
+using detail::fail;
+
+/// What the entries of each variable start with.
+std::vector<std::string> prefixes(const char* op, std::span<const std::string> names, std::size_t count) {
+  if (!names.empty() && std::set<std::string_view>(names.begin(), names.end()).size() != count)
+    fail(op, "expected a name of its own for each of the ", count, " variables");
+  std::vector<std::string> result;
+  result.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) result.push_back((names.empty() ? std::to_string(i) : names[i]) + "/");
+  return result;
+}
+
+}  // namespace
+
+NamedTensors Optimizer::state(std::span<const std::string> names) const {
+  if (exchange_ != nullptr && accumulated_ > 0)
+    fail("state", "each rank has accumulated gradients of its own; take the step first, or flush()");
+  NamedTensors state{{"steps", entry(steps_)},
+                     {"accumulated", entry(accumulated_)},
+                     {"accumulated_weight", entry(accumulated_weight_)}};
+  const std::vector<std::string> prefix = prefixes("state", names, variables_.size());
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    const Memory& memory = memories_[i];
+    state[prefix[i] + "updates"] = entry(memory.updates);
+    for (std::size_t k = 0; memory.updates > 0 && k < memory.slots.size(); ++k)
+      state[prefix[i] + groups_[memory.group].rule.slots[k].name] = memory.slots[k];
+    if (memory.sum.defined()) state[prefix[i] + "gradient_sum"] = memory.sum;
+  }
+  return state;
+}
+
+void Optimizer::load_state(const NamedTensors& state, std::span<const std::string> names) {
+  const NoGrad no_grad;
+  StateReader reader("the optimizer", state);
+  const std::vector<std::string> prefix = prefixes("load_state", names, variables_.size());
+  std::vector<Memory> memories;
+  memories.reserve(variables_.size());
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    const Variable& variable = variables_[i];
+    // By way of a Variable, which copies what is borrowed.
+    const auto like_variable = [&](const std::string& name) {
+      const Tensor& stored = reader.tensor(prefix[i] + name, variable.shape());
+      return Variable(cast(stored, variable.dtype()).to(variable.device())).value();
+    };
+    Memory memory{memories_[i].group, reader.count(prefix[i] + "updates")};
+    for (const Slot& slot : groups_[memory.group].rule.slots) {
+      if (memory.updates > 0) memory.slots.push_back(like_variable(slot.name));
+    }
+    if (reader.has(prefix[i] + "gradient_sum")) memory.sum = like_variable("gradient_sum");
+    memories.push_back(std::move(memory));
+  }
+  const std::int64_t steps = reader.count("steps");
+  const std::int64_t accumulated = reader.count("accumulated");
+  const double weight = reader.number("accumulated_weight");
+  if (!(weight >= 0) || std::isinf(weight)) reader.refuse(detail::join({"accumulated_weight is ", weight}));
+  reader.finish();
+
+  memories_ = std::move(memories);
+  steps_ = steps;
+  accumulated_ = accumulated;
+  accumulated_weight_ = weight;
+}
+
+}  // namespace reel::nn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include <reel/nn/data.hpp>
+
+namespace reel::nn {
+
+/// Calls `load(0)` to `load(count - 1)` on a thread of its own, at most `depth` ahead of the taker.
+class Prefetcher {
+ public:
+  Prefetcher(std::function<Batch(std::int64_t)> load, std::int64_t count, int depth);
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+  /// Waits for the call that is under way.
+  ~Prefetcher();
+
+  /// What `load(index)` gave or threw. Those before it are dropped, so `index` must not fall.
+  Batch take(std::int64_t index);
+
+ private:
+  struct Result {
+    Batch batch;
+    std::exception_ptr error;
+  };
+
+  void work(std::int64_t count, std::size_t depth);
+
+  std::function<Batch(std::int64_t)> load_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Result> ready_;
+  bool stopping_ = false;
+  Result taken_;
+  std::int64_t taken_index_ = -1;
+  std::thread thread_;
+};
+
+}  // namespace reel::nn
