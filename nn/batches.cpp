@@ -10,6 +10,7 @@
 #include <reel/detail/message.hpp>
 #include <reel/ops/random.hpp>
 
+#include "generator_scope.hpp"
 #include "prefetcher.hpp"
 #include "state_reader.hpp"
 
@@ -28,18 +29,6 @@ namespace nn {
 namespace {
 
 using detail::fail;
-
-/// Makes `generator` the thread's default while it lives.
-class GeneratorScope {
- public:
-  explicit GeneratorScope(Generator generator) : outer_(std::exchange(default_generator(), generator)) {}
-  GeneratorScope(const GeneratorScope&) = delete;
-  GeneratorScope& operator=(const GeneratorScope&) = delete;
-  ~GeneratorScope() { default_generator() = outer_; }
-
- private:
-  Generator outer_;
-};
 
 Tensor moved(const Tensor& tensor, const Device& device) {
   return tensor.defined() ? tensor.to(device) : Tensor();
@@ -81,22 +70,25 @@ struct Batches::Pass {
     const std::int64_t first = start.sample + i * options.size;
     const std::int64_t samples = std::min(options.size, dataset.size() - first);
     // A short batch is not cut into single samples, on which batch norm cannot train.
-    const std::int64_t parts = std::clamp<std::int64_t>(samples < options.size ? samples / 2 : samples, 1, ranks);
+    const std::int64_t parts =
+        std::clamp<std::int64_t>(samples < options.size ? samples / 2 : samples, 1, ranks);
     const std::int64_t part = rank % parts;
     const std::int64_t extra = samples % parts;
-    return {first + part * (samples / parts) + std::min(part, extra), samples / parts + (part < extra ? 1 : 0),
-            rank < parts};
+    return {first + part * (samples / parts) + std::min(part, extra),
+            samples / parts + (part < extra ? 1 : 0), rank < parts};
   }
 
   Place place_after(std::int64_t i) const {
-    return i + 1 < count ? Place{start.pass, start.sample + (i + 1) * options.size} : Place{start.pass + 1, 0};
+    return i + 1 < count ? Place{start.pass, start.sample + (i + 1) * options.size}
+                         : Place{start.pass + 1, 0};
   }
 
   Batch load(std::int64_t i) const {
     const Share mine = share(i);
     std::vector<std::int64_t> indices(static_cast<std::size_t>(mine.count));
     std::iota(indices.begin(), indices.end(), mine.first);
-    for (std::int64_t& sample : indices) sample = order.empty() ? sample : order[static_cast<std::size_t>(sample)];
+    for (std::int64_t& sample : indices)
+      sample = order.empty() ? sample : order[static_cast<std::size_t>(sample)];
     // The shuffle draws from the blocks of the same stream, and cannot reach beyond number 2^31.
     const auto words = RandomStream{seed, static_cast<std::uint64_t>(start.pass)}.block(
         ~static_cast<std::uint64_t>(mine.first));

@@ -62,9 +62,13 @@ Dataset::Dataset(const Tensor& x, const Tensor& y)
         return Batch{pick(x, indices), pick(y, indices)};
       }) {}
 
-Dataset::Dataset(std::int64_t size, Loader loader) : size_(size), loader_(std::move(loader)) {
+Dataset::Dataset(std::int64_t size, Loader loader) : size_(size) {
   if (size < 0) fail("Dataset", "size is ", size, "; expected 0 or more");
-  if (!loader_) fail("Dataset", "the loader is empty");
+  if (!loader) fail("Dataset", "the loader is empty");
+  // Copies of the dataset share the loader, with whatever it has captured or cached.
+  loader_ = [shared = std::make_shared<Loader>(std::move(loader))](std::span<const std::int64_t> indices) {
+    return (*shared)(indices);
+  };
 }
 
 Dataset Dataset::from_samples(std::int64_t size, std::function<Sample(std::int64_t)> load) {

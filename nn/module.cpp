@@ -73,6 +73,12 @@ std::vector<Variable> ModuleBase::parameters() const {
   return parameters;
 }
 
+std::map<std::string, Variable> ModuleBase::variables() const {
+  std::map<std::string, Variable> variables;
+  for (const Visitor::Member& member : list_members()) variables.emplace(member.name, member.variable);
+  return variables;
+}
+
 NamedTensors ModuleBase::state() const {
   const NoGrad no_grad;
   NamedTensors state;

@@ -55,7 +55,8 @@ std::size_t Optimizer::add_group(const std::vector<Variable>& variables, UpdateR
 }
 
 void Optimizer::check_group(const char* op, std::size_t group) const {
-  if (group >= groups_.size()) fail(op, "there is no group ", group, " among the optimizer's ", groups_.size());
+  if (group >= groups_.size())
+    fail(op, "there is no group ", group, " among the optimizer's ", groups_.size());
 }
 
 double Optimizer::learning_rate(std::size_t group) const {

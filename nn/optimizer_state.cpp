@@ -19,7 +19,8 @@ std::vector<std::string> prefixes(const char* op, std::span<const std::string> n
     fail(op, "expected a name of its own for each of the ", count, " variables");
   std::vector<std::string> result;
   result.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) result.push_back((names.empty() ? std::to_string(i) : names[i]) + "/");
+  for (std::size_t i = 0; i < count; ++i)
+    result.push_back((names.empty() ? std::to_string(i) : names[i]) + "/");
   return result;
 }
 

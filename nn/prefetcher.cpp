@@ -5,7 +5,8 @@
 namespace reel::nn {
 
 Prefetcher::Prefetcher(std::function<Batch(std::int64_t)> load, std::int64_t count, int depth)
-    : load_(std::move(load)), thread_([this, count, depth] { work(count, static_cast<std::size_t>(depth)); }) {}
+    : load_(std::move(load)),
+      thread_([this, count, depth] { work(count, static_cast<std::size_t>(depth)); }) {}
 
 Prefetcher::~Prefetcher() {
   {

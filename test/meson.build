@@ -70,6 +70,8 @@ test_sources = files(
   'io/files.cpp',
   'io/images.cpp',
   'io/samples.cpp',
+  'nn/data.cpp',
+  'nn/optimizers.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
   'ops/attention.cpp',

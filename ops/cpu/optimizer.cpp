@@ -21,9 +21,10 @@ void step(kernels::StepFormula formula, const kernels::StepCoefficients& coeffic
     for (int i = 0; i <= count; ++i) inputs[static_cast<std::size_t>(i)] = call.input<T>(i);
     for (int i = 0; i < count; ++i) outputs[static_cast<std::size_t>(i)] = call.output<T>(i);
     const auto loop = backend.loops<OptimizerLoops<T>>().steps[static_cast<std::size_t>(formula)];
-    backend.threads().for_ranges(call.outputs[0].size(), count + 1, [&](std::int64_t begin, std::int64_t end) {
-      loop(coefficients, inputs.data(), outputs.data(), begin, end);
-    });
+    backend.threads().for_ranges(call.outputs[0].size(), count + 1,
+                                 [&](std::int64_t begin, std::int64_t end) {
+                                   loop(coefficients, inputs.data(), outputs.data(), begin, end);
+                                 });
   });
 }
 

@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <cmath>
 
 #include <reel/reel.hpp>
 
 #include "support/catch.hpp"
-#include "support/devices.hpp"
 
 namespace reel::test {
 namespace {
@@ -111,98 +109,6 @@ TEST_CASE("containers seed their layers by position, unless they were given valu
     CHECK_FINE(difference(backward.state().at(name), forward.state().at(name), exact));
   CHECK_FINE(difference(backward.state().at("0.bias"), ones({3}), exact));
   CHECK(!difference(forward.state().at("0.weight"), forward.state().at("1.weight")).empty());
-}
-
-void check_adam(const Device& device) {
-  constexpr int size = 2000;
-  const Variable weight(full({size}, 1.5));
-  const Variable unused(ones({1}));
-  nn::Adam adam({weight, unused, weight}, {.learning_rate = nn::cosine_decay(0.1, 20), .weight_decay = 0.01});
-  double w = 1.5;
-  double m = 0;
-  double v = 0;
-  for (int step = 1; step <= 20; ++step) {
-    if (step == 5) weight.move_to(device);
-    adam.minimize([&] { return sum(sin(weight)); });
-    const double g = std::cos(w) + 0.01 * w;
-    m = 0.9 * m + 0.1 * g;
-    v = 0.999 * v + 0.001 * g * g;
-    const double rate = 0.05 * (1 + std::cos((step - 1) * std::acos(-1.0) / 20));
-    w -= rate * (m / (1 - std::pow(0.9, step))) / (std::sqrt(v / (1 - std::pow(0.999, step))) + 1e-8);
-  }
-  CHECK_FINE(difference(weight, {size}, std::vector(size, w)));
-  CHECK(weight.device() == device);
-  CHECK(unused.value().item<float>() == 1);
-  CHECK(adam.steps() == 20);
-}
-
-TEST_CASE("Adam follows its formula, and its state follows the variable", "[nn]") {
-  for (const Device& device : cpu_devices()) check_adam(device);
-}
-
-TEST_CASE("Adam follows its formula on Vulkan", "[vulkan]") {
-  for (const Device& device : vulkan_test_devices()) {
-    device.set_strict(true);
-    check_adam(device);
-  }
-}
-
-TEST_CASE("an optimizer touches only its own trainable variables, in place", "[nn]") {
-  const Variable frozen(ones({2000}), {.trainable = false});
-  const Variable mine(ones({2000}));
-  const Variable foreign(ones({2000}));
-  nn::Adam adam({frozen, mine});
-  const auto loss = [&] { return sum(frozen * mine * foreign); };
-  const auto* buffer = mine.value().data<float>();
-  adam.minimize(loss);
-  CHECK(mine.value().data<float>() == buffer);
-  CHECK(max(mine).item<double>() == Approx(0.999));
-  CHECK(min(frozen * foreign).item<float>() == 1);
-
-  adam.minimize(loss);
-  const std::int64_t allocations = cpu().stats().allocations;
-  adam.minimize(loss);
-  CHECK(cpu().stats().allocations == allocations);
-
-  CHECK_REFUSED(GradientError, "depends on none", adam.minimize([&] { return sum(foreign); }));
-  CHECK_REFUSED(InvalidArgument, "gradient 1 is float32 [3] on cpu, but its variable is float32 [2000]",
-                adam.apply(std::array{Tensor(), ones({3})}));
-  CHECK_REFUSED(InvalidArgument, "learning rate of step 0 is -1", nn::Adam({mine}, {.learning_rate = -1}));
-  CHECK(adam.steps() == 3);
-
-  const Tensor before = mine;
-  nn::Adam mixed({mine, Variable(ones({1}, {DType::float16}))});
-  CHECK_REFUSED(InvalidArgument, "variable 1 is float16",
-                mixed.apply(std::array{ones({2000}), ones({1}, {DType::float16})}));
-  CHECK_FINE(difference(mine, before, exact));
-}
-
-TEST_CASE("batches cover the dataset once in each pass", "[nn]") {
-  const Tensor numbers = arange(0, 10);
-  const nn::Dataset dataset(numbers, numbers * 2);
-  const auto pass = [](nn::Batches& batches) {
-    std::vector<int> order;
-    for (const nn::Batch& batch : batches) {
-      CHECK_FINE(difference(batch.y, batch.x * 2));
-      for (const int sample : batch.x.to_vector<int>()) order.push_back(sample);
-    }
-    return order;
-  };
-  nn::Batches plain(dataset, {.size = 4});
-  CHECK(plain.size() == 3);
-  CHECK(pass(plain) == numbers.to_vector<int>());
-  nn::Batches whole(dataset.take(7), {.size = 3, .drop_last = true});
-  CHECK(pass(whole) == std::vector{0, 1, 2, 3, 4, 5});
-
-  Generator first(3);
-  Generator second(3);
-  nn::Batches shuffled(dataset, {.size = 4, .shuffle = true, .generator = &first});
-  nn::Batches twin(dataset, {.size = 3, .shuffle = true, .generator = &second});
-  const std::vector<int> order = pass(shuffled);
-  CHECK(std::ranges::is_permutation(order, numbers.to_vector<int>()));
-  CHECK(order == pass(twin));
-  CHECK(order != pass(shuffled));
-  CHECK_REFUSED(InvalidArgument, "same number of samples", nn::Dataset(ones({3}), ones({4})));
 }
 
 TEST_CASE("an ignored row gets no gradient, whatever its logits", "[nn]") {

@@ -1,12 +1,15 @@
 #pragma once
 
-// Layers, losses, optimizers and data loading.
+// Layers, losses, optimizers, data loading and the training loop.
 
 #include <reel/nn/batches.hpp>
+#include <reel/nn/callback.hpp>
 #include <reel/nn/clipping.hpp>
 #include <reel/nn/conv.hpp>
 #include <reel/nn/data.hpp>
+#include <reel/nn/early_stopping.hpp>
 #include <reel/nn/embedding.hpp>
+#include <reel/nn/fit.hpp>
 #include <reel/nn/linear.hpp>
 #include <reel/nn/loss.hpp>
 #include <reel/nn/metrics.hpp>
@@ -19,3 +22,4 @@
 #include <reel/nn/schedule.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/nn/stateless.hpp>
+#include <reel/nn/training_state.hpp>

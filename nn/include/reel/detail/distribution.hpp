@@ -10,6 +10,7 @@
 namespace reel::nn {
 class Batches;
 class Optimizer;
+struct TrainingParts;
 }  // namespace reel::nn
 
 // All that training knows of other processes. reel-mpi implements it.
@@ -50,6 +51,7 @@ struct Distribution {
   /// Null unless it is distributed.
   static Peers* peers(const nn::Optimizer& optimizer) noexcept;
   static Peers* peers(const nn::Batches& batches) noexcept;
+  static Peers* peers(const nn::TrainingParts& parts) noexcept;
 };
 
 }  // namespace reel::detail

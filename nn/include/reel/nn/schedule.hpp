@@ -30,8 +30,8 @@ Schedule cosine_decay(double initial, std::int64_t steps, double final = 0);
 /// Starts at `initial`, and is multiplied by `factor` after every `steps` steps.
 Schedule step_decay(double initial, std::int64_t steps, double factor = 0.1);
 
-/// Rises evenly for `steps` steps, the last of which has the first rate of `then`; `then` follows from its own
-/// step 0.
+/// Rises evenly for `steps` steps, the last of which has the first rate of `then`; `then` follows from its
+/// own step 0.
 Schedule warm_up(std::int64_t steps, Schedule then);
 
 }  // namespace reel::nn
