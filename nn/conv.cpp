@@ -10,8 +10,44 @@
 namespace reel::nn {
 namespace {
 
-constexpr std::array<std::string_view, 3> names{"Conv1d", "Conv2d", "Conv3d"};
-constexpr std::array functions{conv1d, conv2d, conv3d};
+using Names = std::array<std::string_view, 3>;
+constexpr Names plain_names{"Conv1d", "Conv2d", "Conv3d"};
+constexpr Names depthwise_names{"DepthwiseConv1d", "DepthwiseConv2d", "DepthwiseConv3d"};
+constexpr Names transposed_names{"ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"};
+
+void check_channels(std::string_view layer, std::int64_t in, std::int64_t out, std::int64_t groups) {
+  positive(layer, "in_channels", in);
+  positive(layer, "out_channels", out);
+  if (in % positive(layer, "groups", groups) != 0 || out % groups != 0)
+    detail::fail(layer, groups, " groups do not divide ", in, " input and ", out, " output channels");
+}
+
+/// A weight `[channels..., size...]`. As in PyTorch, its range follows from all its axes but the first.
+Parameter make_filter(std::string_view layer, const Shape& channels, const Dims& size, int rank) {
+  const Dims sizes = per_axis(layer, "the filter's size", size, rank);
+  for (const std::int64_t length : sizes) positive(layer, "the filter's size", length);
+  return {channels.concat(sizes), default_initializer(channels[1] * sizes.product())};
+}
+
+Parameter make_bias(const Parameter& weight, std::int64_t outputs) {
+  return {{outputs}, default_initializer(weight.shape().product() / weight.shape()[0])};
+}
+
+/// From PyTorch's layout to the ops'. It is a view: the kernels pack the filter anyway.
+Tensor spatial_first(const Tensor& weight) {
+  Dims order;
+  for (int axis = 2; axis < weight.rank(); ++axis) order.push_back(axis);
+  return transpose(weight, order.concat({1, 0}));
+}
+
+Tensor convolve(const Names& names, const Tensor& x, const Tensor& weight, const Tensor& bias,
+                const ConvOptions& options) {
+  constexpr std::array functions{conv1d, conv2d, conv3d};
+  const auto kind = static_cast<std::size_t>(weight.rank() - 3);
+  check_last_axis(names[kind], x, weight.shape(1) * options.groups);
+  return functions[kind](x, spatial_first(weight),
+                         {options.strides, options.padding, options.dilations, options.groups, bias});
+}
 
 }  // namespace
 
@@ -19,30 +55,15 @@ template <int Rank>
 Conv<Rank>::Conv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
                  const ConvOptions& options)
     : options_(options) {
-  constexpr std::string_view name = names[Rank - 1];
-  positive(name, "in_channels", in_channels);
-  positive(name, "out_channels", out_channels);
-  if (in_channels % positive(name, "groups", options.groups) != 0 || out_channels % options.groups != 0) {
-    detail::fail(name, options.groups, " groups do not divide ", in_channels, " input and ", out_channels,
-                 " output channels");
-  }
-  if (size.size() != 1 && size.size() != Rank)
-    detail::fail(name, "the filter's size ", size, " must be 1 or ", Rank, " numbers");
-  Shape shape{out_channels, in_channels / options.groups};
-  for (int axis = 0; axis < Rank; ++axis)
-    shape.push_back(positive(name, "the filter's size", size[axis % size.size()]));
-  const Initializer initializer = default_initializer(shape.product() / out_channels);
-  weight = Parameter(shape, initializer);
-  if (options.bias) bias = Parameter({out_channels}, initializer);
+  constexpr std::string_view name = plain_names[Rank - 1];
+  check_channels(name, in_channels, out_channels, options.groups);
+  weight = make_filter(name, {out_channels, in_channels / options.groups}, size, Rank);
+  if (options.bias) bias = make_bias(weight, out_channels);
 }
 
 template <int Rank>
 Tensor Conv<Rank>::forward(const Tensor& x) const {
-  check_last_axis(names[Rank - 1], x, weight.shape()[1] * options_.groups);
-  Dims order;  // From PyTorch's layout to the op's. It is a view: the kernels pack the filter anyway.
-  for (int axis = 0; axis < Rank; ++axis) order.push_back(axis + 2);
-  return functions[Rank - 1](x, transpose(weight, order.concat({1, 0})),
-                             {options_.strides, options_.padding, options_.dilations, options_.groups, bias});
+  return convolve(plain_names, x, weight, bias, options_);
 }
 
 template <int Rank>
@@ -51,8 +72,105 @@ void Conv<Rank>::members(Visitor& visit) {
   visit("bias", bias);
 }
 
+template <int Rank>
+DepthwiseConv<Rank>::DepthwiseConv(std::int64_t channels, const Dims& size,
+                                   const DepthwiseConvOptions& options)
+    : options_{options.strides, options.padding, options.dilations, channels} {
+  constexpr std::string_view name = depthwise_names[Rank - 1];
+  positive(name, "channels", channels);
+  const std::int64_t outputs = channels * positive(name, "multiplier", options.multiplier);
+  weight = make_filter(name, {outputs, 1}, size, Rank);
+  if (options.bias) bias = make_bias(weight, outputs);
+}
+
+template <int Rank>
+Tensor DepthwiseConv<Rank>::forward(const Tensor& x) const {
+  return convolve(depthwise_names, x, weight, bias, options_);
+}
+
+template <int Rank>
+void DepthwiseConv<Rank>::members(Visitor& visit) {
+  visit("weight", weight);
+  visit("bias", bias);
+}
+
+template <int Rank>
+SeparableConv<Rank>::SeparableConv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+                                   const DepthwiseConvOptions& options)
+    : depthwise(in_channels, size,
+                {options.strides, options.padding, options.dilations, options.multiplier, false}),
+      pointwise(in_channels * options.multiplier, out_channels, 1, {.bias = options.bias}) {}
+
+template <int Rank>
+Tensor SeparableConv<Rank>::forward(const Tensor& x) const {
+  return pointwise(depthwise(x));
+}
+
+template <int Rank>
+void SeparableConv<Rank>::members(Visitor& visit) {
+  visit("depthwise", depthwise);
+  visit("pointwise", pointwise);
+}
+
+template <int Rank>
+ConvTranspose<Rank>::ConvTranspose(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+                                   const ConvTransposeOptions& options)
+    : options_(options) {
+  constexpr std::string_view name = transposed_names[Rank - 1];
+  check_channels(name, in_channels, out_channels, options.groups);
+  weight = make_filter(name, {in_channels, out_channels / options.groups}, size, Rank);
+  if (options.bias) bias = make_bias(weight, out_channels);
+
+  options_.strides = per_axis(name, "strides", options.strides, Rank);
+  const Dims dilations = per_axis(name, "dilations", options.dilations, Rank);
+  const Dims before = per_axis(name, "the padding", options.padding.before(), Rank);
+  const Dims after = per_axis(name, "the padding", options.padding.after(), Rank);
+  const Dims extra = per_axis(name, "output_padding", options.output_padding, Rank);
+  const bool same = options.padding.is_same();
+  for (int i = 0; i < Rank; ++i) {
+    const std::int64_t stride = positive(name, "a stride", options_.strides[i]);
+    if (extra[i] < 0 || extra[i] >= (same ? 1 : stride)) {
+      detail::fail(name, "output_padding is ", options.output_padding, "; expected ",
+                   same ? "0 with Padding::same()" : "0 or more, and less than the stride");
+    }
+    const std::int64_t window = (weight.shape()[i + 2] - 1) * dilations[i] + 1;
+    margins_.push_back(same ? 0 : window - stride - before[i] - after[i] + extra[i]);
+  }
+}
+
+template <int Rank>
+Tensor ConvTranspose<Rank>::forward(const Tensor& x) const {
+  constexpr std::array functions{conv1d_transpose, conv2d_transpose, conv3d_transpose};
+  check_last_axis(transposed_names[Rank - 1], x, weight.shape()[0]);
+  Dims size;  // It stays empty for an input of too few axes, which the op refuses.
+  for (int i = 0; i < Rank && x.rank() > Rank; ++i)
+    size.push_back(x.shape(i - Rank - 1) * options_.strides[i] + margins_[i]);
+  return functions[Rank - 1](x, spatial_first(weight),
+                             {.strides = options_.strides,
+                              .padding = options_.padding,
+                              .dilations = options_.dilations,
+                              .groups = options_.groups,
+                              .bias = bias,
+                              .output_size = size});
+}
+
+template <int Rank>
+void ConvTranspose<Rank>::members(Visitor& visit) {
+  visit("weight", weight);
+  visit("bias", bias);
+}
+
 template class Conv<1>;
 template class Conv<2>;
 template class Conv<3>;
+template class DepthwiseConv<1>;
+template class DepthwiseConv<2>;
+template class DepthwiseConv<3>;
+template class SeparableConv<1>;
+template class SeparableConv<2>;
+template class SeparableConv<3>;
+template class ConvTranspose<1>;
+template class ConvTranspose<2>;
+template class ConvTranspose<3>;
 
 }  // namespace reel::nn

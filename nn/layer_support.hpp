@@ -16,6 +16,26 @@ inline std::int64_t positive(std::string_view layer, std::string_view role, std:
   return size;
 }
 
+/// `value`, which must be from 0 to 1.
+inline double share(std::string_view layer, std::string_view role, double value) {
+  if (!(value >= 0 && value <= 1)) detail::fail(layer, role, " is ", value, "; expected 0 to 1");
+  return value;
+}
+
+/// `given`, which is one number or one for each of `rank` axes, as one for each.
+inline Dims per_axis(std::string_view layer, std::string_view role, const Dims& given, int rank) {
+  if (given.size() != 1 && given.size() != rank)
+    detail::fail(layer, role, " is ", given, "; expected one number, or one for each of ", rank, " axes");
+  return given.size() == 1 ? Dims::filled(rank, given[0]) : given;
+}
+
+/// The number of spatial axes of `x [batch, spatial..., channels]`, which must be 1 or more.
+inline int spatial_rank(std::string_view layer, const Tensor& x) {
+  if (x.rank() < 3)
+    detail::fail(layer, "the input has shape ", x.shape(), "; expected [batch, spatial..., channels]");
+  return x.rank() - 2;
+}
+
 /// PyTorch's default for weights and biases, where each output sees `fan_in` inputs.
 inline Initializer default_initializer(std::int64_t fan_in) {
   return init::uniform(1 / std::sqrt(static_cast<double>(fan_in)));

@@ -6,6 +6,7 @@
 #include <reel/detail/message.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/gather.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
 #include <reel/ops/view.hpp>
@@ -35,12 +36,15 @@ void check_weights(std::string_view op, const Tensor& weights, const Shape& loss
          losses);
 }
 
-Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction, const Tensor& weights) {
+/// `counts` tells how much each loss counts towards the divisor of a mean, besides its weight; 1 if absent.
+Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction, const Tensor& weights,
+              const Tensor& counts = {}) {
   check_weights(op, weights, losses.shape());
-  const Tensor factors = weights.defined() ? real(op, weights, losses) : Tensor();
+  Tensor factors = weights.defined() ? real(op, weights, losses) : Tensor();
   Tensor weighted = factors.defined() ? losses * factors : losses;
   if (reduction == Reduction::none) return weighted;
   if (reduction == Reduction::sum) return sum(weighted);
+  if (counts.defined()) factors = factors.defined() ? factors * counts : counts;
   if (!factors.defined()) return mean(weighted);
   const Tensor shares = reduction == Reduction::mean ? factors : cast(not_equal(factors, 0), factors.dtype());
   const Tensor total = sum(broadcast_to(shares, losses.shape()));
@@ -144,21 +148,33 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
   const double smoothing = checked_smoothing(op, options.label_smoothing);
   Tensor scores = logits;
   Tensor classes = labels;
-  Tensor counts;
+  Tensor kept;
   if (options.ignore_index) {
     classes = comparable(op, labels);
-    counts = not_equal(classes, *options.ignore_index);
-    classes = where(counts, classes, 0);
+    kept = not_equal(classes, *options.ignore_index);
+    classes = where(kept, classes, 0);
     // An ignored row may be all minus infinity, whose gradient would be NaN even under a weight of 0.
     if (logits.rank() > 0 && labels.shape() == logits.shape().slice(0, logits.rank() - 1))
-      scores = where(expand_dims(counts, -1), logits, 0);
+      scores = where(expand_dims(kept, -1), logits, 0);
   }
   Tensor losses = sparse_softmax_cross_entropy(scores, classes);
-  if (smoothing > 0) losses = losses * (1 - smoothing) - mean(log_softmax(scores), -1) * smoothing;
-  if (!counts.defined()) return reduce(op, losses, options.reduction, options.weights);
+  Tensor spread = smoothing > 0 ? log_softmax(scores) : Tensor();
+  Tensor counts;
+  if (options.class_weights.defined()) {
+    if (options.class_weights.shape() != Shape{logits.shape(-1)}) {
+      fail(op, "class_weights has shape ", options.class_weights.shape(), "; expected one for each of the ",
+           logits.shape(-1), " classes");
+    }
+    const Tensor class_weights = real(op, options.class_weights, losses);
+    counts = gather(class_weights, classes);
+    losses = share_of(counts, losses);
+    if (spread.defined()) spread = share_of(class_weights, spread);
+  }
+  if (spread.defined()) losses = losses * (1 - smoothing) - mean(spread, -1) * smoothing;
+  if (!kept.defined()) return reduce(op, losses, options.reduction, options.weights, counts);
   check_weights(op, options.weights, losses.shape());
-  return reduce(op, where(counts, losses, 0), options.reduction,
-                options.weights.defined() ? where(counts, options.weights, 0) : counts);
+  return reduce(op, where(kept, losses, 0), options.reduction,
+                options.weights.defined() ? where(kept, options.weights, 0) : kept, counts);
 }
 
 }  // namespace reel::nn

@@ -83,40 +83,51 @@ NamedTensors ModuleBase::state() const {
   const NoGrad no_grad;
   NamedTensors state;
   for (const Visitor::Member& member : list_members()) {
-    const Tensor value = cast(member.variable, member.stored_as.value_or(member.variable.dtype()));
+    const Tensor value = cast(member.variable, member.options.stored_as.value_or(member.variable.dtype()));
     if (!state.emplace(member.name, value).second) fail("state", "two members are named '", member.name, "'");
   }
   return state;
 }
 
-void ModuleBase::load_state(const NamedTensors& state) {
+void ModuleBase::load_state(const NamedTensors& state, const LoadStateOptions& options) {
   const NoGrad no_grad;
   const std::vector<Visitor::Member> members = list_members();
   Complaints complaints;
   std::set<std::string_view> expected;
+  std::set<std::uint64_t> given;
+  std::vector<std::pair<Variable, Tensor>> assignments;
   for (const Visitor::Member& member : members) {
     expected.insert(member.name);
     const auto found = state.find(member.name);
-    if (found == state.end() || !found->second.defined()) {
-      complaints.add("missing", member.name);
-    } else if (const Shape& shape = found->second.shape(); shape != member.variable.shape()) {
+    if (found == state.end() || !found->second.defined()) continue;
+    given.insert(member.variable.id());
+    assignments.emplace_back(member.variable, found->second);
+    if (const Shape& shape = found->second.shape(); shape != member.variable.shape()) {
       complaints.add("wrong shape",
                      detail::join({member.name, " is ", shape, " instead of ", member.variable.shape()}));
     }
   }
+  for (const Visitor::Member& member : members) {
+    if (!options.allow_missing && member.options.required && !given.contains(member.variable.id()))
+      complaints.add("missing", member.name);
+  }
   for (const auto& [name, value] : state) {
-    if (!expected.contains(name)) complaints.add("unexpected", name);
+    if (!options.allow_unexpected && !expected.contains(name)) complaints.add("unexpected", name);
   }
   complaints.throw_if_any();
+  if (assignments.empty() && !members.empty() && !state.empty()) {
+    fail("load_state", "no entry has the name of a member; the state begins with '", state.begin()->first,
+         "', and the module with '", members[0].name, "'");
+  }
 
   // Whatever can fail, such as memory on the device, does so before the first assignment.
-  std::vector<Tensor> values;
-  values.reserve(members.size());
-  for (const Visitor::Member& member : members) {
-    values.push_back(
-        Variable(cast(state.at(member.name), member.variable.dtype()).to(member.variable.device())).value());
-  }
-  for (std::size_t i = 0; i < members.size(); ++i) members[i].variable.assign(values[i]);
+  for (auto& [variable, value] : assignments)
+    value = Variable(cast(value, variable.dtype()).to(variable.device())).value();
+  for (const auto& [variable, value] : assignments) variable.assign(value);
+}
+
+void ModuleBase::set_trainable(bool trainable) const {
+  for (const Variable& parameter : parameters()) parameter.set_trainable(trainable);
 }
 
 void ModuleBase::to(const Device& device) {

@@ -1,23 +1,38 @@
 #include <reel/nn/norm.hpp>
 
+#include <limits>
 #include <utility>
 
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/norm.hpp>
+#include <reel/ops/view.hpp>
 
 #include "layer_support.hpp"
 
 namespace reel::nn {
+namespace {
+
+Shape checked_axes(std::string_view layer, const Shape& shape) {
+  positive(layer, "the number of axes", shape.size());
+  for (const std::int64_t size : shape) positive(layer, "a size", size);
+  return shape;
+}
+
+void check_last_axes(std::string_view layer, const Tensor& x, const Shape& shape) {
+  if (x.rank() < shape.size() || x.shape().slice(x.rank() - shape.size(), x.rank()) != shape)
+    detail::fail(layer, "the input has shape ", x.shape(), "; expected it to end in ", shape);
+}
+
+}  // namespace
 
 BatchNorm::BatchNorm(std::int64_t channels, const BatchNormOptions& options)
     : running_mean(zeros({positive("BatchNorm", "channels", channels)}), {.trainable = false}),
       running_var(ones({channels}), {.trainable = false}),
       options_(options),
       batches_(zeros({}, {.dtype = DType::int32})) {
-  if (!(options.momentum >= 0 && options.momentum <= 1))
-    detail::fail("BatchNorm", "momentum is ", options.momentum, "; expected 0 to 1");
+  share("BatchNorm", "momentum", options.momentum);
   if (!options.affine) return;
   weight = Parameter({channels}, init::constant(1));
   bias = Parameter({channels}, init::constant(0));
@@ -51,25 +66,61 @@ void BatchNorm::members(Visitor& visit) {
   visit("bias", bias);
   visit.buffer("running_mean", running_mean);
   visit.buffer("running_var", running_var);
-  visit.buffer("num_batches_tracked", batches_, DType::int64);
+  // No result depends on it, and many published weights lack it.
+  visit.buffer("num_batches_tracked", batches_, {.stored_as = DType::int64, .required = false});
 }
 
 LayerNorm::LayerNorm(const Shape& shape, const LayerNormOptions& options)
-    : shape_(shape), epsilon_(options.epsilon) {
-  positive("LayerNorm", "the number of axes", shape.size());
-  for (const std::int64_t size : shape) positive("LayerNorm", "a size", size);
+    : shape_(checked_axes("LayerNorm", shape)), epsilon_(options.epsilon) {
   if (options.affine) weight = Parameter(shape, init::constant(1));
   if (options.affine && options.bias) bias = Parameter(shape, init::constant(0));
 }
 
 Tensor LayerNorm::forward(const Tensor& x) const {
-  if (x.rank() < shape_.size() || x.shape().slice(x.rank() - shape_.size(), x.rank()) != shape_) {
-    detail::fail("LayerNorm", "the input has shape ", x.shape(), "; expected it to end in ", shape_);
-  }
+  check_last_axes("LayerNorm", x, shape_);
   return layer_norm(x, {weight, bias, epsilon_, -shape_.size()});
 }
 
 void LayerNorm::members(Visitor& visit) {
+  visit("weight", weight);
+  visit("bias", bias);
+}
+
+RmsNorm::RmsNorm(const Shape& shape, const RmsNormOptions& options)
+    : shape_(checked_axes("RmsNorm", shape)), epsilon_(options.epsilon) {
+  if (options.affine) weight = Parameter(shape, init::constant(1));
+}
+
+Tensor RmsNorm::forward(const Tensor& x) const {
+  check_last_axes("RmsNorm", x, shape_);
+  const double gap = x.dtype() == DType::float64 ? std::numeric_limits<double>::epsilon()
+                                                 : std::numeric_limits<float>::epsilon();
+  return rms_norm(x, {weight, {}, epsilon_.value_or(gap), -shape_.size()});
+}
+
+void RmsNorm::members(Visitor& visit) { visit("weight", weight); }
+
+GroupNorm::GroupNorm(std::int64_t groups, std::int64_t channels, const GroupNormOptions& options)
+    : groups_(positive("GroupNorm", "groups", groups)),
+      channels_(positive("GroupNorm", "channels", channels)),
+      epsilon_(options.epsilon) {
+  if (channels % groups != 0)
+    detail::fail("GroupNorm", groups, " groups do not divide ", channels, " channels");
+  if (!options.affine) return;
+  weight = Parameter({channels}, init::constant(1));
+  bias = Parameter({channels}, init::constant(0));
+}
+
+Tensor GroupNorm::forward(const Tensor& x) const {
+  if (x.rank() < 2 || x.shape().back() != channels_)
+    detail::fail("GroupNorm", "the input has shape ", x.shape(), "; expected [batch, ..., ", channels_, "]");
+  const std::int64_t positions = x.shape().slice(1, x.rank() - 1).product();
+  const Tensor grouped = swapaxes(reshape(x, {x.shape(0), positions, groups_, channels_ / groups_}), 1, 2);
+  Tensor y = reshape(swapaxes(layer_norm(grouped, {.epsilon = epsilon_, .axis = 2}), 1, 2), x.shape());
+  return weight.defined() ? multiply_add(std::move(y), weight, bias) : y;
+}
+
+void GroupNorm::members(Visitor& visit) {
   visit("weight", weight);
   visit("bias", bias);
 }

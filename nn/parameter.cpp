@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <reel/ops/create.hpp>
-
 namespace reel::nn {
 namespace {
 
@@ -23,28 +21,16 @@ std::uint64_t value_id(const Variable& variable) {
 
 }  // namespace
 
-Initializer init::constant(double value) {
-  return [value](const Shape& shape, const RandomOptions& options) {
-    return full(shape, value, {options.dtype, options.device});
-  };
-}
-
-Initializer init::uniform(double bound) {
-  return [bound](const Shape& shape, const RandomOptions& options) {
-    return random_uniform(shape, -bound, bound, options);
-  };
-}
-
-Initializer init::normal(double stddev) {
-  return [stddev](const Shape& shape, const RandomOptions& options) {
-    return random_normal(shape, 0, stddev, options);
-  };
-}
-
 Parameter::Parameter(const Shape& shape, Initializer initializer)
     : Variable(draw(initializer, shape, {}, default_generator())),
       initializer_(std::move(initializer)),
       drawn_id_(value_id(*this)) {}
+
+void Parameter::initialize(Initializer initializer) {
+  assign(draw(initializer, shape(), {dtype(), device()}, default_generator()));
+  initializer_ = std::move(initializer);
+  drawn_id_ = value_id(*this);
+}
 
 void Parameter::redraw_if_untouched(Generator& generator) {
   if (value_id(*this) != drawn_id_) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include <reel/detail/message.hpp>
+#include <reel/no_grad.hpp>
 
 namespace reel::nn {
 
@@ -23,6 +24,16 @@ void Sequential::members(Visitor& visit) {
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     if (ModuleBase* module = layers_[i]->module()) visit(std::to_string(i), *module);
   }
+}
+
+std::string Sequential::summary(Tensor example) const {
+  const NoGrad no_grad;
+  std::vector<std::pair<std::string, Shape>> outputs;
+  for (const std::unique_ptr<Layer>& layer : layers_) {
+    example = layer->call(std::move(example), inference);
+    outputs.emplace_back(std::to_string(outputs.size()), example.shape());
+  }
+  return summarize(outputs);
 }
 
 void Sequential::refuse_layer(std::size_t index) const {

@@ -45,4 +45,109 @@ using Conv2d = Conv<2>;
 /// Over `[batch, depth, height, width, channels]`.
 using Conv3d = Conv<3>;
 
+/// How a depthwise or separable convolution is made.
+struct DepthwiseConvOptions {
+  Dims strides = 1;
+  Padding padding = Padding::valid();
+  Dims dilations = 1;
+  /// The number of filters for each input channel.
+  std::int64_t multiplier = 1;
+  bool bias = true;
+};
+
+/// A convolution that filters each channel on its own. Its state is that of a `Conv` with a group for each
+/// channel.
+template <int Rank>
+class DepthwiseConv : public Module<DepthwiseConv<Rank>> {
+ public:
+  /// `size` is the filter's: one number, or one for each axis.
+  DepthwiseConv(std::int64_t channels, const Dims& size, const DepthwiseConvOptions& options = {});
+
+  /// From `[batch, spatial..., channels]` to `[batch, spatial..., channels * multiplier]`.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// `[channels * multiplier, 1, size...]`.
+  Parameter weight;
+  /// `[channels * multiplier]`, or undefined.
+  Parameter bias;
+
+ private:
+  ConvOptions options_;
+};
+
+/// Over `[batch, length, channels]`.
+using DepthwiseConv1d = DepthwiseConv<1>;
+/// Over `[batch, height, width, channels]`.
+using DepthwiseConv2d = DepthwiseConv<2>;
+/// Over `[batch, depth, height, width, channels]`.
+using DepthwiseConv3d = DepthwiseConv<3>;
+
+/// A depthwise convolution, and then one of size 1 that mixes the channels and adds the bias.
+template <int Rank>
+class SeparableConv : public Module<SeparableConv<Rank>> {
+ public:
+  /// `size` is the depthwise filter's: one number, or one for each axis.
+  SeparableConv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+                const DepthwiseConvOptions& options = {});
+
+  /// From `[batch, spatial..., in_channels]` to `[batch, spatial..., out_channels]`.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// The first step.
+  DepthwiseConv<Rank> depthwise;
+  /// The second step.
+  Conv<Rank> pointwise;
+};
+
+/// Over `[batch, length, channels]`.
+using SeparableConv1d = SeparableConv<1>;
+/// Over `[batch, height, width, channels]`.
+using SeparableConv2d = SeparableConv<2>;
+/// Over `[batch, depth, height, width, channels]`.
+using SeparableConv3d = SeparableConv<3>;
+
+/// How a transposed convolution is made. See `reel::ConvTransposeOptions`.
+struct ConvTransposeOptions {
+  Dims strides = 1;
+  /// What is cut from the edges of the result. With `Padding::same()` its size is `input * stride`.
+  Padding padding = Padding::valid();
+  Dims dilations = 1;
+  std::int64_t groups = 1;
+  bool bias = true;
+  /// How much longer the result is at the end of each axis: less than the stride.
+  Dims output_padding = 0;
+};
+
+/// The adjoint of a convolution, whose strides enlarge the input.
+template <int Rank>
+class ConvTranspose : public Module<ConvTranspose<Rank>> {
+ public:
+  /// `size` is the filter's: one number, or one for each axis.
+  ConvTranspose(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+                const ConvTransposeOptions& options = {});
+
+  /// From `[batch, spatial..., in_channels]` to `[batch, spatial..., out_channels]`.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// `[in_channels, out_channels / groups, size...]`, as in PyTorch.
+  Parameter weight;
+  /// `[out_channels]`, or undefined.
+  Parameter bias;
+
+ private:
+  ConvTransposeOptions options_;
+  /// Along each axis, the result's size less `input * stride`.
+  Dims margins_;
+};
+
+/// Over `[batch, length, channels]`.
+using ConvTranspose1d = ConvTranspose<1>;
+/// Over `[batch, height, width, channels]`.
+using ConvTranspose2d = ConvTranspose<2>;
+/// Over `[batch, depth, height, width, channels]`.
+using ConvTranspose3d = ConvTranspose<3>;
+
 }  // namespace reel::nn

@@ -94,12 +94,14 @@ Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target,
 /// What `cross_entropy` takes.
 struct CrossEntropyOptions {
   Reduction reduction = Reduction::mean;
-  /// For the rows. To weigh classes, pass `gather(class_weights, labels)`.
+  /// For the rows.
   Tensor weights{};
   /// The share, from 0 to 1, of each label that is spread evenly over the classes.
   double label_smoothing = 0;
   /// A label whose rows have weight 0. It need not name a class.
   std::optional<std::int32_t> ignore_index{};
+  /// `[classes]`: multiplies each class's term. A mean is then divided by the weights of the labels' classes.
+  Tensor class_weights{};
 };
 
 /// Minus the log-probability that `logits [..., classes]` give the classes named by the integers

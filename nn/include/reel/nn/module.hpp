@@ -21,6 +21,22 @@ inline constexpr Mode inference = Mode::inference;
 /// For `model(x, nn::training)`.
 inline constexpr Mode training = Mode::training;
 
+/// How a buffer appears in a module's state.
+struct BufferOptions {
+  /// The dtype in which `state()` gives it; by default its own.
+  std::optional<DType> stored_as{};
+  /// Whether `load_state` needs an entry for it. If not, it keeps its value when there is none.
+  bool required = true;
+};
+
+/// What `load_state` lets pass.
+struct LoadStateOptions {
+  /// Whether members without an entry just keep their values.
+  bool allow_missing = false;
+  /// Whether entries without a member are passed over.
+  bool allow_unexpected = false;
+};
+
 class ModuleBase;
 
 /// What a module lists its members to. Undefined variables and empty optionals are passed over.
@@ -51,9 +67,9 @@ class Visitor {
       (*this)(std::string(name) + "." + std::to_string(i), members[i]);
   }
 
-  /// State that is saved and moved, but not trained. `state()` gives it as `stored_as`, if that is set.
-  void buffer(std::string_view name, Variable& variable, std::optional<DType> stored_as = {}) {
-    add(name, {{}, variable, nullptr, true, stored_as});
+  /// State that is saved and moved, but not trained.
+  void buffer(std::string_view name, Variable& variable, const BufferOptions& options = {}) {
+    add(name, {{}, variable, nullptr, true, options});
   }
 
  private:
@@ -64,7 +80,7 @@ class Visitor {
     Variable& variable;
     Parameter* parameter;
     bool is_buffer;
-    std::optional<DType> stored_as;
+    BufferOptions options;
   };
 
   Visitor() = default;
@@ -94,8 +110,14 @@ class ModuleBase {
 
   /// Assigns every parameter and buffer from `state`, converting to its dtype and device. Entries that are
   /// missing, unexpected or of the wrong shape are all named in one `InvalidArgument`, and then nothing has
-  /// changed.
-  void load_state(const NamedTensors& state);
+  /// changed. A shared variable needs an entry under only one of its names.
+  void load_state(const NamedTensors& state, const LoadStateOptions& options = {});
+
+  /// Freezes or thaws every parameter. Running statistics follow the mode of a call instead.
+  void set_trainable(bool trainable) const;
+
+  /// A table of the layers with their parameters' shapes and counts, and the totals.
+  std::string summary() const;
 
   /// Moves every parameter and buffer. They stay the same Variables, and an optimizer's state follows them.
   void to(const Device& device);
@@ -122,6 +144,8 @@ class ModuleBase {
   void detach_variables();
   /// For containers: see `Parameter`.
   void redraw_parameters(Generator generator);
+  /// `summary()` with a column of `outputs`, which are the names of members and the shapes that they give.
+  std::string summarize(const std::vector<std::pair<std::string, Shape>>& outputs) const;
 
  private:
   std::vector<Visitor::Member> list_members() const;

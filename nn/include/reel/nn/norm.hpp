@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <reel/nn/module.hpp>
 
@@ -64,6 +65,61 @@ class LayerNorm : public Module<LayerNorm> {
 
  private:
   Shape shape_;
+  double epsilon_;
+};
+
+/// How an `RmsNorm` is made.
+struct RmsNormOptions {
+  /// By default the gap between 1 and the next number of the result's dtype.
+  std::optional<double> epsilon{};
+  /// Whether it learns a scale.
+  bool affine = true;
+};
+
+/// Divides each sample by the root of its mean square over its last axes.
+class RmsNorm : public Module<RmsNorm> {
+ public:
+  /// `shape` is that of those axes: usually one number.
+  explicit RmsNorm(const Shape& shape, const RmsNormOptions& options = {});
+
+  /// From `[..., shape...]` to the same.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// The scale, or undefined.
+  Parameter weight;
+
+ private:
+  Shape shape_;
+  std::optional<double> epsilon_;
+};
+
+/// How a `GroupNorm` is made.
+struct GroupNormOptions {
+  double epsilon = 1e-5;
+  /// Whether it learns a scale and an offset.
+  bool affine = true;
+};
+
+/// Normalizes each group of neighbouring channels of each sample, over all positions. With a group for each
+/// channel it is instance normalization.
+class GroupNorm : public Module<GroupNorm> {
+ public:
+  /// `groups` must divide `channels`.
+  GroupNorm(std::int64_t groups, std::int64_t channels, const GroupNormOptions& options = {});
+
+  /// From `[batch, ..., channels]` to the same.
+  Tensor forward(const Tensor& x) const;
+  void members(Visitor& visit) override;
+
+  /// The scale, `[channels]`, or undefined.
+  Parameter weight;
+  /// The offset, `[channels]`, or undefined.
+  Parameter bias;
+
+ private:
+  std::int64_t groups_;
+  std::int64_t channels_;
   double epsilon_;
 };
 

@@ -1,25 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
-#include <reel/ops/random.hpp>
+#include <reel/nn/init.hpp>
 #include <reel/variable.hpp>
 
 namespace reel::nn {
-
-/// Makes a parameter's first value, of the given shape, with the given dtype, device and generator.
-using Initializer = std::function<Tensor(const Shape&, const RandomOptions&)>;
-
-/// The usual initializers.
-namespace init {
-/// Every element is `value`.
-Initializer constant(double value);
-/// Drawn evenly from `[-bound, bound)`.
-Initializer uniform(double bound);
-/// Drawn from a normal distribution around 0.
-Initializer normal(double stddev);
-}  // namespace init
 
 /// A trainable Variable that knows how it was initialized.
 ///
@@ -32,6 +18,9 @@ class Parameter : public Variable {
   Parameter() = default;
   /// A float32 parameter on the default device, drawn from the thread's default generator.
   Parameter(const Shape& shape, Initializer initializer);
+
+  /// Draws a new value with another initializer. It stays the same Variable.
+  void initialize(Initializer initializer);
 
  private:
   friend class ModuleBase;

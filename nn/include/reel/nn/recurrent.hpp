@@ -14,6 +14,8 @@ struct RecurrentOptions {
   /// Whether each also runs backward in time. Its outputs then follow those of the forward direction.
   bool bidirectional = false;
   bool bias = true;
+  /// The rate of dropout between one layer and the next, in training.
+  double dropout = 0;
 };
 
 /// What a recurrent layer carries from one call to the next, each `[layers * directions, batch, hidden]`. An
@@ -33,7 +35,7 @@ struct RecurrentResult {
 };
 
 /// The step of a recurrent layer.
-enum class Cell : std::uint8_t { tanh, lstm, gru };
+enum class Cell : std::uint8_t { tanh, relu, lstm, gru };
 
 /// A recurrent layer over `[batch, time, inputs]`, with PyTorch's equations, order of gates and names.
 template <Cell Kind>
@@ -42,8 +44,11 @@ class Recurrent : public Module<Recurrent<Kind>> {
   /// Parameters are drawn evenly from within `1 / sqrt(hidden)`.
   Recurrent(std::int64_t inputs, std::int64_t hidden, const RecurrentOptions& options = {});
 
-  /// Runs over all steps of `x`, from `state`.
-  RecurrentResult forward(const Tensor& x, const RecurrentState& state = {}) const;
+  /// Runs over all steps of `x`, from `state`. To go on where it ended, pass the result's state to the next
+  /// call.
+  RecurrentResult forward(const Tensor& x, const RecurrentState& state = {}, Mode mode = inference) const;
+  /// The same from a state of zeros.
+  RecurrentResult forward(const Tensor& x, Mode mode) const { return forward(x, {}, mode); }
   void members(Visitor& visit) override;
 
  private:
@@ -59,11 +64,14 @@ class Recurrent : public Module<Recurrent<Kind>> {
 
   std::int64_t hidden_;
   std::size_t directions_;
+  double dropout_;
   std::vector<Weights> weights_;
 };
 
 /// `h = tanh(W x + U h + b)`.
 using Rnn = Recurrent<Cell::tanh>;
+/// `h = relu(W x + U h + b)`.
+using ReluRnn = Recurrent<Cell::relu>;
 /// Long short-term memory.
 using Lstm = Recurrent<Cell::lstm>;
 /// A gated recurrent unit.

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -51,6 +52,10 @@ class Sequential : public Module<Sequential> {
   /// Runs each layer on the result of the one before.
   Tensor forward(Tensor x, Mode mode) const;
   void members(Visitor& visit) override;
+
+  using Module::summary;
+  /// The summary with the shape that each layer gives in inference, starting from `example`.
+  std::string summary(Tensor example) const;
 
  private:
   struct Layer {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <numbers>
+
+#include <reel/ops/random.hpp>
+
+namespace reel::nn {
+
+/// Makes a parameter's first value, of the given shape, with the given dtype, device and generator.
+using Initializer = std::function<Tensor(const Shape&, const RandomOptions&)>;
+
+/// The usual initializers. Those that depend on the shape read it as `[outputs, inputs, size...]`: the fan-in
+/// is `inputs * size...`, and the fan-out is `outputs * size...`.
+namespace init {
+
+/// Every element is `value`.
+Initializer constant(double value);
+/// Drawn evenly from `[-bound, bound)`.
+Initializer uniform(double bound);
+/// Drawn from a normal distribution around 0.
+Initializer normal(double stddev);
+/// The same, but only from within two `stddev` of 0.
+Initializer truncated_normal(double stddev);
+
+/// Glorot's: drawn evenly, with a variance of `gain^2` over the mean of the two fans.
+Initializer xavier_uniform(double gain = 1);
+/// The same variance, from a normal distribution.
+Initializer xavier_normal(double gain = 1);
+
+/// Which pass keeps its variance from layer to layer.
+enum class Fan : std::uint8_t {
+  in,   ///< The forward one.
+  out,  ///< The backward one.
+};
+
+/// What the Kaiming initializers take.
+struct KaimingOptions {
+  /// The default suits a ReLU. With 1 they are LeCun's initializers.
+  double gain = std::numbers::sqrt2;
+  Fan fan = Fan::in;
+};
+
+/// He's: drawn evenly, with a variance of `gain^2` over the fan.
+Initializer kaiming_uniform(const KaimingOptions& options = {});
+/// The same variance, from a normal distribution.
+Initializer kaiming_normal(const KaimingOptions& options = {});
+
+/// `gain` times a random matrix `[outputs, fan-in]` whose rows, or columns if those are fewer, are
+/// orthonormal.
+Initializer orthogonal(double gain = 1);
+
+}  // namespace init
+}  // namespace reel::nn

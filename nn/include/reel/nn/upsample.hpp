@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include <reel/nn/stateless.hpp>
+
+namespace reel::nn {
+
+/// How the new elements of an `Upsample` follow from the old.
+enum class Interpolation : std::uint8_t {
+  nearest,  ///< Each is a copy.
+  linear,   ///< Each is a blend of its neighbours: bilinear over two axes, and trilinear over three.
+};
+
+/// How an `Upsample` is made.
+struct UpsampleOptions {
+  Interpolation interpolation = Interpolation::nearest;
+  /// For `linear`: whether the centres of the outermost elements coincide, rather than their outer edges.
+  bool align_corners = false;
+};
+
+/// Enlarges the spatial axes by whole factors. For any other size, call `resize_nearest` or
+/// `resize_bilinear`.
+class Upsample : public StatelessModule<Upsample> {
+ public:
+  /// `factors` is one number, or one for each spatial axis.
+  explicit Upsample(const Dims& factors, const UpsampleOptions& options = {});
+
+  /// From `[batch, spatial..., channels]` to the same, with larger spatial sizes.
+  Tensor forward(Tensor x) const;
+
+ private:
+  Dims factors_;
+  UpsampleOptions options_;
+};
+
+}  // namespace reel::nn
