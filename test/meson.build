@@ -72,6 +72,8 @@ test_sources = files(
   'io/samples.cpp',
   'nn/data.cpp',
   'nn/optimizers.cpp',
+  'nn/layers.cpp',
+  'nn/memory.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
   'ops/attention.cpp',
