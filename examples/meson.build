@@ -14,6 +14,7 @@ if not have_examples
 endif
 
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', dependencies: [reel_io_dep, cli11])
+executable('predict', 'predict.cpp', dependencies: [reel_io_dep, cli11])
 
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)

@@ -8,6 +8,7 @@ if not have_io
 endif
 
 io_include = include_directories('include')
+subdir('tfjs')
 
 io_library = library(
   'reel-io',
@@ -23,6 +24,7 @@ io_library = library(
   'safetensors.cpp',
   'system.cpp',
   'tensor_file.cpp',
+  tfjs_sources,
   include_directories: [io_include, nn_include],
   link_with: reel_library,
   dependencies: [zlib, json, png, jpeg],

@@ -41,6 +41,7 @@ reel_bench = executable(
   dependencies: [reel_io_dep, cli11],
 )
 benchmark('workloads', reel_bench, timeout: 600, verbose: true)
+executable('reel-bench-model', 'bench/model.cpp', dependencies: reel_io_dep)
 
 support = static_library(
   'test-support',

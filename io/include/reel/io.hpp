@@ -9,3 +9,4 @@
 #include <reel/io/progress_bar.hpp>
 #include <reel/io/safetensors.hpp>
 #include <reel/io/tensor_file.hpp>
+#include <reel/io/tfjs.hpp>

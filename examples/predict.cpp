@@ -1,0 +1,95 @@
+// Runs a TensorFlow.js model on the tensors in a file, and can fine-tune it first.
+
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <reel/io.hpp>
+#include <reel/reel.hpp>
+
+namespace {
+
+namespace io = reel::io;
+namespace nn = reel::nn;
+using reel::Tensor;
+
+struct Flags {
+  std::string model;
+  std::string input;
+  std::string output;
+  std::string save;
+  std::string device = "best";
+  int sgd_steps = 0;
+  int threads = 0;
+};
+
+// A file with one tensor suits a model with one input, whatever the tensor is called.
+std::vector<Tensor> read_inputs(const io::TfjsModel& model, const std::string& path,
+                                const reel::Device& device) {
+  const reel::NamedTensors file = io::load(path, {.device = device});
+  if (file.size() == 1 && model.inputs().size() == 1) return {file.begin()->second};
+  std::vector<Tensor> inputs;
+  for (const io::TfjsInput& input : model.inputs()) {
+    const auto found = file.find(input.name);
+    if (found == file.end()) throw io::FileError(path, "it has no tensor for the input '" + input.name + "'");
+    inputs.push_back(found->second);
+  }
+  return inputs;
+}
+
+// Draws every output towards zero. The model is called without nn::training, so it drops nothing out and
+// keeps its moving statistics.
+void fine_tune(const io::TfjsModel& model, const std::vector<Tensor>& inputs, int steps) {
+  for (const reel::Variable& parameter : model.parameters()) parameter.set_trainable(true);
+  nn::Sgd sgd(model.parameters(), {.learning_rate = 0.01});
+  while (sgd.steps() < steps) {
+    sgd.minimize([&] {
+      std::vector<Tensor> terms;
+      for (const Tensor& output : model(inputs)) terms.push_back(mean(square(output)));
+      return add_n(terms);
+    });
+  }
+}
+
+void run(const Flags& flags) {
+  io::check_writable(flags.output);
+  const reel::Device device = reel::open_device(flags.device, {.threads = flags.threads});
+  const io::TfjsModel model = io::load_tfjs(flags.model, {.device = device});
+  const std::vector<Tensor> inputs = read_inputs(model, flags.input, device);
+  if (flags.sgd_steps > 0) fine_tune(model, inputs, flags.sgd_steps);
+  if (!flags.save.empty()) io::save_tfjs(flags.save, model);
+
+  reel::NamedTensors results;
+  for (const Tensor& output : model(inputs)) {
+    const std::size_t i = results.size();
+    std::cout << i << ": " << model.outputs()[i] << ", " << output.dtype() << ' ' << output.shape() << '\n';
+    results.emplace(std::to_string(i), output);
+  }
+  io::save(flags.output, results);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Flags flags;
+  CLI::App app("Runs a TensorFlow.js model.");
+  app.add_option("model", flags.model, "The model.json")->required();
+  app.add_option("--input", flags.input, "A file with a tensor for each input, under its name")->required();
+  app.add_option("--output", flags.output, "The file for the outputs, which are named 0, 1, ...")->required();
+  app.add_option("--sgd-steps", flags.sgd_steps, "First take this many steps that shrink the outputs")
+      ->check(CLI::Range(0, 1'000'000'000).description(""));
+  app.add_option("--save", flags.save, "Write the model, after those steps, as this model.json");
+  app.add_option("--device", flags.device, "cpu, vulkan or vulkan:N; by default the best");
+  app.add_option("--threads", flags.threads, "CPU threads; by default all cores")
+      ->check(CLI::Range(1, 1024).description(""));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  }
+  run(flags);
+} catch (const std::exception& error) {
+  std::cerr << "predict: " << error.what() << '\n';
+  return dynamic_cast<const CLI::Error*>(&error) != nullptr ? 2 : 1;
+}

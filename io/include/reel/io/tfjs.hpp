@@ -1,0 +1,77 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <reel/io/file.hpp>
+#include <reel/nn/module.hpp>
+
+namespace reel::io {
+
+namespace tfjs {
+struct Definition;
+}
+
+/// How a TensorFlow.js model is read.
+struct TfjsOptions {
+  /// Where the weights go. By default the thread's default device.
+  Device device{};
+  Limits limits{};
+  /// The layers or nodes whose results the model gives in place of its own: "name", or "name:1" for a second
+  /// result. What they do not depend on is not run, and need not be supported.
+  std::vector<std::string> outputs{};
+};
+
+/// What a model expects as one of its inputs.
+struct TfjsInput {
+  std::string name{};
+  /// With -1 for any size. Absent if even the rank is free.
+  std::optional<Shape> shape{};
+  /// An input of another dtype is cast to this one.
+  DType dtype = DType::float32;
+};
+
+/// A layers-model or graph-model of TensorFlow.js, from `load_tfjs`. Its state has the names and layouts of
+/// the file.
+class TfjsModel : public nn::Module<TfjsModel> {
+ public:
+  /// What `forward` takes, in order.
+  const std::vector<TfjsInput>& inputs() const;
+  /// The names of what `forward` gives, in order.
+  const std::vector<std::string>& outputs() const;
+
+  /// Runs the model on a tensor for each of `inputs()`.
+  std::vector<Tensor> forward(std::vector<Tensor> tensors, nn::Mode mode) const;
+  /// Runs a model that has one input and one output.
+  Tensor forward(Tensor x, nn::Mode mode) const;
+  void members(nn::Visitor& visit) override;
+
+  /// Makes stateful recurrent layers start from zeros again. They carry their state from call to call, so a
+  /// model that has any is for one thread at a time.
+  void reset_states();
+
+ private:
+  friend TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options);
+  friend void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
+
+  TfjsModel(std::shared_ptr<const tfjs::Definition> definition, std::vector<Variable> variables);
+  const tfjs::Definition& definition() const;
+
+  std::shared_ptr<const tfjs::Definition> definition_;
+  std::vector<Variable> variables_;  // One for each weight in the file; undefined if no step reads it.
+  mutable std::vector<Tensor> states_;
+};
+
+/// Reads a `model.json` and the weight shards that it names, which must lie in its folder or below. Control
+/// flow and unknown ops or layers are all named in one `FileError`.
+TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options = {});
+
+/// Writes the whole model that was loaded, with its present weights and without quantization, as `path` and
+/// one shard beside it. The folder is made if need be. Whatever happens, `path` leads to either the old model
+/// or all of the new.
+void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
+
+}  // namespace reel::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <reel/io/tfjs.hpp>
+
+#include "json.hpp"
+#include "program.hpp"
+#include "weights.hpp"
+
+namespace reel::io::tfjs {
+
+/// The part of a model that never changes, and that its clones share.
+struct Definition {
+  /// All of model.json, for saving.
+  Json document;
+  /// Only those without a role keep their value here.
+  std::vector<Weight> weights;
+  Program program;
+  std::vector<TfjsInput> inputs;
+  std::vector<std::string> outputs;
+  /// The size of `Call::states`.
+  std::size_t states = 0;
+};
+
+/// These fill in a `model` that has its document and weights, and give the weights their roles. `outputs` is
+/// that of `TfjsOptions`.
+void compile_layers(Definition& model, const std::vector<std::string>& outputs);
+void compile_graph(Definition& model, const std::vector<std::string>& outputs);
+
+/// Thrown for what is valid in a model, and not implemented. It is collected, to be reported with the rest.
+struct Unsupported {
+  std::string what;
+};
+
+/// Rejects a model that uses any of `names`.
+void check_supported(const std::set<std::string>& names);
+
+/// Whether `shape` is `expected`, in which -1 is any size.
+bool fits(const Shape& shape, const Shape& expected);
+
+/// "name:1" as its parts. Without a number it is 0.
+std::pair<std::string_view, std::size_t> split_index(std::string_view reference);
+
+}  // namespace reel::io::tfjs

@@ -1,0 +1,130 @@
+#include "layer.hpp"
+
+#include <algorithm>
+
+namespace reel::io::tfjs {
+
+Importer::Importer(Definition& definition, Author written_by) : model(definition), author(written_by) {
+  constexpr std::size_t none = std::string_view::npos;
+  constexpr int most_extra_parts = 3;
+  for (std::size_t i = 0; i < model.weights.size(); ++i) {
+    const auto id = static_cast<WeightId>(i);
+    const std::string_view path = split_index(model.weights[i].name).first;
+    const std::size_t slash = path.rfind('/');
+    if (slash == none) continue;
+    const std::string_view name = path.substr(slash + 1);
+    exact_.emplace(std::pair(path.substr(0, slash), name), id);
+    std::string_view tail = path.substr(0, slash);
+    for (int before = 0; before <= most_extra_parts; ++before, tail.remove_prefix(tail.find('/') + 1)) {
+      std::string_view scope = tail;
+      for (int after = 0; after <= most_extra_parts; ++after, scope = scope.substr(0, scope.rfind('/'))) {
+        // What could mean two weights means neither.
+        WeightId& meaning = loose_.emplace(std::pair(scope, name), id).first->second;
+        if (meaning != id) meaning = WeightId::none;
+      }
+    }
+  }
+}
+
+WeightId Importer::find_weight(std::string_view scope, std::string_view name) const {
+  for (const auto* names : {&exact_, &loose_}) {
+    if (const auto found = names->find({scope, name}); found != names->end()) return found->second;
+  }
+  return WeightId::none;
+}
+
+Layer::Layer(Importer& importer, const Field& description, bool trainable)
+    : importer_(&importer),
+      config_(description["config"]),
+      type_(description["class_name"].text()),
+      name_(description["name"].otherwise(config_["name"]).text("")),
+      scopes_{name_},
+      trainable_(trainable && config_["trainable"].flag(true)) {}
+
+Layer Layer::inner(const Field& description, std::vector<std::string> scopes) const {
+  Layer layer(*importer_, description, trainable_);
+  layer.scopes_ = std::move(scopes);
+  return layer;
+}
+
+Function Layer::build() const try {
+  for (const std::span<const LayerClass> table :
+       {core_layers(), spatial_layers(), activation_layers(), norm_layers(), merge_layers(),
+        recurrent_layers(), model_layers()}) {
+    const auto found = std::ranges::find(table, type_, &LayerClass::name);
+    if (found != table.end()) return within(label(), [&] { return found->make(*this); });
+  }
+  throw Unsupported{type_};
+} catch (const Unsupported& unsupported) {
+  importer_->unsupported.insert(unsupported.what);
+  return {};
+}
+
+int Layer::count(std::string_view key) const {
+  const int value = config_[key].integer();
+  if (value < 1) reject(key, " is ", value, "; expected at least 1");
+  return value;
+}
+
+Dims Layer::sizes(std::string_view key, int rank, const Dims& fallback) const {
+  const Dims values = fallback.empty() ? config_[key].dims() : config_[key].dims(fallback);
+  if ((values.size() != 1 && values.size() != rank) || std::ranges::min(values) < 1)
+    reject(key, " is ", values, "; expected ", rank, " positive integers");
+  return values.size() == 1 ? Dims::filled(rank, values[0]) : values;
+}
+
+Nonlinearity Layer::activation(std::string_view key, std::string_view fallback) const {
+  const Field option = config_[key];
+  if (option.is_null()) return {};
+  // Keras 3 may describe a function as an object.
+  const Field name = !option.is_object()          ? option
+                     : option["config"].is_text() ? option["config"]
+                                                  : option["class_name"];
+  return find_activation(name.text(fallback), importer_->author);
+}
+
+Padding Layer::padding() const {
+  return choose<Padding>("padding", config_["padding"].text("valid"),
+                         {{"valid", Padding::valid()}, {"same", Padding::same()}});
+}
+
+DataFormat Layer::format() const {
+  return choose<DataFormat>(
+      "data_format", config_["data_format"].text("channels_last"),
+      {{"channels_last", DataFormat::channels_last}, {"channels_first", DataFormat::channels_first}});
+}
+
+void Layer::refuse_flag(std::string_view key) const {
+  if (config_[key].flag()) throw Unsupported{type_ + " with " + std::string(key)};
+}
+
+WeightId Layer::find(std::string_view name) const {
+  for (const std::string& scope : scopes_) {
+    if (const WeightId id = importer_->find_weight(scope, name); id != WeightId::none) return id;
+  }
+  return WeightId::none;
+}
+
+WeightId Layer::weight(std::string_view name, const std::optional<Shape>& shape) const {
+  const WeightId id = find(name);
+  if (id == WeightId::none) reject("the weights lack '", scopes_.front(), "/", name, "'");
+  Weight& weight = importer_->model.weights[static_cast<std::size_t>(id)];
+  if (weight.value.dtype() != DType::float32) reject("weight '", weight.name, "' is not float32");
+  if (shape && !fits(weight.value.shape(), *shape))
+    reject("weight '", weight.name, "' has shape ", weight.value.shape(), "; expected ", *shape);
+  weight.role = trainable_ ? Role::trained : Role::frozen;
+  return id;
+}
+
+WeightId Layer::weight_if(std::string_view key, std::string_view name,
+                          const std::optional<Shape>& shape) const {
+  return config_[key].flag(true) ? weight(name, shape) : WeightId::none;
+}
+
+WeightId Layer::statistic(std::string_view name) const {
+  const WeightId id = weight(name);
+  importer_->model.weights[static_cast<std::size_t>(id)].role = Role::buffer;
+  return id;
+}
+
+}  // namespace reel::io::tfjs

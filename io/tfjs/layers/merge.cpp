@@ -1,0 +1,102 @@
+// Layers that make one tensor of several.
+
+#include <algorithm>
+#include <array>
+
+#include <reel/ops/create.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/join.hpp>
+#include <reel/ops/matmul.hpp>
+#include <reel/ops/reduce.hpp>
+#include <reel/ops/view.hpp>
+
+#include "layer.hpp"
+
+namespace reel::io::tfjs {
+namespace {
+
+/// A step of the result counts if it does in every input that has a mask.
+void merge_masks(Call& c) {
+  Tensor merged;
+  for (const Tensor& mask : c.masks) {
+    if (mask.defined())
+      merged = merged.defined() && merged.shape() == mask.shape() ? logical_and(merged, mask) : mask;
+  }
+  c.masks.assign(1, merged);
+}
+
+/// An input of lower rank gains axes after its batch axis.
+Tensor fold(Call& c, Tensor (*op)(Operand, Operand)) {
+  merge_masks(c);
+  int rank = 0;
+  for (const Tensor& x : c.inputs) rank = std::max(rank, x.rank());
+  Tensor result;
+  for (Tensor& x : c.inputs) {
+    while (x.rank() < rank) x = expand_dims(x, 1);
+    result = result.defined() ? op(std::move(result), std::move(x)) : std::move(x);
+  }
+  return result;
+}
+
+template <Tensor (*op)(Operand, Operand)>
+Function elementwise(const Layer& /*l*/) {
+  return [](Call& c) { return Tensors{fold(c, op)}; };
+}
+
+Function average(const Layer& /*l*/) {
+  return [](Call& c) { return Tensors{fold(c, add) / static_cast<double>(c.inputs.size())}; };
+}
+
+Function concatenate(const Layer& l) {
+  return [axis = l["axis"].integer(-1)](Call& c) {
+    if (std::ranges::any_of(c.masks, &Tensor::defined) && resolve_axis(axis, c[0].shape(), "axis") == 1) {
+      // One sequence after another.
+      for (std::size_t i = 0; i < c.masks.size(); ++i) {
+        if (!c.masks[i].defined()) c.masks[i] = ones({c[i].shape(0), c[i].shape(1)}, {DType::boolean});
+      }
+      c.masks = {concat(c.masks, 1)};
+    } else {
+      merge_masks(c);
+    }
+    return Tensors{concat(c.inputs, axis)};
+  };
+}
+
+/// For each sample, the sum of products over one axis of either input. The other axes of both remain.
+Function batch_dot(const Layer& l) {
+  const Dims axes = l["axes"].dims();
+  if (axes.empty() || axes.size() > 2) reject("axes is ", axes, "; expected one or two");
+  return [axes, unit = l["normalize"].flag()](Call& c) {
+    Shape shape = c[0].shape(0);
+    const auto rows = [&](const Tensor& input, std::int64_t axis) {
+      if (resolve_axis(axis, input.shape(), "axes") == 0) reject("axes names the batch axis");
+      Tensor x = moveaxis(input, static_cast<int>(axis), -1);
+      if (unit) x = x * rsqrt(maximum(sum(square(x), -1, {.keep_dims = true}), 1e-7));
+      const Shape others = x.shape().slice(1, x.rank() - 1);
+      shape = shape.concat(others);
+      return reshape(x, {x.shape(0), others.product(), x.shape(-1)});
+    };
+    const Tensor a = rows(c[0], axes[0]);
+    const Tensor b = rows(c[1], axes.back());
+    if (shape.size() == 1) shape.push_back(1);
+    c.masks.clear();
+    return Tensors{reshape(matmul(a, b, {.transpose_b = true}), shape)};
+  };
+}
+
+constexpr auto table = std::to_array<LayerClass>({
+    {"Add", elementwise<add>},
+    {"Average", average},
+    {"Concatenate", concatenate},
+    {"Dot", batch_dot},
+    {"Maximum", elementwise<maximum>},
+    {"Minimum", elementwise<minimum>},
+    {"Multiply", elementwise<multiply>},
+    {"Subtract", elementwise<subtract>},
+});
+
+}  // namespace
+
+std::span<const LayerClass> merge_layers() { return table; }
+
+}  // namespace reel::io::tfjs

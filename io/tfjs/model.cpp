@@ -1,0 +1,122 @@
+#include <reel/io/tfjs.hpp>
+
+#include <algorithm>
+
+#include <reel/default_device.hpp>
+#include <reel/no_grad.hpp>
+#include <reel/ops/cast.hpp>
+
+#include "../reading.hpp"
+#include "definition.hpp"
+
+namespace reel::io {
+
+namespace {
+
+namespace fs = std::filesystem;
+using tfjs::Role;
+
+tfjs::Json read_document(const fs::path& path, const Limits& limits) {
+  const InputFile file(path);
+  const std::string start = read_start(file, 4096);
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (first == std::string::npos || start[first] != '{') refuse_format(file, "a TensorFlow.js model.json");
+  check_header_size(path, file.size(), limits);
+  const std::string text = read_all(file);
+  check_nesting(path, text, limits);
+  return tfjs::parse_json(text);
+}
+
+void define(tfjs::Definition& model, const fs::path& path, const TfjsOptions& options) try {
+  model.document = read_document(path, options.limits);
+  const tfjs::Field document(&model.document, "the model");
+  const tfjs::Field topology = document["modelTopology"];
+  if (!topology.is_object()) refuse(path, "it is not a TensorFlow.js model.json: it has no modelTopology");
+  model.weights = tfjs::read_weights(path, document["weightsManifest"]);
+  (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(model, options.outputs);
+} catch (const InvalidArgument& error) {
+  refuse(path, error.what());
+}
+
+void check_shape(const TfjsInput& input, const Shape& shape) {
+  if (input.shape && !tfjs::fits(shape, *input.shape))
+    detail::fail("TfjsModel", "input '", input.name, "' has shape ", shape, "; expected ", *input.shape);
+}
+
+}  // namespace
+
+TfjsModel::TfjsModel(std::shared_ptr<const tfjs::Definition> definition, std::vector<Variable> variables)
+    : definition_(std::move(definition)), variables_(std::move(variables)), states_(definition_->states) {}
+
+const tfjs::Definition& TfjsModel::definition() const {
+  if (definition_ == nullptr) detail::fail("TfjsModel", "the model was moved from");
+  return *definition_;
+}
+
+const std::vector<TfjsInput>& TfjsModel::inputs() const { return definition().inputs; }
+
+const std::vector<std::string>& TfjsModel::outputs() const { return definition().outputs; }
+
+std::vector<Tensor> TfjsModel::forward(std::vector<Tensor> tensors, nn::Mode mode) const {
+  if (tensors.size() != inputs().size())
+    detail::fail("TfjsModel", "the model takes ", inputs().size(), " inputs, and was given ", tensors.size());
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    check_shape(inputs()[i], tensors[i].shape());
+    tensors[i] = cast(std::move(tensors[i]), inputs()[i].dtype);
+  }
+  // What a step makes from nothing goes where the rest is.
+  const auto weight = std::ranges::find_if(variables_, &Variable::defined);
+  const DeviceScope scope(weight != variables_.end() ? weight->device()
+                          : tensors.empty()          ? default_device()
+                                                     : tensors[0].device());
+  tfjs::Call call{std::move(tensors), {}, mode, variables_, states_};
+  return definition().program(call);
+}
+
+Tensor TfjsModel::forward(Tensor x, nn::Mode mode) const {
+  if (outputs().size() != 1)
+    detail::fail("TfjsModel", "the model has ", outputs().size(),
+                 " outputs; call it with a vector of tensors");
+  std::vector<Tensor> tensors;
+  tensors.push_back(std::move(x));
+  return forward(std::move(tensors), mode)[0];
+}
+
+void TfjsModel::members(nn::Visitor& visit) {
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    const tfjs::Weight& weight = definition_->weights[i];
+    if (weight.role == Role::buffer) {
+      visit.buffer(weight.name, variables_[i]);
+    } else {
+      visit(weight.name, variables_[i]);
+    }
+  }
+}
+
+void TfjsModel::reset_states() { std::ranges::fill(states_, Tensor()); }
+
+TfjsModel load_tfjs(const fs::path& path, const TfjsOptions& options) {
+  const NoGrad no_grad;
+  const auto model = std::make_shared<tfjs::Definition>();
+  define(*model, path, options);
+  const Device device = options.device.defined() ? options.device : default_device();
+  std::vector<Variable> variables(model->weights.size());
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    tfjs::Weight& weight = model->weights[i];
+    if (weight.role == Role::none) continue;
+    variables[i] =
+        Variable(std::exchange(weight.value, {}).to(device), {weight.name, weight.role == Role::trained});
+  }
+  return {model, std::move(variables)};
+}
+
+void save_tfjs(const fs::path& path, const TfjsModel& model) {
+  const NoGrad no_grad;
+  std::vector<tfjs::Weight> weights = model.definition().weights;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (model.variables_[i].defined()) weights[i].value = model.variables_[i].value();
+  }
+  tfjs::write_model(path, model.definition().document, std::move(weights));
+}
+
+}  // namespace reel::io

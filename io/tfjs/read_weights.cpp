@@ -1,0 +1,198 @@
+// A manifest is a list of groups. The shards of a group are one stream of bytes, in which its weights follow
+// each other without gaps.
+
+#include <algorithm>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include <reel/default_device.hpp>
+#include <reel/ops/cast.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/storage.hpp>
+
+#include "../reading.hpp"
+#include "weights.hpp"
+
+namespace reel::io::tfjs {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Decides which files a model may name.
+class Folder {
+ public:
+  explicit Folder(const fs::path& model) : folder_(model.parent_path()) {
+    // A download cache may hold the model and its shards as links into one other folder.
+    homes_ = {resolved(folder_ / "."), resolved(model).parent_path()};
+  }
+
+  fs::path admit(const std::string& name) {
+    const fs::path relative = fs::path(name).lexically_normal();
+    if (name.empty() || name.find('\0') != std::string::npos) reject("a shard has no valid path");
+    if (relative.has_root_path() || name.starts_with('\\') || name.find(':') != std::string::npos)
+      reject("the shard path '", name, "' is absolute; it must be relative to the model's folder");
+    if (*relative.begin() == ".." || name.find("..\\") != std::string::npos)
+      reject("the shard path '", name, "' leaves the model's folder");
+    fs::path path = folder_ / relative;
+    const fs::path real = resolved(path);
+    const auto holds = [&](const fs::path& home) {
+      return std::ranges::mismatch(home, real).in1 == home.end();
+    };
+    if (!real.empty() && std::ranges::none_of(homes_, holds))
+      reject("the shard path '", name, "' leaves the model's folder through a symbolic link");
+    // Else a small file could stand for any number of bytes.
+    if (!real.empty() && !seen_.insert(real).second) reject("the shard '", name, "' is listed twice");
+    return path;
+  }
+
+ private:
+  /// Empty for a file that is not there, which opening it will report.
+  static fs::path resolved(const fs::path& path) {
+    std::error_code ignored;
+    return fs::canonical(path, ignored);
+  }
+
+  fs::path folder_;
+  std::vector<fs::path> homes_;
+  std::set<fs::path> seen_;
+};
+
+/// The bytes of one group.
+class Stream {
+ public:
+  Stream(Folder& folder, const Field& paths) {
+    for (const Field& name : paths.items()) {
+      const InputFile file(folder.admit(name.text()));
+      const std::string start = read_start(file, 32);
+      // Weights have no signature, so these would pass for some.
+      if (start.starts_with("version https://git-lfs") || start.starts_with("<!DOCTYPE"))
+        refuse_format(file, "a weight shard");
+      shards_.emplace_back(file.path(), file.size());
+      left_ += file.size();
+    }
+  }
+
+  /// Call it before allocating that much.
+  void expect(std::uint64_t bytes) const {
+    if (bytes > left_)
+      reject("a shard is truncated: ", bytes, " more bytes are needed, and ", names(), " only ", left_);
+  }
+
+  void read(std::byte* to, std::uint64_t bytes) {
+    expect(bytes);
+    left_ -= bytes;
+    while (bytes > 0) {
+      const auto& [path, size] = shards_[index_];
+      if (!file_) file_.emplace(path);
+      const std::uint64_t part = std::min(bytes, size - offset_);
+      file_->read(offset_, to, part);
+      to += part;
+      bytes -= part;
+      offset_ += part;
+      if (offset_ < size) continue;
+      file_.reset();
+      offset_ = 0;
+      ++index_;
+    }
+  }
+
+  void expect_end() const {
+    if (left_ > 0)
+      reject(names(), " ", left_, " bytes more than the manifest describes; it is for other weights");
+  }
+
+ private:
+  std::string names() const {
+    if (shards_.empty()) return "the group has";
+    const std::string first = shards_.front().first.filename().string();
+    return shards_.size() == 1 ? first + " has"
+                               : first + " to " + shards_.back().first.filename().string() + " have";
+  }
+
+  std::vector<std::pair<fs::path, std::uint64_t>> shards_;
+  std::optional<InputFile> file_;
+  std::size_t index_ = 0;
+  std::uint64_t offset_ = 0;
+  std::uint64_t left_ = 0;
+};
+
+Tensor allocate(const Shape& shape, DType dtype) {
+  return storage::allocate(cpu().backend(), {shape, dtype}, "load_tfjs");
+}
+
+/// Each string is a 32-bit length and that many bytes.
+Tensor read_strings(Stream& stream, std::int64_t count) {
+  std::vector<std::byte> bytes;
+  const auto append = [&](std::size_t size) {
+    stream.expect(size);
+    bytes.resize(bytes.size() + size);
+    stream.read(bytes.data() + bytes.size() - size, size);
+  };
+  for (std::uint32_t length = 0; count-- > 0; append(length)) {
+    append(sizeof(length));
+    std::copy_n(bytes.end() - sizeof(length), sizeof(length), reinterpret_cast<std::byte*>(&length));
+  }
+  Tensor tensor = allocate(bytes.size(), DType::uint8);
+  std::ranges::copy(bytes, storage::address(tensor));
+  return tensor;
+}
+
+/// `dtype` is what a weight decodes to, and `quantization.dtype` is what the shard holds.
+Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
+  if (!entry["shape"].is_list()) reject("shape must be a list");
+  const Shape shape = entry["shape"].dims();
+  stored_bytes(path, "weight '" + entry["name"].text() + "'", shape, {});
+  if (entry["dtype"].text() == "string")
+    return {entry["name"].text(), read_strings(stream, shape.product()), shape};
+
+  const auto dtype = choose<DType>("dtype", entry["dtype"].text(),
+                                   {{"float32", DType::float32},
+                                    {"int32", DType::int32},
+                                    {"bool", DType::boolean},
+                                    {"complex64", DType::complex64}});
+  const Field quantization = entry["quantization"];
+  StoredType stored{dtype};
+  if (quantization.present()) {
+    stored = choose<StoredType>("the dtype of a quantization", quantization["dtype"].text(),
+                                {{"uint8", {DType::uint8}},
+                                 {"uint16", {DType::int32, Narrow::uint16}},
+                                 {"float16", {DType::float16}}});
+    if (dtype != DType::float32 && (dtype != DType::int32 || stored.dtype == DType::float16))
+      reject(dtype, " cannot be quantized as ", quantization["dtype"].text());
+  }
+  const std::uint64_t bytes = static_cast<std::uint64_t>(shape.product()) * stored.bytes();
+  stream.expect(bytes);
+  Tensor value = allocate(shape, stored.dtype);
+  stream.read(storage::address(value), bytes);
+  decode_in_place(value, stored, false);
+  if (quantization.present() && stored.dtype != DType::float16) {
+    // In float64, as JavaScript computes it.
+    value = cast(value, DType::float64) * quantization["scale"].number() + quantization["min"].number();
+    if (dtype == DType::int32) value = floor(std::move(value) + 0.5);
+  }
+  return {entry["name"].text(), cast(value, dtype)};
+}
+
+}  // namespace
+
+std::vector<Weight> read_weights(const fs::path& path, const Field& manifest) {
+  Folder folder(path);
+  std::vector<Weight> weights;
+  std::set<std::string_view> names;
+  for (const Field& group : manifest.items()) {
+    Stream stream(folder, group["paths"]);
+    for (const Field& entry : group["weights"].items()) {
+      const std::string& name =
+          within("a weight", [&]() -> const std::string& { return entry["name"].text(); });
+      Weight weight = within("weight '" + name + "'", [&] { return read_weight(path, stream, entry); });
+      if (entry["group"].text("") == "optimizer") continue;
+      if (!names.insert(name).second) reject("two weights are named '", name, "'");
+      weights.push_back(std::move(weight));
+    }
+    stream.expect_end();
+  }
+  return weights;
+}
+
+}  // namespace reel::io::tfjs

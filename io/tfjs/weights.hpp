@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <reel/tensor.hpp>
+
+#include "json.hpp"
+
+// The files of a model: model.json, and the shards that its `weightsManifest` describes.
+namespace reel::io::tfjs {
+
+/// What a weight is to the module.
+enum class Role : std::uint8_t {
+  none,    ///< No step reads it from a variable.
+  buffer,  ///< Not for an optimizer.
+  frozen,  ///< A parameter that starts out untrainable.
+  trained,
+};
+
+/// An entry of the manifest.
+struct Weight {
+  std::string name{};
+  Tensor value{};
+  /// Set for strings, whose `value` is the bytes that the shard has for them.
+  std::optional<Shape> strings{};
+  Role role = Role::none;
+};
+
+/// Reads a manifest's weights to the CPU, decoded. Those of an optimizer are left out.
+std::vector<Weight> read_weights(const std::filesystem::path& path, const Field& manifest);
+
+/// Writes the weights as one shard, and then `document`, with their manifest, as `path`.
+void write_model(const std::filesystem::path& path, Json document, std::vector<Weight> weights);
+
+}  // namespace reel::io::tfjs
