@@ -10,7 +10,8 @@
 #include <reel/ops/view.hpp>
 #include <reel/storage.hpp>
 
-#include "gzip_reader.hpp"
+#include "byte_reader.hpp"
+#include "formats.hpp"
 #include "reading.hpp"
 
 namespace reel::io {
@@ -55,9 +56,14 @@ fs::path find_file(const fs::path& folder, Split split, const std::string& conte
 
 }  // namespace
 
-Tensor load_idx(const fs::path& path) {
-  const InputFile file(path);
-  GzipReader reader(file);
+bool is_idx(std::string_view start) {
+  return start.starts_with("\x1f\x8b") ||
+         (start.size() > 2 && start[0] == 0 && start[1] == 0 && type_of(static_cast<unsigned char>(start[2])));
+}
+
+Contents read_idx(const InputFile& file, const LoadOptions& options) {
+  const fs::path& path = file.path();
+  ByteReader reader(file);
   std::array<unsigned char, 4> word{};
   const bool whole = reader.read(word.data(), word.size()) == word.size();
   const std::optional<StoredType> type = type_of(word[2]);
@@ -77,8 +83,10 @@ Tensor load_idx(const fs::path& path) {
   if (bytes > reader.most_bytes())
     refuse(path, "the file is truncated: shape ", shape, " takes ", bytes, " bytes, and the file has ",
            file.size());
+  if (reader.compressed()) check_decompressed_size(path, bytes, options.limits);
 
-  Tensor tensor = storage::allocate(cpu().backend(), {shape, type->dtype}, "load_idx");
+  const Destination destination(options.device);
+  const Tensor tensor = destination.allocate(shape, type->dtype);
   const std::size_t found = reader.read(storage::address(tensor), bytes);
   if (found < bytes)
     refuse(path, "the file is truncated: shape ", shape, " takes ", bytes, " bytes, and only ", found,
@@ -86,13 +94,17 @@ Tensor load_idx(const fs::path& path) {
   // Reading on also verifies a gzip stream's checksum.
   if (reader.read(word.data(), 1) != 0) refuse(path, "there is more data than its shape ", shape, " takes");
   decode_in_place(tensor, *type, true);
-  return tensor;
+  return {{{"", tensor.to(destination.device)}}, {{"", std::string(type->name())}}};
+}
+
+Tensor load_idx(const fs::path& path, const Limits& limits) {
+  return read_idx(InputFile(path), {.device = cpu(), .limits = limits}).tensors.at("");
 }
 
 LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOptions& options) {
   const fs::path image_path = find_file(folder, split, "images", "idx3-ubyte");
   const fs::path label_path = find_file(folder, split, "labels", "idx1-ubyte");
-  const Tensor images = load_idx(image_path);
+  const Tensor images = load_idx(image_path, options.limits);
   if (images.dtype() != DType::uint8 || images.rank() != 3 || images.size() == 0) {
     refuse(image_path, "it holds ", images.dtype(), " ", images.shape(),
            "; expected images: uint8 [count, height, width]");
@@ -100,7 +112,7 @@ LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOption
   if (!options.size.empty() && images.shape().slice(1, 3) != options.size) {
     refuse(image_path, "its images are ", images.shape().slice(1, 3), "; expected ", options.size);
   }
-  const Tensor labels = load_idx(label_path);
+  const Tensor labels = load_idx(label_path, options.limits);
   if (labels.dtype() != DType::uint8 || labels.shape() != Shape{images.shape()[0]}) {
     refuse(label_path, "it holds ", labels.dtype(), " ", labels.shape(), "; expected labels: uint8 [",
            images.shape()[0], "], one for each image in ", image_path.filename().string());

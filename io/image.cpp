@@ -9,6 +9,7 @@
 #include <reel/storage.hpp>
 
 #include "codecs.hpp"
+#include "formats.hpp"
 #include "reading.hpp"
 
 namespace reel::io {
@@ -88,8 +89,7 @@ Tensor decode(const fs::path& path, std::string_view bytes, const ImageOptions& 
 }
 
 void check_format(const fs::path& path, std::string_view start) {
-  if (!start.starts_with(png_magic) && !start.starts_with(jpeg_magic))
-    refuse_format(path, start, "a PNG or JPEG image");
+  if (!is_image(start)) refuse_format(path, start, "a PNG or JPEG image");
 }
 
 Raster to_raster(std::string_view op, const Tensor& image) {
@@ -143,6 +143,13 @@ void check_size(const fs::path& path, const Raster& raster, const Limits& limits
            limits.max_pixels);
   }
   check_decompressed_size(path, raster.height * raster.row_bytes(), limits);
+}
+
+bool is_image(std::string_view start) { return start.starts_with(png_magic) || start.starts_with(jpeg_magic); }
+
+Contents read_image(const InputFile& file, const LoadOptions& options) {
+  const Tensor image = decode(file.path(), read_all(file), {.device = options.device, .limits = options.limits});
+  return {{{"", image}}, {{"", image.dtype() == DType::uint8 ? "uint8" : "uint16"}}};
 }
 
 Tensor load_image(const fs::path& path, const ImageOptions& options) {

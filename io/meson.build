@@ -12,11 +12,13 @@ subdir('tfjs')
 
 io_library = library(
   'reel-io',
+  'byte_reader.cpp',
   'exif.cpp',
-  'gzip_reader.cpp',
   'idx.cpp',
   'image.cpp',
   'jpeg.cpp',
+  'npy_header.cpp',
+  'numpy.cpp',
   'pipeline_cache.cpp',
   'png.cpp',
   'progress_bar.cpp',
@@ -25,6 +27,8 @@ io_library = library(
   'system.cpp',
   'tensor_file.cpp',
   tfjs_sources,
+  'text.cpp',
+  'zip.cpp',
   include_directories: [io_include, nn_include],
   link_with: reel_library,
   dependencies: [zlib, json, png, jpeg],

@@ -10,10 +10,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include <reel/backend.hpp>
-#include <reel/default_device.hpp>
+#include <reel/storage.hpp>
 
+#include "formats.hpp"
 #include "reading.hpp"
+#include "text.hpp"
 
 namespace reel::io {
 namespace {
@@ -29,7 +30,7 @@ struct TypeName {
 };
 
 /// Of those that become one dtype, the first is the one that is written.
-constexpr std::array<TypeName, 13> type_names{{
+constexpr auto type_names = std::to_array<TypeName>({
     {"BOOL", {DType::boolean}},
     {"U8", {DType::uint8}},
     {"I32", {DType::int32}},
@@ -43,7 +44,13 @@ constexpr std::array<TypeName, 13> type_names{{
     {"I16", {DType::int32, Narrow::int16}},
     {"U16", {DType::int32, Narrow::uint16}},
     {"U32", {DType::int64, Narrow::uint32}},
-}};
+    {"U64", {DType::int64, Narrow::uint64}},
+    {"F8_E4M3", {DType::float16, Narrow::float8_e4m3fn}},
+    {"F8_E4M3FNUZ", {DType::float16, Narrow::float8_e4m3fnuz}},
+    {"F8_E5M2", {DType::float16, Narrow::float8_e5m2}},
+    {"F8_E5M2FNUZ", {DType::float16, Narrow::float8_e5m2fnuz}},
+    {"F8_E8M0", {DType::bfloat16, Narrow::float8_e8m0fnu}},
+});
 
 /// A tensor as the header describes it.
 struct Entry {
@@ -55,12 +62,12 @@ struct Entry {
 };
 
 Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_t& length) {
-  std::array<char, 9> start{};
-  if (file.size() >= start.size()) file.read(0, start.data(), start.size());
-  if (start[8] != '{') refuse_format(file, "a safetensors file");
+  const std::string start = read_start(file, 9);
+  if (!start.empty() && start.size() < 9) refuse(file.path(), "the file is truncated within its header");
+  if (!start.ends_with('{')) refuse_format(file, "a safetensors file");
   file.read(0, &length, sizeof(length));
   if (length > file.size() - 8)
-    refuse(file.path(), "the file is truncated: its header takes ", length, " bytes, and the file has ",
+    refuse(file.path(), "the file is truncated: its header takes ", std::to_string(length), " bytes, and the file has ",
            file.size());
   check_header_size(file.path(), length, options.limits);
   std::string text(length, '\0');
@@ -74,7 +81,7 @@ Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_
 }
 
 Entry parse_entry(const fs::path& path, const std::string& name, const Json& json) {
-  const std::string what = "tensor '" + name + "'";
+  const std::string what = "tensor " + quote(name);
   const auto sizes = [&](const char* key) {
     const auto found = json.find(key);
     const auto is_size = [](const Json& value) {
@@ -89,7 +96,7 @@ Entry parse_entry(const fs::path& path, const std::string& name, const Json& jso
   if (dtype == json.end() || !dtype->is_string()) refuse(path, what, " has no valid dtype");
   const auto* known = std::ranges::find(type_names, dtype->get<std::string>(), &TypeName::name);
   if (known == type_names.end())
-    refuse(path, what, " has the dtype ", dtype->get<std::string>(), ", which Reel cannot read");
+    refuse(path, what, " has the dtype ", quote(dtype->get<std::string>()), ", which Reel cannot read");
   const std::vector<std::int64_t> shape = sizes("shape");
   if (shape.size() > max_rank)
     refuse(path, what, " has ", shape.size(), " axes, and a tensor can have at most ", max_rank);
@@ -115,30 +122,39 @@ Metadata parse_metadata(const fs::path& path, const Json& json) {
   return json.get<Metadata>();
 }
 
-/// Sorts the entries as they lie in the file. With these checks, they need no more memory than the file's
-/// size allows.
+/// Sorts the entries as they lie in the file, whose data they must cover exactly. So they need no more memory
+/// than the file's size allows, and none is lost to a repeated name.
 void check_ranges(const fs::path& path, std::vector<Entry>& entries, std::uint64_t available) {
   std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   const Entry* previous = nullptr;
+  std::uint64_t covered = 0;
   for (const Entry& entry : entries) {
     if (entry.end > available) {
-      refuse(path, "the file is truncated: tensor '", entry.name, "' ends at byte ", entry.end,
+      refuse(path, "the file is truncated: tensor ", quote(entry.name), " ends at byte ", entry.end,
              " of the data, which has ", available);
     }
     if (entry.begin == entry.end) continue;
     if (previous != nullptr && entry.begin < previous->end)
-      refuse(path, "tensors '", previous->name, "' and '", entry.name, "' overlap");
+      refuse(path, "tensors ", quote(previous->name), " and ", quote(entry.name), " overlap");
     previous = &entry;
+    covered += entry.end - entry.begin;
   }
+  if (covered < available)
+    refuse(path, "the file is corrupt: ", available - covered, " bytes of its data belong to no tensor");
 }
 
 }  // namespace
 
-Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
-  const InputFile file(path);
+// No header is as long as 2^32 bytes.
+bool is_safetensors(std::string_view start) {
+  return start.size() > 8 && start.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
+}
+
+Contents read_safetensors(const InputFile& file, const LoadOptions& options) {
+  const fs::path& path = file.path();
   std::uint64_t header_bytes = 0;
   const Json header = read_header(file, options, header_bytes);
-  Safetensors result;
+  Contents result;
   std::vector<Entry> entries;
   for (auto item = header.begin(); item != header.end(); ++item) {
     if (item.key() == metadata_key) {
@@ -149,16 +165,22 @@ Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
   }
   check_ranges(path, entries, file.size() - 8 - header_bytes);
 
-  const Device device = options.device.defined() ? options.device : default_device();
-  const Device host = device.backend().info().host_memory ? device : cpu();
+  const Destination destination(options.device);
   for (const Entry& entry : entries) {
-    const Tensor tensor =
-        storage::allocate(host.backend(), {entry.shape, entry.type.dtype}, "load_safetensors");
+    if (options.select && !options.select(entry.name)) continue;
+    const Tensor tensor = destination.allocate(entry.shape, entry.type.dtype);
     file.read(8 + header_bytes + entry.begin, storage::address(tensor), entry.end - entry.begin);
     decode_in_place(tensor, entry.type, false);
-    result.tensors.emplace(entry.name, tensor.to(device));
+    check_lossless(path, "tensor " + quote(entry.name), tensor, entry.type);
+    result.tensors.emplace(entry.name, tensor.to(destination.device));
+    result.stored_dtypes.emplace(entry.name, entry.type.name());
   }
   return result;
+}
+
+Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
+  Contents contents = read_safetensors(InputFile(path), options);
+  return {std::move(contents.tensors), std::move(contents.metadata)};
 }
 
 void save_safetensors(const fs::path& path, const NamedTensors& tensors, const Metadata& metadata) {
@@ -200,10 +222,7 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
   file.write(&length, sizeof(length));
   file.write(text.data(), text.size());
   for (const auto* named : order) {
-    const Tensor& tensor = named->second;
-    const Tensor host = storage::backend(tensor).info().host_memory
-                            ? storage::dense(tensor)
-                            : storage::transfer(tensor, cpu().backend());
+    const Tensor host = on_host(named->second);
     file.write(storage::address(host), bytes_of(host));
   }
   file.commit();

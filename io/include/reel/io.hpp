@@ -5,6 +5,7 @@
 #include <reel/io/file.hpp>
 #include <reel/io/idx.hpp>
 #include <reel/io/image.hpp>
+#include <reel/io/numpy.hpp>
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/io/progress_bar.hpp>
 #include <reel/io/safetensors.hpp>

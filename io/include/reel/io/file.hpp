@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include <reel/device.hpp>
@@ -33,6 +34,8 @@ struct LoadOptions {
   /// Where the tensors go. By default the thread's default device.
   Device device{};
   Limits limits{};
+  /// Which tensors of a safetensors or .npz file are read, by name. By default all.
+  std::function<bool(const std::string& name)> select{};
 };
 
 /// Throws the `FileError` that saving to `path` would, and leaves nothing behind. Call it before long work

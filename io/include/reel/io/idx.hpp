@@ -10,7 +10,7 @@ namespace reel::io {
 
 /// The tensor in an IDX file, the format of MNIST, plain or gzipped. It is on `cpu()`, with the file's dtype;
 /// signed bytes and 16-bit integers become int32.
-Tensor load_idx(const std::filesystem::path& path);
+Tensor load_idx(const std::filesystem::path& path, const Limits& limits = {});
 
 /// The two parts of MNIST.
 enum class Split : std::uint8_t { train, test };
@@ -29,6 +29,7 @@ struct MnistOptions {
   Dims size{28, 28};
   /// Labels must be below this.
   int classes = 10;
+  Limits limits{};
 };
 
 /// One part of MNIST or Fashion-MNIST, from a folder that has the files under their usual names, such as

@@ -1,16 +1,32 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include <reel/io/safetensors.hpp>
 #include <reel/named_tensors.hpp>
 
 namespace reel::io {
 
-/// Writes tensors in the format that the extension names: `.safetensors`. Any other is refused.
+/// Writes tensors in the format that the extension names: `.safetensors`, `.npz`, or for exactly one tensor
+/// `.npy`. Any other is refused.
 void save(const std::filesystem::path& path, const NamedTensors& tensors);
 
-/// Reads the tensors in a safetensors file, whatever it is called.
+/// Reads the tensors in a safetensors, .npz, .npy, IDX, PNG or JPEG file, whatever it is called. The last four
+/// hold one tensor, whose name is empty.
 NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// A file's tensors, and what else it says.
+struct Contents {
+  NamedTensors tensors{};
+  /// Each tensor's type in the file, by its NumPy or PyTorch name, such as "uint16".
+  std::map<std::string, std::string> stored_dtypes{};
+  /// Only safetensors has any.
+  Metadata metadata{};
+};
+
+/// Like `load`, for tools that show or convert files.
+Contents load_contents(const std::filesystem::path& path, const LoadOptions& options = {});
 
 }  // namespace reel::io

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+
+#include <reel/io/file.hpp>
+#include <reel/named_tensors.hpp>
+
+namespace reel::io {
+
+/// The array in an .npy file of any version, byte order and memory order. int8, int16 and uint16 become
+/// int32; uint32 and uint64 become int64; complex128 becomes float64 with a last axis of 2. Objects, which are
+/// pickles, and text, dates and records are refused.
+Tensor load_npy(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// Writes a tensor of any device and layout as an .npy file, atomically. bfloat16, which NumPy lacks, is
+/// written as float32.
+void save_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+/// The arrays in an .npz file, compressed or not, each as `load_npy` would give it.
+NamedTensors load_npz(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// How an .npz file is written.
+struct NpzOptions {
+  /// Whether the arrays are deflated, as by `numpy.savez_compressed`.
+  bool compress = false;
+};
+
+/// Writes tensors as an .npz file, atomically, each as `save_npy` would.
+void save_npz(const std::filesystem::path& path, const NamedTensors& tensors, const NpzOptions& options = {});
+
+}  // namespace reel::io

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Text from files, whatever the process's locale.
+namespace reel::io {
+
+bool is_utf8(std::string_view text);
+
+struct DecodedText {
+  /// UTF-8, without a byte-order mark.
+  std::string text;
+  /// Whether some bytes were no Unicode, and were taken for Windows-1252.
+  bool guessed = false;
+};
+
+/// Decodes UTF-8, UTF-16, UTF-32 with a byte-order mark, or else Windows-1252.
+DecodedText decode_text(std::string bytes);
+
+/// With the ASCII letters in lower case.
+std::string lower(std::string_view text);
+
+/// A file's text for a message: in quotes, shortened, on one line, and with nothing that steers a terminal.
+std::string quote(std::string_view text);
+
+}  // namespace reel::io
