@@ -9,5 +9,6 @@
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/io/progress_bar.hpp>
 #include <reel/io/safetensors.hpp>
+#include <reel/io/table.hpp>
 #include <reel/io/tensor_file.hpp>
 #include <reel/io/tfjs.hpp>

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <reel/io/table.hpp>
+
+#include "../byte_reader.hpp"
+#include "../reading.hpp"
+#include "../text.hpp"
+#include "columns.hpp"
+
+namespace reel::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string read_bytes(const InputFile& file, const Limits& limits) {
+  ByteReader reader(file);
+  if (!reader.compressed()) return read_all(file);
+  std::string bytes;
+  std::array<char, 1U << 14U> piece{};
+  while (const std::size_t count = reader.read(piece.data(), piece.size())) {
+    check_decompressed_size(file.path(), bytes.size() + count, limits);
+    bytes.append(piece.data(), count);
+  }
+  return bytes;
+}
+
+/// Refuses what is no text, and the texts that downloads leave in the place of a file.
+void check_text(const fs::path& path, std::string_view raw_start, std::string_view text) {
+  const std::string_view start = text.substr(0, 4096);
+  const auto is_control = [](char c) { return c > 0 && c < '\t'; };
+  const std::string opening = lower(start.substr(0, 32));
+  if (std::cmp_greater(std::ranges::count_if(start, is_control), start.size() / 200) ||
+      opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") || opening.starts_with("<html"))
+    refuse_format(path, raw_start, "a CSV or TSV file");
+}
+
+}  // namespace
+
+Table load_csv(const fs::path& path, const CsvOptions& options) {
+  if (options.decimal != 0 && options.decimal != '.' && options.decimal != ',')
+    detail::fail("load_csv", "the decimal mark is ", quote({&options.decimal, 1}), "; expected '.' or ','");
+  if (std::string_view("\"\r\n").find(options.separator) != std::string::npos)
+    detail::fail("load_csv", "the separator cannot be a quote or a line break");
+
+  std::string bytes = read_bytes(InputFile(path), options.limits);
+  const std::string start = bytes.substr(0, 64);
+  const DecodedText decoded = decode_text(std::move(bytes));
+  check_text(path, start, decoded.text);
+  const csv::Sheet sheet = csv::split(path, decoded.text, options);
+  const csv::Grid grid = csv::find_grid(sheet, options);
+  Table table = csv::read_columns(sheet, grid, options);
+  if (decoded.guessed) table.notes.emplace_back("the text is not Unicode, and was read as Windows-1252");
+  return table;
+}
+
+}  // namespace reel::io
