@@ -57,8 +57,8 @@ fs::path find_file(const fs::path& folder, Split split, const std::string& conte
 }  // namespace
 
 bool is_idx(std::string_view start) {
-  return start.starts_with("\x1f\x8b") ||
-         (start.size() > 2 && start[0] == 0 && start[1] == 0 && type_of(static_cast<unsigned char>(start[2])));
+  return start.starts_with("\x1f\x8b") || (start.size() > 2 && start[0] == 0 && start[1] == 0 &&
+                                           type_of(static_cast<unsigned char>(start[2])));
 }
 
 Contents read_idx(const InputFile& file, const LoadOptions& options) {

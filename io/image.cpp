@@ -145,10 +145,13 @@ void check_size(const fs::path& path, const Raster& raster, const Limits& limits
   check_decompressed_size(path, raster.height * raster.row_bytes(), limits);
 }
 
-bool is_image(std::string_view start) { return start.starts_with(png_magic) || start.starts_with(jpeg_magic); }
+bool is_image(std::string_view start) {
+  return start.starts_with(png_magic) || start.starts_with(jpeg_magic);
+}
 
 Contents read_image(const InputFile& file, const LoadOptions& options) {
-  const Tensor image = decode(file.path(), read_all(file), {.device = options.device, .limits = options.limits});
+  const Tensor image =
+      decode(file.path(), read_all(file), {.device = options.device, .limits = options.limits});
   return {{{"", image}}, {{"", image.dtype() == DType::uint8 ? "uint8" : "uint16"}}};
 }
 

@@ -86,7 +86,9 @@ class Parser {
   }
 
   std::string_view string() {
-    const std::size_t end = accept("'") ? rest_.find('\'') : accept("\"") ? rest_.find('"') : std::string::npos;
+    const std::size_t end = accept("'")    ? rest_.find('\'')
+                            : accept("\"") ? rest_.find('"')
+                                           : std::string::npos;
     if (end == std::string::npos) malformed("a string");
     const std::string_view text = rest_.substr(0, end);
     rest_.remove_prefix(end + 1);
@@ -108,10 +110,13 @@ class Parser {
     const std::string_view name = string();
     header_.big_endian = name.starts_with('>');
     const std::string_view code = name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0);
-    if (code.starts_with('O')) refuse(path_, what_, " holds pickled Python objects, which could run any code");
+    if (code.starts_with('O'))
+      refuse(path_, what_, " holds pickled Python objects, which could run any code");
     const auto* known = std::ranges::find(type_codes, code, &TypeCode::code);
     if (known == type_codes.end()) {
-      const char* kind = code.find_first_of("US") == 0 ? " (text)" : code.find_first_of("Mm") == 0 ? " (times)" : "";
+      const char* kind = code.find_first_of("US") == 0   ? " (text)"
+                         : code.find_first_of("Mm") == 0 ? " (times)"
+                                                         : "";
       refuse(path_, what_, " has the dtype ", quote(name), kind, ", which no tensor can hold");
     }
     header_.type = known->type;
@@ -131,7 +136,8 @@ NpyHeader parse_npy_header(const std::filesystem::path& path, std::string_view w
 }
 
 std::string format_npy_header(DType dtype, const Shape& shape) {
-  const auto* known = std::ranges::find(type_codes, dtype, [](const TypeCode& code) { return code.type.dtype; });
+  const auto* known =
+      std::ranges::find(type_codes, dtype, [](const TypeCode& code) { return code.type.dtype; });
   std::string sizes;
   for (const std::int64_t size : shape) sizes.append(sizes.empty() ? "" : ", ").append(std::to_string(size));
   return detail::join({"{'descr': '", size_of(dtype) == 1 ? "|" : "<", known->code,

@@ -34,14 +34,16 @@ class ArraySource {
                 place.deflated ? ByteReader::Packing::deflate : ByteReader::Packing::plain),
         left_(place.size),
         summed_(summed) {
-    if (left_ > reader_.most_bytes()) refuse(path, "the archive is corrupt: ", what, " cannot be as long as it says");
+    if (left_ > reader_.most_bytes())
+      refuse(path, "the archive is corrupt: ", what, " cannot be as long as it says");
   }
 
   std::uint64_t left() const noexcept { return left_; }
   std::uint32_t checksum() const noexcept { return checksum_; }
 
   void read(void* to, std::uint64_t bytes) {
-    if (bytes > left_ || reader_.read(to, bytes) < bytes) refuse(path, "the file is truncated: ", what, " breaks off");
+    if (bytes > left_ || reader_.read(to, bytes) < bytes)
+      refuse(path, "the file is truncated: ", what, " breaks off");
     left_ -= bytes;
     if (summed_) checksum_ = extend_checksum(checksum_, {static_cast<const char*>(to), bytes});
   }
@@ -74,7 +76,8 @@ NpyHeader read_header(ArraySource& source, const Limits& limits) {
   return parse_npy_header(source.path, source.what, source.read_text(length));
 }
 
-void read_array(ArraySource& source, const std::string& name, const LoadOptions& options, Contents& contents) {
+void read_array(ArraySource& source, const std::string& name, const LoadOptions& options,
+                Contents& contents) {
   const NpyHeader header = read_header(source, options.limits);
   const int rank = header.shape.size();
   if (header.pairs && rank == max_rank)
@@ -84,7 +87,8 @@ void read_array(ArraySource& source, const std::string& name, const LoadOptions&
   if (header.pairs) stored.push_back(2);
   const std::uint64_t bytes = stored_bytes(source.path, source.what, stored, header.type);
   if (bytes != source.left()) {
-    refuse(source.path, bytes > source.left() ? "the file is truncated: " : "there is too much data: ", source.what,
+    refuse(source.path,
+           bytes > source.left() ? "the file is truncated: " : "there is too much data: ", source.what,
            " of shape ", header.shape, " takes ", bytes, " bytes, and ", source.left(), " are there");
   }
 
@@ -107,8 +111,9 @@ void read_array(ArraySource& source, const std::string& name, const LoadOptions&
 void check_kind(const fs::path& path, const std::vector<ZipMember>& members) {
   for (const ZipMember& member : members) {
     if (member.name.ends_with("data.pkl")) {
-      refuse(path, "it is a pickle from torch.save, which could run any code; save the state dict with "
-                   "safetensors.torch.save_file");
+      refuse(path,
+             "it is a pickle from torch.save, which could run any code; save the state dict with "
+             "safetensors.torch.save_file");
     }
     if (member.name == "xl/workbook.xml") refuse(path, "it is an Excel workbook; save it as CSV");
   }

@@ -54,14 +54,17 @@ void widen(std::byte* data, std::size_t count, const F& convert = {}) {
 /// "uz" has NaN in the place of -0.
 std::uint16_t float8_bits(Narrow type, int bits) {
   if (type == Narrow::float8_e5m2) return static_cast<std::uint16_t>(bits * 256);
-  if (type == Narrow::float8_e8m0fnu) return bits == 0xff ? 0x7fc0 : static_cast<std::uint16_t>(std::max(bits * 128, 64));
+  if (type == Narrow::float8_e8m0fnu)
+    return bits == 0xff ? 0x7fc0 : static_cast<std::uint16_t>(std::max(bits * 128, 64));
   const bool uz = type != Narrow::float8_e4m3fn;
   if (uz ? bits == 0x80 : bits % 128 == 0x7f) return 0x7e00;
   const int steps = type == Narrow::float8_e5m2fnuz ? 4 : 8;
   const int bias = 64 / steps - (uz ? 0 : 1);
   const int exponent = bits % 128 / steps;
-  const float significand = static_cast<float>(bits % steps + (exponent > 0 ? steps : 0)) / static_cast<float>(steps);
-  return Float16::from(std::ldexp(bits < 128 ? significand : -significand, std::max(exponent, 1) - bias)).bits;
+  const float significand =
+      static_cast<float>(bits % steps + (exponent > 0 ? steps : 0)) / static_cast<float>(steps);
+  return Float16::from(std::ldexp(bits < 128 ? significand : -significand, std::max(exponent, 1) - bias))
+      .bits;
 }
 
 void widen_float8(std::byte* data, std::size_t count, Narrow type) {
@@ -213,7 +216,8 @@ void check_lossless(const std::filesystem::path& path, std::string_view what, co
   if (type.narrow != Narrow::uint64) return;
   for (const std::int64_t value : std::span(storage::address<std::int64_t>(tensor), tensor.size())) {
     if (value < 0)
-      refuse(path, what, " has the uint64 value ", std::to_string(static_cast<std::uint64_t>(value)), ", which int64 cannot hold");
+      refuse(path, what, " has the uint64 value ", std::to_string(static_cast<std::uint64_t>(value)),
+             ", which int64 cannot hold");
   }
 }
 

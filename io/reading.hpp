@@ -61,7 +61,17 @@ std::string extension_of(const std::filesystem::path& path);
 
 /// The types that files have and Reel lacks.
 enum class Narrow : std::uint8_t {
-  no, int8, int16, uint16, uint32, uint64, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, float8_e8m0fnu
+  no,
+  int8,
+  int16,
+  uint16,
+  uint32,
+  uint64,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu
 };
 
 /// The type of a file's elements.

@@ -67,8 +67,8 @@ Json read_header(const InputFile& file, const LoadOptions& options, std::uint64_
   if (!start.ends_with('{')) refuse_format(file, "a safetensors file");
   file.read(0, &length, sizeof(length));
   if (length > file.size() - 8)
-    refuse(file.path(), "the file is truncated: its header takes ", std::to_string(length), " bytes, and the file has ",
-           file.size());
+    refuse(file.path(), "the file is truncated: its header takes ", std::to_string(length),
+           " bytes, and the file has ", file.size());
   check_header_size(file.path(), length, options.limits);
   std::string text(length, '\0');
   file.read(8, text.data(), text.size());

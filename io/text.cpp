@@ -74,7 +74,8 @@ bool has_zeros_at(std::string_view bytes, std::size_t parity) {
   const std::string_view start = bytes.substr(0, 4096);
   std::size_t there = 0;
   std::size_t elsewhere = 0;
-  for (std::size_t i = 0; i < start.size(); ++i) (i % 2 == parity ? there : elsewhere) += start[i] == 0 ? 1 : 0;
+  for (std::size_t i = 0; i < start.size(); ++i)
+    (i % 2 == parity ? there : elsewhere) += start[i] == 0 ? 1 : 0;
   return there > start.size() / 5 && elsewhere <= there / 8;
 }
 

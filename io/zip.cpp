@@ -71,10 +71,13 @@ std::string find_directory(const InputFile& file, const Limits& limits) {
   constexpr std::size_t end_bytes = 22;
   constexpr std::size_t locator_bytes = 20;
   constexpr std::size_t longest_comment = 0xffff;
-  const std::uint64_t tail_bytes = std::min<std::uint64_t>(file.size(), locator_bytes + end_bytes + longest_comment);
+  const std::uint64_t tail_bytes =
+      std::min<std::uint64_t>(file.size(), locator_bytes + end_bytes + longest_comment);
   const std::string tail = read_range(file, file.size() - tail_bytes, tail_bytes);
-  const std::size_t end = tail.size() < end_bytes ? std::string::npos : tail.rfind(end_signature, tail.size() - end_bytes);
-  if (end == std::string::npos) refuse(file.path(), "the file is truncated: the zip archive has no directory");
+  const std::size_t end =
+      tail.size() < end_bytes ? std::string::npos : tail.rfind(end_signature, tail.size() - end_bytes);
+  if (end == std::string::npos)
+    refuse(file.path(), "the file is truncated: the zip archive has no directory");
 
   Fields record(file.path(), std::string_view(tail).substr(end + 12));
   std::uint64_t bytes = record.number(4);
@@ -122,7 +125,8 @@ ZipMember read_entry(const fs::path& path, Fields& directory) {
   if (!is_utf8(member.name)) refuse(path, "the name of a member is not UTF-8");
   if (encrypted) refuse(path, "member ", quote(member.name), " is encrypted");
   if (method != 0 && !member.deflated)
-    refuse(path, "member ", quote(member.name), " is compressed by method ", method, "; expected deflate or none");
+    refuse(path, "member ", quote(member.name), " is compressed by method ", method,
+           "; expected deflate or none");
   return member;
 }
 
@@ -195,7 +199,8 @@ std::vector<ZipMember> read_zip_directory(const InputFile& file, const Limits& l
 std::uint32_t extend_checksum(std::uint32_t so_far, std::string_view bytes) {
   // To zlib, a null pointer asks for the initial value.
   if (bytes.empty()) return so_far;
-  return static_cast<std::uint32_t>(crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  return static_cast<std::uint32_t>(
+      crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
 void ZipWriter::write(std::string_view bytes) {
@@ -217,14 +222,22 @@ void ZipWriter::add(const std::string& name, std::span<const std::string_view> p
 
   constexpr std::uint64_t utf8_flag = 0x800;
   constexpr std::uint64_t first_day_of_1980 = 0x21;
-  const std::string fields = pack({{45, 2}, {utf8_flag, 2}, {deflated ? deflate_method : 0, 2}, {0, 2}, {first_day_of_1980, 2},
-                                   {checksum, 4}, {all_ones, 4}, {all_ones, 4}, {name.size(), 2}});
+  const std::string fields = pack({{45, 2},
+                                   {utf8_flag, 2},
+                                   {deflated ? deflate_method : 0, 2},
+                                   {0, 2},
+                                   {first_day_of_1980, 2},
+                                   {checksum, 4},
+                                   {all_ones, 4},
+                                   {all_ones, 4},
+                                   {name.size(), 2}});
   // Made on Unix, as a file that all may read.
   directory_ += std::string(directory_signature) + pack({{45, 1}, {3, 1}}) + fields +
                 pack({{28, 2}, {0, 6}, {0100644U << 16U, 4}, {all_ones, 4}}) + name +
                 pack({{zip64_tag, 2}, {24, 2}}) + sizes + pack({{written_, 8}});
   ++members_;
-  write(std::string(local_signature) + fields + pack({{20, 2}}) + name + pack({{zip64_tag, 2}, {16, 2}}) + sizes);
+  write(std::string(local_signature) + fields + pack({{20, 2}}) + name + pack({{zip64_tag, 2}, {16, 2}}) +
+        sizes);
   if (deflated) {
     write(packed);
   } else {
@@ -243,8 +256,12 @@ void ZipWriter::commit() {
     write(std::string(locator_signature) + pack({{0, 4}, {offset + bytes, 8}, {1, 4}}));
   }
   const std::uint64_t count = std::min<std::uint64_t>(members_, 0xffff);
-  write(std::string(end_signature) +
-        pack({{0, 4}, {count, 2}, {count, 2}, {std::min(bytes, all_ones), 4}, {std::min(offset, all_ones), 4}, {0, 2}}));
+  write(std::string(end_signature) + pack({{0, 4},
+                                           {count, 2},
+                                           {count, 2},
+                                           {std::min(bytes, all_ones), 4},
+                                           {std::min(offset, all_ones), 4},
+                                           {0, 2}}));
   file_.commit();
 }
 

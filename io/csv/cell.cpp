@@ -15,10 +15,12 @@ using Words = std::span<const std::string_view>;
 using namespace std::string_view_literals;
 
 /// Old programs end a file with 0x1a, fixed-width exports pad with NUL, and joined files keep their marks.
-constexpr std::array blanks{" "sv, "\t"sv, "\0"sv, "\x1a"sv, "\u00a0"sv, "\u2009"sv, "\u200b"sv, "\u202f"sv, "\u3000"sv, "\ufeff"sv};
+constexpr std::array blanks{" "sv,      "\t"sv,     "\0"sv,     "\x1a"sv,   "\u00a0"sv,
+                            "\u2009"sv, "\u200b"sv, "\u202f"sv, "\u3000"sv, "\ufeff"sv};
 constexpr std::array group_marks{" "sv, "'"sv, "\u00a0"sv, "\u2009"sv, "\u202f"sv, "’"sv};
 constexpr std::array minus_signs{"-"sv, "−"sv, "–"sv};
-constexpr std::array currencies{"$"sv, "€"sv, "£"sv, "¥"sv, "₹"sv, "₩"sv, "₽"sv, "R$"sv, "US$"sv, "CHF "sv, "EUR "sv, "USD "sv};
+constexpr std::array currencies{"$"sv, "€"sv,  "£"sv,   "¥"sv,    "₹"sv,    "₩"sv,
+                                "₽"sv, "R$"sv, "US$"sv, "CHF "sv, "EUR "sv, "USD "sv};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -49,7 +51,8 @@ std::optional<double> read_digits(std::string_view text, char decimal) {
   const std::array other_mark{decimal == '.' ? ","sv : "."sv};
   // The first group has 1 to 3 digits and the last has 3. In India those between have 2.
   std::size_t group = 3;
-  for (bool first = true; !take(text, other_mark).empty() || !take(text, group_marks).empty(); first = false) {
+  for (bool first = true; !take(text, other_mark).empty() || !take(text, group_marks).empty();
+       first = false) {
     if (first && (plain.empty() || plain.size() > 3 || plain[0] == '0')) return std::nullopt;
     const std::string_view digits = take_digits(text);
     group = digits.size();
@@ -91,7 +94,8 @@ std::string_view trim(std::string_view text) {
   while (!text.empty() && !visible(text.front()) && !take(text, blanks).empty()) {
   }
   while (!text.empty() && !visible(text.back())) {
-    const auto* blank = std::ranges::find_if(blanks, [&](std::string_view word) { return text.ends_with(word); });
+    const auto* blank =
+        std::ranges::find_if(blanks, [&](std::string_view word) { return text.ends_with(word); });
     if (blank == blanks.end()) break;
     text.remove_suffix(blank->size());
   }
@@ -147,8 +151,9 @@ bool is_empty(std::string_view text, std::span<const std::string> missing) {
 }
 
 bool is_missing_number(std::string_view text) {
-  constexpr std::array words{"na"sv, "n/a"sv, "n.a."sv, "<na>"sv, "nan"sv,  "-nan"sv, "null"sv, "none"sv, "\\n"sv, "?"sv,
-                             "."sv,  ".."sv,  "-"sv,    "--"sv,   "–"sv,    "—"sv,    "#n/a"sv, "#nv"sv};
+  constexpr std::array words{"na"sv,   "n/a"sv,  "n.a."sv, "<na>"sv, "nan"sv,  "-nan"sv,
+                             "null"sv, "none"sv, "\\n"sv,  "?"sv,    "."sv,    ".."sv,
+                             "-"sv,    "--"sv,   "–"sv,    "—"sv,    "#n/a"sv, "#nv"sv};
   const bool spreadsheet_error = text.starts_with('#') && (text.ends_with('!') || text.ends_with('?'));
   return spreadsheet_error || is_one_of(text, words);
 }

@@ -43,7 +43,11 @@ struct Undecided {
 class Builder {
  public:
   Builder(const Sheet& sheet, const Grid& grid, const CsvOptions& options)
-      : sheet_(sheet), grid_(grid), options_(options), cells_(grid.rows.size()), table_{.notes = grid.notes} {}
+      : sheet_(sheet),
+        grid_(grid),
+        options_(options),
+        cells_(grid.rows.size()),
+        table_{.notes = grid.notes} {}
 
   Table build() {
     // Column by column, with a cursor in each row, so that the cells need no memory of their own.
@@ -71,7 +75,8 @@ class Builder {
  private:
   Place at(std::size_t row) const { return {grid_.rows[row].line, cells_[row].text}; }
   std::string describe(const Place& place) const {
-    return detail::join({"line ", place.line, ", column ", place_, " (", quote(name_), "): ", quote(place.text)});
+    return detail::join(
+        {"line ", place.line, ", column ", place_, " (", quote(name_), "): ", quote(place.text)});
   }
 
   Column read_categories() const {
@@ -137,7 +142,11 @@ class Builder {
       const bool is_word = !number.valid() || number.unit != unit;
       ++(is_word ? word_count : number_count);
       if (is_word && words.size() < many_words) words.insert(cells_[row].text);
-      Place* kind = is_word ? &word : !number.with_comma ? &only_point : !number.with_point ? &only_comma : number.ambiguous() ? &ambiguous : nullptr;
+      Place* kind = is_word              ? &word
+                    : !number.with_comma ? &only_point
+                    : !number.with_point ? &only_comma
+                    : number.ambiguous() ? &ambiguous
+                                         : nullptr;
       if (kind != nullptr && !*kind) *kind = at(row);
     }
     if (word) {
@@ -147,31 +156,39 @@ class Builder {
       const bool few_words = words.size() < many_words;
       const bool mostly = number_count > word_count;
       const bool named_unit = !Number{0., 0., unit}.certain();
-      const bool measured = named_unit ? mostly && fractions
-                            : fractions ? mostly || (few_words && number_count >= words.size()) : mostly && few_words;
+      const bool measured = named_unit  ? mostly && fractions
+                            : fractions ? mostly || (few_words && number_count >= words.size())
+                                        : mostly && few_words;
       if (!measured) return std::nullopt;
       refuse(sheet_.path, describe(word), " is not a number", unit.empty() ? "" : " of ", unit,
-             ", unlike others in the column; mend it, skip the line, list it as missing, or make the column categorical");
+             ", unlike others in the column; mend it, skip the line, list it as missing, or make the column "
+             "categorical");
     }
 
-    if (options_.decimal == '.' && only_comma) refuse(sheet_.path, describe(only_comma), " is not a number with a decimal point");
-    if (options_.decimal == ',' && only_point) refuse(sheet_.path, describe(only_point), " is not a number with a decimal comma");
+    if (options_.decimal == '.' && only_comma)
+      refuse(sheet_.path, describe(only_comma), " is not a number with a decimal point");
+    if (options_.decimal == ',' && only_point)
+      refuse(sheet_.path, describe(only_point), " is not a number with a decimal comma");
     if (only_point && only_comma) {
-      refuse(sheet_.path, describe(only_comma), " has a decimal comma, and ", quote(only_point.text), " in line ",
-             only_point.line, " a decimal point; mend one, or make the column categorical");
+      refuse(sheet_.path, describe(only_comma), " has a decimal comma, and ", quote(only_point.text),
+             " in line ", only_point.line, " a decimal point; mend one, or make the column categorical");
     }
     seen_point_ = seen_point_ || only_point;
     seen_comma_ = seen_comma_ || only_comma;
     const auto values = [&](std::optional<double> Number::* reading) {
       std::vector<double> result(numbers.size());
-      for (std::size_t row = 0; row < result.size(); ++row) result[row] = (numbers[row].*reading).value_or(nan);
+      for (std::size_t row = 0; row < result.size(); ++row)
+        result[row] = (numbers[row].*reading).value_or(nan);
       return to_tensor(result);
     };
     if (ambiguous && !only_point && !only_comma && options_.decimal == 0) {
       undecided_.push_back({table_.columns.size(), describe(ambiguous), values(&Number::with_comma),
                             ambiguous.text.find('.') != std::string::npos});
     }
-    return Column{name_, values(only_comma || options_.decimal == ',' ? &Number::with_comma : &Number::with_point), {}, std::string(unit)};
+    return Column{name_,
+                  values(only_comma || options_.decimal == ',' ? &Number::with_comma : &Number::with_point),
+                  {},
+                  std::string(unit)};
   }
 
   void decide(const Undecided& column) {
@@ -179,7 +196,8 @@ class Builder {
     if (seen_comma_ != seen_point_) return;
     // Where the comma is the decimal mark, spreadsheets separate with semicolons or tabs. Scripts write tabs
     // too, but do not group thousands.
-    const bool point_likely = !seen_comma_ && (sheet_.separator == ',' || (sheet_.separator != ';' && column.pointed));
+    const bool point_likely =
+        !seen_comma_ && (sheet_.separator == ',' || (sheet_.separator != ';' && column.pointed));
     if (!point_likely)
       refuse(sheet_.path, column.where, " may have a decimal mark or a thousands mark; set the decimal mark");
     if (sheet_.separator != ',' || !column.pointed)
@@ -204,6 +222,8 @@ class Builder {
 
 }  // namespace
 
-Table read_columns(const Sheet& sheet, const Grid& grid, const CsvOptions& options) { return Builder(sheet, grid, options).build(); }
+Table read_columns(const Sheet& sheet, const Grid& grid, const CsvOptions& options) {
+  return Builder(sheet, grid, options).build();
+}
 
 }  // namespace reel::io::csv

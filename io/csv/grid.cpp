@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "../reading.hpp"
 #include "../text.hpp"
@@ -38,14 +39,16 @@ struct Profile {
     return numbers.size() >= 2 && std::ranges::all_of(numbers, is_year) && ascends();
   }
   bool counts() const {
-    return numbers.size() >= 3 &&
-           std::ranges::adjacent_find(numbers, [](double a, double b) { return b != a + 1; }) == numbers.end();
+    return numbers.size() >= 3 && std::ranges::adjacent_find(numbers, [](double a, double b) {
+                                    return b != a + 1;
+                                  }) == numbers.end();
   }
 };
 
 class Finder {
  public:
-  Finder(const Sheet& sheet, const CsvOptions& options) : sheet_(sheet), options_(options), records_(sheet.records) {}
+  Finder(const Sheet& sheet, const CsvOptions& options)
+      : sheet_(sheet), options_(options), records_(sheet.records) {}
 
   Grid find() {
     if (records_.empty()) refuse(sheet_.path, "the file is empty");
@@ -53,12 +56,15 @@ class Finder {
     holds_values_ = find_columns_of_values();
     std::optional<std::size_t> header;
     if (options_.header != false)
-      header = std::ranges::count(holds_values_, true) > 0 ? find_header_above_values() : find_header_above_text();
+      header =
+          std::ranges::count(holds_values_, true) > 0 ? find_header_above_values() : find_header_above_text();
     if (!header && options_.header == true) header = find_first_row();
     const std::size_t top = header ? *header : find_first_row();
     if (!header && !options_.header) check_headless(top);
     if (top > 0) {
-      note(records_[0], top == 1 ? "left out as a title: " : detail::join({"left out as a title, down to line ", records_[top - 1].line, ": "}));
+      note(records_[0],
+           top == 1 ? "left out as a title: "
+                    : detail::join({"left out as a title, down to line ", records_[top - 1].line, ": "}));
     }
 
     if (header && records_[top].used > width_) refuse_length(records_[top], "the rows below have ");
@@ -66,7 +72,8 @@ class Finder {
     Cells names = sheet_.cells(records_[top]);
     for (std::size_t c = 0; header && c < width_; ++c) grid_.names[c] = names.next().unescaped();
     collect_rows(records_.subspan(header ? top + 1 : top), header ? &records_[top] : nullptr);
-    if (grid_.rows.empty()) refuse(sheet_.path, "it has no rows below its header, in line ", records_[top].line);
+    if (grid_.rows.empty())
+      refuse(sheet_.path, "it has no rows below its header, in line ", records_[top].line);
     if (is_total(grid_.rows.back(), Records(grid_.rows).first(grid_.rows.size() - 1))) {
       note(grid_.rows.back(), "left out as a row of totals: ");
       grid_.rows.pop_back();
@@ -76,29 +83,35 @@ class Finder {
 
  private:
   void note(const Record& record, std::string_view what) {
-    if (grid_.notes.size() < 20) grid_.notes.push_back(detail::join({"line ", record.line, ": ", what, quote(record.text)}));
+    if (grid_.notes.size() < 20)
+      grid_.notes.push_back(detail::join({"line ", record.line, ": ", what, quote(record.text)}));
   }
 
   [[noreturn]] void refuse_length(const Record& record, std::string_view others) const {
     const bool cut = record.cells < width_ && &record == &records_.back();
-    refuse(sheet_.path, "line ", record.line, ", column ", std::min(record.cells, width_) + 1, ": the line has ",
-           record.cells, record.cells == 1 ? " cell, and " : " cells, and ", others, width_,
-           cut ? ", so the file may be truncated" : "", "; mend it, skip the line, or set the separator: ", quote(record.text));
+    refuse(sheet_.path, "line ", record.line, ", column ", std::min(record.cells, width_) + 1,
+           ": the line has ", record.cells, record.cells == 1 ? " cell, and " : " cells, and ", others,
+           width_, cut ? ", so the file may be truncated" : "",
+           "; mend it, skip the line, or set the separator: ", quote(record.text));
   }
 
-  bool is_vacant(std::string_view text) const { return is_empty(text, options_.missing) || is_missing_number(text); }
+  bool is_vacant(std::string_view text) const {
+    return is_empty(text, options_.missing) || is_missing_number(text);
+  }
 
   /// The commonest number of cells, less those at the end that no record fills.
   std::size_t find_width() const {
     // Titles are single cells, and a short table may have more of them than rows.
-    const bool wide = records_.size() > 1 && records_.back().cells > 1 && records_[records_.size() - 2].cells > 1;
+    const bool wide =
+        records_.size() > 1 && records_.back().cells > 1 && records_[records_.size() - 2].cells > 1;
     std::map<std::size_t, std::size_t> counts;
     std::size_t most_used = 1;
     for (const Record& record : records_) {
       counts[record.cells] += record.is_remark() || (wide && record.cells == 1) ? 0 : 1;
       most_used = std::max(most_used, record.used);
     }
-    const auto commonest = std::ranges::max_element(counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
+    const auto commonest = std::ranges::max_element(
+        counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
     return std::min(commonest->first, most_used);
   }
 
@@ -126,32 +139,35 @@ class Finder {
       result.labelled = result.labelled || (c == 0 && text.ends_with(':'));
       if (!holds_values_[c] || is_vacant(text)) continue;
       const Number number = parse_number(text);
-      if (number.certain()) result.numbers.push_back(number.with_point.value_or(number.with_comma.value_or(0)));
+      if (number.certain())
+        result.numbers.push_back(number.with_point.value_or(number.with_comma.value_or(0)));
       ++(number.certain() || parse_truth(text) ? result.values : result.words);
     }
     return result;
   }
 
   /// Whether a record may name the columns: it reaches across, and is more than a padded title.
-  bool spans(const Record& record) const { return record.cells >= width_ && (record.used > 1 || width_ == 1) && !is_comment(record); }
+  bool spans(const Record& record) const {
+    return record.cells >= width_ && (record.used > 1 || width_ == 1) && !is_comment(record);
+  }
 
   /// Whether a record has too much in it to be a title, or a detail of the export.
   bool is_full(const Profile& here) const { return 2 * here.filled > width_ && !here.labelled; }
 
   std::optional<std::size_t> find_header_above_values() {
     std::optional<std::size_t> best;
-    std::pair<std::size_t, std::size_t> best_rank;
+    std::tuple<std::size_t, bool, std::size_t> best_rank;
     for (std::size_t i = 0; i < std::min(records_.size(), most_sampled); ++i) {
       if (!spans(records_[i])) continue;
       const Profile here = profile(records_[i]);
       // A word among numbers is a fault in a row, unless they ascend, as wavelengths in a header do.
       if (here.words > 0 && (here.words >= here.values || here.ascends())) {
-        const std::pair rank(here.words, here.filled);
+        const std::tuple rank(here.words, !records_[i].text.starts_with("# "), here.filled);
         if (!best || rank > best_rank || (rank == best_rank && records_[i].after_blank)) best = i;
         best_rank = std::max(best_rank, rank);
       } else if (here.values > 0 && is_full(here)) {
         // Years can stand below a line that would do as a header, such as "Source,World Bank".
-        const bool weak = !best || 2 * best_rank.second <= width_;
+        const bool weak = !best || 2 * std::get<2>(best_rank) <= width_;
         return weak && (options_.header == true ? !best : has_numbers_as_names(i)) ? i : best;
       }
     }
@@ -159,7 +175,8 @@ class Finder {
   }
 
   std::optional<std::size_t> find_header_above_text() {
-    const auto found = std::ranges::find_if(records_, [&](const Record& record) { return spans(record) && is_full(profile(record)); });
+    const auto found = std::ranges::find_if(
+        records_, [&](const Record& record) { return spans(record) && is_full(profile(record)); });
     if (found == records_.end()) return std::nullopt;
     const auto index = static_cast<std::size_t>(found - records_.begin());
     if (options_.header == true) return index;
@@ -198,8 +215,9 @@ class Finder {
 
   /// A row may start with "#" too: a colour, a rank, or a spreadsheet's error.
   bool is_comment(const Record& record) const {
-    return record.text.starts_with("# ") ? !record.fits(width_) || record.used == 1
-                                         : record.is_remark() && record.cells == 1 && (width_ > 1 || record.text[0] == '`');
+    return record.text.starts_with("# ")
+               ? !record.fits(width_) || record.used == 1
+               : record.is_remark() && record.cells == 1 && (width_ > 1 || record.text[0] == '`');
   }
 
   std::size_t find_first_row() const {
@@ -225,7 +243,8 @@ class Finder {
   void collect_rows(Records records, const Record* header) {
     // Notes below a table are set off by a blank line.
     std::size_t end = records.size();
-    for (std::size_t i = end; i-- > 1 && width_ > 1 && records[i].used == 1 && profile(records[i]).values == 0;) {
+    for (std::size_t i = end;
+         i-- > 1 && width_ > 1 && records[i].used == 1 && profile(records[i]).values == 0;) {
       if (records[i].after_blank) end = i;
     }
     if (end < records.size()) note(records[end], "left out with all below, as a footnote: ");
@@ -245,7 +264,9 @@ class Finder {
 
   /// Whether a record is labelled as a total, and one of its numbers is the sum of those above.
   bool is_total(const Record& last, Records above) const {
-    constexpr auto labels = std::to_array<std::string_view>({"total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtergebnis", "totaal", "totale", "somme", "suma", "Итого", "合計", "合计"});
+    constexpr auto labels = std::to_array<std::string_view>({"total", "totals", "grand total", "sum", "summe",
+                                                             "gesamt", "gesamtergebnis", "totaal", "totale",
+                                                             "somme", "suma", "Итого", "合計", "合计"});
     bool labelled = false;
     for (Cells cells = sheet_.cells(last); !cells.done();) {
       const std::string text = lower(cells.next().text);

@@ -32,7 +32,8 @@ void check_text(const fs::path& path, std::string_view raw_start, std::string_vi
   const auto is_control = [](char c) { return c > 0 && c < '\t'; };
   const std::string opening = lower(start.substr(0, 32));
   if (std::cmp_greater(std::ranges::count_if(start, is_control), start.size() / 200) ||
-      opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") || opening.starts_with("<html"))
+      opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") ||
+      opening.starts_with("<html"))
     refuse_format(path, raw_start, "a CSV or TSV file");
 }
 

@@ -30,7 +30,9 @@ std::int64_t count_breaks(std::string_view text) {
   return count;
 }
 
-std::string_view first_line(std::string_view text) { return {text.begin(), std::ranges::find_if(text, is_break)}; }
+std::string_view first_line(std::string_view text) {
+  return {text.begin(), std::ranges::find_if(text, is_break)};
+}
 
 struct Scan {
   std::vector<Record> records{};
@@ -72,12 +74,15 @@ Scan scan(std::string_view text, char separator, std::span<const std::int64_t> s
 double rate(std::string_view text, char separator, std::span<const std::int64_t> skipped) {
   const std::vector<Record> records = scan(text, separator, skipped, 200).records;
   std::map<std::size_t, std::size_t> lengths;
-  for (const Record& record : records) lengths[record.cells] += record.cells > 1 && !record.is_remark() ? 1 : 0;
-  const auto commonest = std::ranges::max_element(lengths, {}, [](const auto& entry) { return entry.second; });
+  for (const Record& record : records)
+    lengths[record.cells] += record.cells > 1 && !record.is_remark() ? 1 : 0;
+  const auto commonest =
+      std::ranges::max_element(lengths, {}, [](const auto& entry) { return entry.second; });
   if (commonest == lengths.end() || commonest->second == 0) return 0;
   const auto [width, count] = *commonest;
   const auto first = std::ranges::find(records, width, &Record::cells);
-  const auto plain = std::count_if(first, records.end(), [](const Record& record) { return record.cells == 1; });
+  const auto plain =
+      std::count_if(first, records.end(), [](const Record& record) { return record.cells == 1; });
   if (plain > records.end() - first - plain) return 0;
 
   std::size_t numbers = 0;
@@ -120,13 +125,15 @@ void Cells::skip_spaces() {
 }
 
 bool Cells::at_cell_end() const {
-  return rest_.empty() || rest_[0] == separator_ || is_break(rest_[0]) || (separator_ == ' ' && rest_[0] == '\t');
+  return rest_.empty() || rest_[0] == separator_ || is_break(rest_[0]) ||
+         (separator_ == ' ' && rest_[0] == '\t');
 }
 
 Cell Cells::quoted_cell() {
   const std::string_view start = rest_;
   std::size_t close = start.find('"', 1);
-  while (close != std::string::npos && start.substr(close).starts_with("\"\"")) close = start.find('"', close + 2);
+  while (close != std::string::npos && start.substr(close).starts_with("\"\""))
+    close = start.find('"', close + 2);
   if (close == std::string::npos) {
     broken_ = true;
     return {};

@@ -1,5 +1,4 @@
 #include <sys/resource.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <csignal>
@@ -8,6 +7,7 @@
 #include <reel/io.hpp>
 #include <reel/ops.hpp>
 
+#include "samples.hpp"
 #include "support/catch.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -15,12 +15,9 @@ namespace reel::test {
 namespace {
 
 using io::FileError;
+using samples::gzip;
+using samples::safetensors;
 using namespace std::string_literals;
-
-std::string safetensors(const std::string& header, const std::string& data) {
-  const std::uint64_t length = header.size();
-  return std::string(reinterpret_cast<const char*>(&length), sizeof(length)) + header + data;
-}
 
 TEST_CASE("safetensors keeps every dtype, layout and name", "[io]") {
   const TemporaryFolder folder;
@@ -78,7 +75,7 @@ TEST_CASE("a bad safetensors file is refused with its name and the cause", "[io]
   for (const auto& [bytes, cause] : faults) {
     const std::filesystem::path path = folder.write("bad", bytes);
     const std::string& fragment = cause;
-    CHECK_REFUSED(FileError, fragment, io::load(path));
+    CHECK_REFUSED(FileError, fragment, io::load_safetensors(path));
     CHECK_REFUSED(FileError, path.string() + ": ", io::load(path));
   }
   CHECK_REFUSED(FileError, "No such file", io::load(folder / "missing"));
@@ -108,19 +105,11 @@ TEST_CASE("a failed save leaves the old file, and nothing else", "[io]") {
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
 }
 
-std::string gzipped(const TemporaryFolder& folder, const std::string& bytes) {
-  gzFile file = gzopen((folder / "packed").c_str(), "wb");
-  gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
-  gzclose(file);
-  return folder.read("packed");
-}
-
 TEST_CASE("IDX files are read, plain or gzipped", "[io]") {
   const TemporaryFolder folder;
   const std::string bytes = "\0\0\x08\x02\0\0\0\x02\0\0\0\x01\x07\xff"s;
-  const std::string packed = gzipped(folder, bytes);
-  for (const std::string& file :
-       {bytes, packed, gzipped(folder, bytes.substr(0, 5)) + gzipped(folder, bytes.substr(5))}) {
+  const std::string packed = gzip(bytes);
+  for (const std::string& file : {bytes, packed, gzip(bytes.substr(0, 5)) + gzip(bytes.substr(5))}) {
     CHECK_FINE(difference(io::load_idx(folder.write("idx", file)), {2, 1}, {7, 255}, exact));
   }
   CHECK(io::load_idx(folder.write("idx", "\0\0\x0b\x01\0\0\0\x01\xff\xfe"s)).item<int>() == -2);
@@ -135,7 +124,7 @@ TEST_CASE("IDX files are read, plain or gzipped", "[io]") {
   CHECK_REFUSED(FileError, "corrupt", io::load_idx(folder.write("idx", corrupt)));
   CHECK_REFUSED(FileError, "more data", io::load_idx(folder.write("idx", bytes + "x")));
   CHECK_REFUSED(FileError, "truncated",
-                io::load_idx(folder.write("idx", gzipped(folder, "\0\0\x08\x02\x7f\0\0\0\0\x01\0\0"s))));
+                io::load_idx(folder.write("idx", gzip("\0\0\x08\x02\x7f\0\0\0\0\x01\0\0"s))));
   CHECK_REFUSED(FileError, "not an IDX file but a web page",
                 io::load_idx(folder.write("idx", "<html>404</html>")));
 }

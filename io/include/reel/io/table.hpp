@@ -61,8 +61,8 @@ struct CsvOptions {
   Limits limits{};
 };
 
-/// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What is
-/// ambiguous is refused with its line, its column, and the option that settles it.
+/// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What
+/// is ambiguous is refused with its line, its column, and the option that settles it.
 Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 }  // namespace reel::io

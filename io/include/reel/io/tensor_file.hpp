@@ -13,8 +13,8 @@ namespace reel::io {
 /// `.npy`. Any other is refused.
 void save(const std::filesystem::path& path, const NamedTensors& tensors);
 
-/// Reads the tensors in a safetensors, .npz, .npy, IDX, PNG or JPEG file, whatever it is called. The last four
-/// hold one tensor, whose name is empty.
+/// Reads the tensors in a safetensors, .npz, .npy, IDX, PNG or JPEG file, whatever it is called. The last
+/// four hold one tensor, whose name is empty.
 NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// A file's tensors, and what else it says.

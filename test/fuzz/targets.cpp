@@ -1,0 +1,130 @@
+#include "targets.hpp"
+
+#include <stdexcept>
+
+#include <reel/io/idx.hpp>
+#include <reel/io/image.hpp>
+#include <reel/io/numpy.hpp>
+#include <reel/io/safetensors.hpp>
+#include <reel/io/table.hpp>
+
+#include "../../io/codecs.hpp"
+#include "../io/samples.hpp"
+
+namespace reel::test::fuzz {
+namespace {
+
+using Folder = const TemporaryFolder&;
+using Seeds = std::vector<std::string>;
+using namespace samples;
+using namespace std::string_literals;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+Seeds safetensors_seeds(Folder /*folder*/) {
+  return {
+      safetensors(R"({"__metadata__":{"k":"\u00e9"},"a":{"dtype":"F32","shape":[2,1],"data_offsets":[0,8]},)"
+                  R"("b":{"dtype":"I8","shape":[3],"data_offsets":[8,11]}})",
+                  "12345678abc"),
+      safetensors(R"({"e":{"dtype":"BOOL","shape":[0,4],"data_offsets":[0,0]},)"
+                  R"("f":{"dtype":"F8_E4M3","shape":[],"data_offsets":[8,9]},)"
+                  R"("u":{"dtype":"U64","shape":[1],"data_offsets":[0,8]}})",
+                  "123456789")};
+}
+
+Seeds npy_seeds(Folder /*folder*/) {
+  return {npy("<f4", "(2,)", "12345678"), npy(">i2", "(2, 1, 2)", "12345678", true, 2),
+          npy("|b1", "()", "\2"), npy("<c16", "(1, 2)", std::string(32, 'a'), true, 3),
+          npy("<u8", "(0, 3L)", "")};
+}
+
+Seeds npz_seeds(Folder folder) {
+  const Seeds arrays = npy_seeds(folder);
+  const std::vector<ZipMember> members{{"a.npy", arrays[0]}, {"b/c.npy", arrays[1], true}};
+  return {zip(members), zip(members, true), zip({})};
+}
+
+Seeds idx_seeds(Folder /*folder*/) {
+  const std::string bytes = "\0\0\x08\x02\0\0\0\x02\0\0\0\x01\x07\xff"s;
+  return {bytes, gzip(bytes), gzip(bytes.substr(0, 5)) + gzip(bytes.substr(5)),
+          "\0\0\x0b\x01\0\0\0\x01\xff\xfe"s};
+}
+
+Seeds csv_seeds(Folder /*folder*/) {
+  return {"a,b,c\n1,\"x,\"\"y\"\"\nz\",true\n-2.5e3,,FALSE\nNA,w,\n",
+          "sep=;\r\nReport;;\r\n\r\nname;cost;share\r\nK\xf6ln;1.234,5;12 %\r\nBern;(7);3,5 "
+          "%\r\nTotal;1.227,5;\r\n\r\nSource\r\n",
+          "# made by a script\n1.0 2e-1  3\n4 5 inf\n",
+          "land,2019,2020\nx,$1,\"1,234\"\ny,$2,#DIV/0!\n",
+          utf16(u"größe\t\U0001f39e\r\n1 234,5\tb\r\n"),
+          gzip("x|y\nred|big\nblue|small\n")};
+}
+
+void read_csv(std::string_view bytes, Folder folder) {
+  // The length picks the options, so that every byte stays a part of the file.
+  io::CsvOptions options{.limits = limits};
+  if (bytes.size() % 8 == 1) options.header = true;
+  if (bytes.size() % 16 == 2)
+    options = {.decimal = ',', .header = false, .skip_lines = {3}, .missing = {"x"}, .limits = limits};
+  const io::Table table = io::load_csv(folder.write("input", bytes), options);
+  for (const io::Column& column : table.columns) {
+    require(column.values.shape() == Shape{table.rows()} && table.rows() > 0, "the columns differ in length");
+    require(&table.column(column.name) == &column, "two columns have one name");
+  }
+}
+
+Seeds exif_seeds(Folder /*folder*/) { return {exif(6, true), "Exif\0\0"s + exif(3, false)}; }
+
+void read_exif(std::string_view bytes, Folder /*folder*/) {
+  const int orientation = io::exif_orientation(bytes);
+  require(orientation >= 1 && orientation <= 8, "the orientation is out of range");
+}
+
+void read_image(std::string_view bytes, Folder /*folder*/) {
+  io::decode_image(
+      std::as_bytes(std::span(bytes)),
+      {.channels = static_cast<int>(bytes.size() % 5), .as_float = bytes.size() % 3 == 0, .limits = limits});
+}
+
+Seeds image_seeds(Folder folder) {
+  const std::string colour = png({1, 2, 4, 3}, "\0\x10"s, png_chunk("PLTE", "\1\2\3\4\5\6"));
+  const Tensor pixels = io::load_image(folder.write("input", colour));
+  return {colour, png({2, 2, 8, 0, true}, "\0\1\0\2\0\3\4"s, png_chunk("eXIf", exif(7, true))),
+          png({1, 1, 16, 4}, "\0\1\2\3\4"s),
+          with_exif(text_of(io::encode_jpeg(pixels, {50})), exif(8, false))};
+}
+
+}  // namespace
+
+std::vector<Target> targets() {
+  return {
+      {"safetensors", safetensors_seeds,
+       [](std::string_view bytes, Folder folder) {
+         io::load_safetensors(folder.write("input", bytes), {.limits = limits});
+       }},
+      {"npy", npy_seeds,
+       [](std::string_view bytes, Folder folder) {
+         io::load_npy(folder.write("input", bytes), {.limits = limits});
+       }},
+      {"npz", npz_seeds,
+       [](std::string_view bytes, Folder folder) {
+         io::load_npz(folder.write("input", bytes), {.limits = limits});
+       }},
+      {"idx", idx_seeds,
+       [](std::string_view bytes, Folder folder) { io::load_idx(folder.write("input", bytes), limits); }},
+      {"csv", csv_seeds, read_csv},
+      {"exif", exif_seeds, read_exif},
+      {"image", image_seeds, read_image},
+  };
+}
+
+bool accepts(const Target& target, std::string_view bytes, const TemporaryFolder& folder) try {
+  target.read(bytes, folder);
+  return true;
+} catch (const io::FileError&) {
+  return false;
+}
+
+}  // namespace reel::test::fuzz
