@@ -16,6 +16,12 @@ endif
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', dependencies: [reel_io_dep, cli11])
 executable('predict', 'predict.cpp', dependencies: [reel_io_dep, cli11])
 
+example_support = static_library('example-support', 'plot.cpp', 'program.cpp', dependencies: [reel_io_dep, cli11])
+learning_examples = []
+foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
+  learning_examples += executable(name, name.underscorify() + '.cpp', link_with: example_support, dependencies: reel_io_dep)
+endforeach
+
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)
   vulkan_loader = dependency('vulkan', required: false)
