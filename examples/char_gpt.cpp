@@ -1,6 +1,6 @@
 // Trains a small transformer to predict the next character of a text, and then lets it write.
 
-#include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -8,6 +8,7 @@
 #include <iterator>
 #include <map>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -45,8 +46,8 @@ struct Text {
 Text read_text(const std::string& path) {
   if (std::filesystem::is_directory(path)) throw FileError(path, "it is a folder; expected a text file");
   std::ifstream file(path, std::ios::binary);
-  if (!file)
-    throw FileError(path, "cannot open it; name a text file with --text, or install the package fortunes");
+  if (!file && path == Flags().text) throw FileError(path, "install the package fortunes, or pass --text");
+  if (!file) throw FileError(path, "cannot open: " + std::generic_category().message(errno));
   std::string bytes;
   std::getline(file, bytes, '\0');
   if (!file.eof()) throw FileError(path, "it is not text in UTF-8 or a one-byte encoding");
@@ -148,7 +149,8 @@ void run(const Flags& flags) {
   const Tensor train = reel::tensor(text.train);
   const Tensor held_out = reel::tensor(text.held_out);
   const Gpt model(std::ssize(text.alphabet));
-  const nn::Schedule rate = nn::warm_up(flags.steps / 10, nn::cosine_decay(6e-3, flags.steps - flags.steps / 10));
+  const nn::Schedule rate =
+      nn::warm_up(flags.steps / 10, nn::cosine_decay(6e-3, flags.steps - flags.steps / 10));
   nn::AdamW adam(model.parameters(), {.learning_rate = rate, .beta2 = 0.99});
 
   example::Curve curve{"transformer"};

@@ -1,7 +1,6 @@
 // Enlarges pictures of clothing twofold, from 14 to 28 pixels, more faithfully than bilinear resizing does.
 
 #include <cmath>
-#include <functional>
 #include <iostream>
 #include <string>
 
@@ -76,17 +75,16 @@ void train(const Upscaler& model, const nn::Dataset& data, int steps) {
 }
 
 // The peak signal-to-noise ratio in decibels, from the mean squared error of all pixels.
-double psnr(const std::function<Tensor(const Tensor&)>& enlarge, const nn::Dataset& data) {
-  double error = 0;
-  for (const nn::Batch& batch : nn::Batches(data, {.size = 100}))
-    error += (nn::mean_squared_error(enlarge(batch.x), batch.y) * batch.x.shape(0)).item<double>();
-  return -10 * std::log10(error / static_cast<double>(data.size()));
+double psnr(const auto& model, const nn::Dataset& data) {
+  return -10 *
+         std::log10(nn::evaluate(model, nn::Batches(data, {.size = 100}), nn::mean_squared_error).at("loss"));
 }
 
 // One row each for the input, bilinear resizing, the model and the truth, at three times the size.
 Tensor contact_sheet(const Upscaler& model, const nn::Batch& batch) {
   const Tensor rows = reel::stack({nearest(batch.x), bilinear(batch.x), model(batch.x), batch.y});
-  const Tensor sheet = reshape(swapaxes(rows, 1, 2), {4 * 28, -1, 1});
+  const Tensor framed = pad(rows, {{}, {}, {1, 1}, {1, 1}, {}});
+  const Tensor sheet = reshape(swapaxes(framed, 1, 2), {4 * 30, -1, 1});
   return resize_nearest(sheet, {3 * sheet.shape(0), 3 * sheet.shape(1)});
 }
 
@@ -96,8 +94,8 @@ void run(const Flags& flags) {
   const Upscaler model;
   train(model, train_set, flags.steps);
 
-  std::cout << "bilinear PSNR " << psnr(bilinear, test_set) << " dB\n";
-  std::cout << "model PSNR " << psnr(std::cref(model), test_set) << " dB\n";
+  std::cout << "bilinear PSNR " << psnr(nn::Sequential(bilinear), test_set) << " dB\n";
+  std::cout << "model PSNR " << psnr(model, test_set) << " dB\n";
   if (!flags.picture.empty())
     io::save_image(flags.picture, contact_sheet(model, *nn::Batches(test_set, {.size = 8}).begin()));
 }

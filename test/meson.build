@@ -155,6 +155,14 @@ if have_examples
   test('fashion-mnist', find_program('examples/fashion_mnist.sh'), args: fashion_mnist, timeout: 600)
 endif
 
+learning = find_program('examples/learning.py')
+foreach example : have_examples ? learning_examples : []
+  test(example.name(), learning, args: example, suite: 'examples', timeout: 600)
+  if have_vulkan
+    test(example.name() + '-on-vulkan', learning, args: [example, 'vulkan'], suite: 'examples', timeout: 600)
+  endif
+endforeach
+
 foreach example : vulkan_examples
   test(example.name(), example, suite: 'vulkan', timeout: 120)
 endforeach

@@ -18,6 +18,12 @@
 namespace reel::test {
 namespace {
 
+#if defined(__SANITIZE_ADDRESS__)
+constexpr int long_run = 200;  // It is far slower, and finds leaks by itself.
+#else
+constexpr int long_run = 10'000;
+#endif
+
 /// All that the process holds from `malloc`, which also shows what no device counts; 0 where that is unknown.
 std::int64_t heap_bytes() {
 #if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
@@ -33,9 +39,9 @@ void check_flat(const Device& device, const std::function<Tensor()>& step) {
     for (int i = 0; i < count; ++i) step().item<float>();
     return device.memory();
   };
-  const MemoryStats warm = repeat(200);
+  const MemoryStats warm = repeat(100);
   const std::int64_t heap = heap_bytes();
-  const MemoryStats late = repeat(10'000);
+  const MemoryStats late = repeat(long_run);
   // The smallest block, lost once a step, would make 320,000 bytes.
   CHECK(heap_bytes() - heap < 100'000);
   CHECK(warm.live_bytes > 0);
