@@ -27,13 +27,15 @@ std::string clock_time(double seconds) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string label, std::int64_t steps, ProgressOptions options)
+ProgressBar::ProgressBar(std::string label, std::int64_t steps, ProgressOptions options, std::int64_t done)
     : label_(std::move(label)),
       steps_(steps),
+      first_(done),
       unit_(std::move(options.unit)),
       out_(options.stream != nullptr ? options.stream : &std::cout),
       redraw_(options.redraw.value_or(out_ == &std::cout && terminal_columns() > 0)) {
   if (steps < 1) detail::fail("ProgressBar", "steps is ", steps, "; expected 1 or more");
+  if (done < 0 || done >= steps) detail::fail("ProgressBar", "done is ", done, "; expected 0 to ", steps - 1);
 }
 
 ProgressBar::~ProgressBar() {
@@ -56,6 +58,8 @@ void ProgressBar::show() {
   shown_ = Clock::now();  // After the read, which may have waited for the device.
   const double seconds = std::chrono::duration<double>(shown_ - start_).count();
   const double fraction = std::min(static_cast<double>(done_) / static_cast<double>(steps_), 1.0);
+  const double seconds_left =
+      seconds * static_cast<double>(steps_ - done_) / static_cast<double>(done_ - first_);
   const std::string total = std::to_string(steps_);
 
   std::ostringstream figures;
@@ -63,8 +67,7 @@ void ProgressBar::show() {
   figures << std::setw(static_cast<int>(total.size())) << done_ << '/' << total << "  loss " << std::fixed
           << std::setprecision(4) << loss << "  " << std::setprecision(0)
           << static_cast<double>(samples_) / seconds << ' ' << unit_ << "/s  "
-          << (done_ < steps_ ? clock_time(seconds / fraction - seconds) + " left"
-                             : "in " + clock_time(seconds));
+          << (done_ < steps_ ? clock_time(seconds_left) + " left" : "in " + clock_time(seconds));
   if (!redraw_) {
     *out_ << label_ << "  " << figures.str() << '\n' << std::flush;
     return;
@@ -86,5 +89,31 @@ void ProgressBar::show() {
   *out_ << '\r' << (line + figures.str()).substr(0, static_cast<std::size_t>(columns - 1)) << "\x1b[K"
         << (line_open_ ? "" : "\n") << std::flush;
 }
+
+ProgressLog::ProgressLog(ProgressOptions options) : options_(std::move(options)) {}
+
+void ProgressLog::on_epoch_start(nn::Training& run) {
+  if (run.rank() != 0) return;
+  bar_ = std::make_unique<ProgressBar>("epoch " + std::to_string(run.history().size() + 1), run.epoch_steps(),
+                                       options_, run.epoch_step());
+}
+
+void ProgressLog::on_step(nn::Training& /*run*/, const nn::StepResult& step) {
+  if (bar_ != nullptr) bar_->step(step.loss, step.samples);
+}
+
+void ProgressLog::on_epoch_end(nn::Training& run, const nn::Scores& scores) {
+  bar_.reset();
+  if (run.rank() != 0) return;
+  std::ostringstream line;
+  line.imbue(std::locale::classic());
+  line << "epoch " << run.history().size() << " mean" << std::showpoint << std::setprecision(4);
+  for (const std::string& name : run.score_names()) {
+    if (name != "learning_rate") line << "  " << name << ' ' << scores.at(name);
+  }
+  (options_.stream != nullptr ? *options_.stream : std::cout) << line.str() << '\n' << std::flush;
+}
+
+void ProgressLog::on_end(nn::Training& /*run*/) { bar_.reset(); }
 
 }  // namespace reel::io

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <string>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include <reel/detail/platform.hpp>
@@ -18,6 +19,28 @@ namespace {
 
 [[noreturn]] void fail_with(const std::filesystem::path& path, const char* action, int error = errno) {
   throw FileError(path, std::string("cannot ") + action + ": " + std::generic_category().message(error));
+}
+
+/// Gives 0, or the error.
+int write_all(int descriptor, const void* from, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = write(descriptor, static_cast<const char*>(from) + done, bytes - done);
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+  return 0;
+}
+
+std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// A file in `folder` that vanishes with the process unless it is linked, or -1 if the system has none such.
+int open_nameless([[maybe_unused]] const std::filesystem::path& folder) {
+#ifdef O_TMPFILE
+  if (access("/proc/self/fd", X_OK) == 0) return open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+#endif
+  return -1;
 }
 
 }  // namespace
@@ -49,6 +72,20 @@ void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
   }
 }
 
+/// Tries names until `claim(name)` succeeds.
+template <class Claim>
+void AtomicFile::name_temporary(const Claim& claim) {
+  for (int attempt = 0; temporary_.empty(); ++attempt) {
+    std::filesystem::path name =
+        folder_of(target_) / (".reel-" + std::to_string(getpid()) + "-" + std::to_string(attempt) + ".tmp");
+    if (claim(name.c_str())) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      fail_with(path_, "write");
+    }
+  }
+}
+
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
   target_ = std::filesystem::weakly_canonical(path_, error);
@@ -58,11 +95,12 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
   if (!target_.has_filename() || (exists && !S_ISREG(old.st_mode)))
     throw FileError(path_, "cannot write: it is not a regular file");
   if (exists && access(target_.c_str(), W_OK) != 0) fail_with(path_, "write");
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = target_.parent_path() /
-                 (".reel-" + std::to_string(getpid()) + "-" + std::to_string(attempt) + ".tmp");
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail_with(path_, "write");
+  descriptor_ = open_nameless(folder_of(target_));
+  if (descriptor_ < 0) {
+    name_temporary([&](const char* name) {
+      descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
   }
   if (exists) fchmod(descriptor_, old.st_mode & 0777U);
 }
@@ -73,25 +111,33 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(const void* from, std::size_t bytes) {
-  for (std::size_t done = 0; done < bytes;) {
-    const ssize_t count = ::write(descriptor_, static_cast<const char*>(from) + done, bytes - done);
-    if (count < 0 && errno != EINTR) fail_with(path_, "write");
-    if (count > 0) done += static_cast<std::size_t>(count);
-  }
+  if (const int error = write_all(descriptor_, from, bytes); error != 0) fail_with(path_, "write", error);
 }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
-      rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (fsync(descriptor_) != 0) fail_with(path_, "write");
+  const std::string self = "/proc/self/fd/" + std::to_string(descriptor_);
+  name_temporary([&](const char* name) {
+    return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+  });
+  if (close(std::exchange(descriptor_, -1)) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0)
     fail_with(path_, "write");
-  }
   temporary_.clear();
   // The new name survives a power cut only once its folder is flushed too. Not every file system can do that.
-  const int folder =
-      open(target_.has_parent_path() ? target_.parent_path().c_str() : ".", O_RDONLY | O_CLOEXEC);
+  const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC);
   if (folder < 0) return;
   fsync(folder);
   close(folder);
+}
+
+void append_to(const std::filesystem::path& path, std::string_view bytes) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0) fail_with(path, "write");
+  const off_t size = lseek(descriptor, 0, SEEK_END);
+  int error = write_all(descriptor, bytes.data(), bytes.size());
+  if (error != 0) std::ignore = ftruncate(descriptor, size);
+  if (close(descriptor) != 0 && error == 0) error = errno;
+  if (error != 0) fail_with(path, "write", error);
 }
 
 int terminal_columns() {

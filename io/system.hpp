@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string_view>
 
 // Everything that reel-io asks of the operating system. A port replaces system.cpp. Failures are
 // `FileError`s.
@@ -42,11 +43,17 @@ class AtomicFile {
   void commit();
 
  private:
-  std::filesystem::path path_;    // As the caller wrote it.
-  std::filesystem::path target_;  // With symbolic links followed.
-  std::filesystem::path temporary_;
+  template <class Claim>
+  void name_temporary(const Claim& claim);
+
+  std::filesystem::path path_;       // As the caller wrote it.
+  std::filesystem::path target_;     // With symbolic links followed.
+  std::filesystem::path temporary_;  // Empty while the new file has no name.
   int descriptor_ = -1;
 };
+
+/// Adds `bytes` to the end of a file, which is made if need be. If that fails, the file is as it was.
+void append_to(const std::filesystem::path& path, std::string_view bytes);
 
 /// The width of the terminal on standard output, or 0 if there is none that can redraw a line.
 int terminal_columns();

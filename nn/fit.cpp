@@ -50,7 +50,7 @@ struct Progress {
 
   /// Metrics may have been added or dropped since the state was taken.
   static Progress from(const NamedTensors& state, const std::vector<std::string>& names) {
-    StateReader reader("fit", state);
+    StateReader reader("the training loop", state);
     Progress progress;
     const std::int64_t epochs = reader.count("epochs");
     if (epochs > 0) reader.tensor("history/loss", {epochs});

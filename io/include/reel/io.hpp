@@ -2,6 +2,8 @@
 
 // Whatever touches a file or a terminal. Link reel-io.
 
+#include <reel/io/checkpoint.hpp>
+#include <reel/io/csv_log.hpp>
 #include <reel/io/file.hpp>
 #include <reel/io/idx.hpp>
 #include <reel/io/image.hpp>
@@ -11,4 +13,5 @@
 #include <reel/io/safetensors.hpp>
 #include <reel/io/table.hpp>
 #include <reel/io/tensor_file.hpp>
+#include <reel/io/tensorboard.hpp>
 #include <reel/io/tfjs.hpp>

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include <reel/nn/callback.hpp>
 #include <reel/tensor.hpp>
 
 namespace reel::io {
@@ -25,8 +27,8 @@ struct ProgressOptions {
 /// that is redrawn ten times a second; elsewhere a plain line for each tenth of the steps.
 class ProgressBar {
  public:
-  /// Starts the clock for `steps` steps.
-  ProgressBar(std::string label, std::int64_t steps, ProgressOptions options = {});
+  /// Starts the clock for `steps` steps, of which `done` were taken earlier.
+  ProgressBar(std::string label, std::int64_t steps, ProgressOptions options = {}, std::int64_t done = 0);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   /// Ends an unfinished bar's line.
@@ -42,17 +44,33 @@ class ProgressBar {
 
   std::string label_;
   std::int64_t steps_;
+  std::int64_t first_;
   std::string unit_;
   std::ostream* out_;
   bool redraw_;
 
   Clock::time_point start_ = Clock::now();
   Clock::time_point shown_;
-  std::int64_t done_ = 0;
+  std::int64_t done_ = first_;
   std::int64_t samples_ = 0;
   Tensor loss_sum_;  // Since the last showing.
   std::int64_t losses_ = 0;
   bool line_open_ = false;
+};
+
+/// Shows a `ProgressBar` for each epoch of `fit`, and then a line with the epoch's scores.
+class ProgressLog : public nn::Callback {
+ public:
+  explicit ProgressLog(ProgressOptions options = {});
+
+  void on_epoch_start(nn::Training& run) override;
+  void on_step(nn::Training& run, const nn::StepResult& step) override;
+  void on_epoch_end(nn::Training& run, const nn::Scores& scores) override;
+  void on_end(nn::Training& run) override;
+
+ private:
+  ProgressOptions options_;
+  std::unique_ptr<ProgressBar> bar_;
 };
 
 }  // namespace reel::io

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include <reel/io/file.hpp>
+#include <reel/nn/callback.hpp>
+
+namespace reel::io {
+
+/// A new TensorBoard event file. What is added can be read at once.
+class EventFile {
+ public:
+  /// Makes the file in `folder`, which is one run to TensorBoard, and makes the folder if need be. It takes
+  /// over from the folder's older files at `first_step`.
+  explicit EventFile(const std::filesystem::path& folder, std::int64_t first_step = 0);
+
+  /// Adds a point to the curve called `tag`.
+  void add_scalar(std::string_view tag, double value, std::int64_t step);
+
+  /// Where it is.
+  const std::filesystem::path& path() const noexcept { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// How much `TensorBoardLog` writes.
+struct TensorBoardOptions {
+  /// The steps between two points of "step/loss". Each point waits for the device.
+  std::int64_t every = 100;
+};
+
+/// Logs `fit` for TensorBoard, by step: the recent loss as "step/loss", and each epoch's scores as
+/// "epoch/NAME".
+class TensorBoardLog : public nn::Callback {
+ public:
+  explicit TensorBoardLog(std::filesystem::path folder, const TensorBoardOptions& options = {});
+
+  void on_start(nn::Training& run) override;
+  void on_step(nn::Training& run, const nn::StepResult& step) override;
+  void on_epoch_end(nn::Training& run, const nn::Scores& scores) override;
+
+ private:
+  std::filesystem::path folder_;
+  TensorBoardOptions options_;
+  std::optional<EventFile> file_;
+  Tensor loss_sum_;  // Since the last point.
+  std::int64_t losses_ = 0;
+};
+
+}  // namespace reel::io
