@@ -77,6 +77,8 @@ class Batches {
   /// The end of any pass.
   static std::default_sentinel_t end() noexcept { return {}; }
 
+  /// What it was made with; the device is filled in.
+  const BatchOptions& options() const noexcept { return options_; }
   /// The number of batches in a whole pass.
   std::int64_t size() const noexcept;
   /// The number of batches from `place()` to the end of its pass.
