@@ -13,7 +13,6 @@ if not have_examples
   subdir_done()
 endif
 
-fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', dependencies: [reel_io_dep, cli11])
 executable('predict', 'predict.cpp', dependencies: [reel_io_dep, cli11])
 fashion_mnist_flags = static_library('fashion-mnist-flags', 'fashion_mnist_flags.cpp', dependencies: [reel_dep, cli11])
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', link_with: fashion_mnist_flags, dependencies: reel_io_dep)
