@@ -61,17 +61,11 @@ struct Upscaler : nn::Module<Upscaler> {
   }
 };
 
-void train(const Upscaler& model, const nn::Dataset& data, int steps) {
+void train(Upscaler& model, const nn::Dataset& data, int steps) {
   nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(5e-3, steps)});
   nn::Batches batches(data, {.size = 32, .shuffle = true});
-  io::ProgressBar bar("training", steps, {.unit = "images"});
-  while (adam.steps() < steps) {
-    for (const nn::Batch& batch : batches) {
-      bar.step(adam.minimize([&] { return nn::mean_squared_error(model(batch.x, nn::training), batch.y); }),
-               batch.x.shape(0));
-      if (adam.steps() == steps) break;
-    }
-  }
+  nn::fit(model, adam, batches, nn::mean_squared_error,
+          {.steps = steps, .callbacks = {io::ProgressLog({.unit = "images"})}});
 }
 
 // The peak signal-to-noise ratio in decibels, from the mean squared error of all pixels.
@@ -91,7 +85,7 @@ Tensor contact_sheet(const Upscaler& model, const nn::Batch& batch) {
 void run(const Flags& flags) {
   const nn::Dataset train_set = load(flags.data, io::Split::train);
   const nn::Dataset test_set = load(flags.data, io::Split::test);
-  const Upscaler model;
+  Upscaler model;
   train(model, train_set, flags.steps);
 
   std::cout << "bilinear PSNR " << psnr(nn::Sequential(bilinear), test_set) << " dB\n";

@@ -129,7 +129,7 @@ TEST_CASE("a summary lists the layers, and counts a shared weight once", "[nn][l
 TEST_CASE("a parameter takes another initializer, which a container keeps to", "[nn][layers]") {
   for (const Shape& shape : {Shape{3, 5}, Shape{5, 3}}) {
     nn::Linear layer(shape[1], shape[0]);
-    const Variable handle = layer.weight;
+    const Variable handle = layer.parameters()[0];
     layer.weight.initialize(nn::init::orthogonal(2));
     const nn::Sequential model(std::move(layer));
     const Tensor wide = shape[0] < shape[1] ? handle.value() : transpose(handle);
