@@ -3,8 +3,10 @@
 #include <vector>
 
 #include <reel/backend.hpp>
+#include <reel/detail/fallback.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/detail/short_list.hpp>
 #include <reel/detail/tape.hpp>
 #include <reel/kernel.hpp>
 
@@ -104,15 +106,11 @@ const Tensor* outside(DTypeSet dtypes, const Invocation& call) {
 /// Calls `f` with `convert` applied to each input that is present.
 template <class Convert, class F>
 void with_inputs(Inputs inputs, const Convert& convert, const F& f) {
-  std::array<Tensor, 8> few;
-  std::vector<Tensor> many;
-  const auto count = static_cast<std::size_t>(inputs.size());
-  if (count > few.size()) many.resize(count);
-  const std::span<Tensor> converted(count > few.size() ? many.data() : few.data(), count);
+  const ShortList<Tensor> converted(static_cast<std::size_t>(inputs.size()));
   for (int i = 0; i < inputs.size(); ++i) {
     if (inputs.has(i)) converted[static_cast<std::size_t>(i)] = convert(inputs[i]);
   }
-  f(Inputs(converted));
+  f(Inputs(std::span<const Tensor>(converted)));
 }
 
 }  // namespace
@@ -136,7 +134,20 @@ struct Fallback {
         [&](Inputs moved) { execute(other.backend(), {call.type, call.kernel, moved, results}); });
     for (std::size_t i = 0; i < results.size(); ++i) call.outputs[i] = storage::transfer(results[i], backend);
   }
+
+  static void count(Backend& backend, std::string_view op) {
+    if (backend.strict_.load(std::memory_order_relaxed)) {
+      fail<DeviceError>(op, "the result's shape depends on values that ", backend.info().name,
+                        " holds, and strict mode forbids working it out on the host");
+    }
+    backend.fallbacks_.fetch_add(1, std::memory_order_relaxed);
+  }
 };
+
+void count_host_work(std::string_view op, const Tensor& tensor) {
+  Backend& backend = storage::backend(tensor);
+  if (!backend.info().host_memory) Fallback::count(backend, op);
+}
 
 namespace {
 

@@ -1,5 +1,14 @@
+#include <limits>
+#include <utility>
+
 #include <reel/grad_config.hpp>
 #include <reel/kernels/attention.hpp>
+#include <reel/kernels/softmax.hpp>
+#include <reel/ops/elementwise.hpp>
+#include <reel/ops/grid.hpp>
+#include <reel/ops/matmul.hpp>
+#include <reel/ops/softmax.hpp>
+#include <reel/ops/view.hpp>
 
 #include "composite.hpp"
 #include "configs.hpp"
@@ -17,8 +26,20 @@ Tensor attention_gradient(const Backward<kernels::Attention>& g) {
 }
 
 std::vector<Tensor> define_attention_grad(const AttentionGrad& kernel, std::span<const Tensor> inputs) {
-  const std::array<Tensor, 3> gradients = kernel.compute(inputs[0], inputs[1], inputs[2], inputs[3]);
-  return {gradients.begin(), gradients.end()};
+  const auto [scale, causal] = kernel.forward;
+  const Tensor& q = inputs[0];
+  const Tensor& k = inputs[1];
+  const Tensor& dy = inputs[3];
+  Tensor scores = matmul(q * scale, k, {.transpose_b = true});
+  if (causal) {
+    const Tensor queries = expand_dims(arange(q.shape(-2), {.device = q.device()}), 1);
+    scores = where(arange(k.shape(-2), {.device = q.device()}) <= queries, std::move(scores),
+                   -std::numeric_limits<double>::infinity());
+  }
+  const Tensor p = softmax(scores);
+  const Tensor dscores = run(kernels::SoftmaxGrad{}, matmul(dy * scale, inputs[2], {.transpose_b = true}), p);
+  return {matmul(dscores, k), matmul(dscores, q, {.transpose_a = true}),
+          matmul(p, dy, {.transpose_a = true})};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ void register_grad_configs() {
     register_create_gradients();
     register_elementwise_gradients();
     register_fft_gradients();
+    register_fuse_gradients();
     register_gather_gradients();
     register_join_gradients();
     register_layer_norm_gradients();
@@ -21,6 +22,7 @@ void register_grad_configs() {
     register_optimizer_gradients();
     register_pool_gradients();
     register_random_gradients();
+    register_recurrent_gradients();
     register_reduce_gradients();
     register_resize_gradients();
     register_scan_gradients();

@@ -1,28 +1,35 @@
 #include <reel/grad_config.hpp>
+#include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/matmul.hpp>
 
 #include "configs.hpp"
+#include "epilogue.hpp"
 
 namespace reel {
+namespace {
+
+using kernels::MatMul;
+
+/// Each gradient is made in its operand's own orientation, so that it comes out dense.
+Tensor operand_gradient(const MatMul& kernel, const BackwardContext& g, const Tensor& dy, int operand) {
+  const auto [transpose_a, transpose_b] = kernel;
+  if (operand == 0) {
+    return transpose_a ? run(MatMul{transpose_b, true}, g.input(1), dy)
+                       : run(MatMul{false, !transpose_b}, dy, g.input(1));
+  }
+  return transpose_b ? run(MatMul{true, transpose_a}, dy, g.input(0))
+                     : run(MatMul{!transpose_a, false}, g.input(0), dy);
+}
+
+}  // namespace
 
 void detail::register_matmul_gradients() {
-  using kernels::MatMul;
-  // Each gradient is made in its operand's own orientation, so that it comes out dense.
   register_gradient<MatMul>({
-      {save::input(1),
-       [](auto& g) {
-         const auto [transpose_a, transpose_b] = g.kernel();
-         return transpose_a ? run(MatMul{transpose_b, true}, g.input(1), g.dy())
-                            : run(MatMul{false, !transpose_b}, g.dy(), g.input(1));
-       }},
-      {save::input(0),
-       [](auto& g) {
-         const auto [transpose_a, transpose_b] = g.kernel();
-         return transpose_b ? run(MatMul{true, transpose_a}, g.dy(), g.input(0))
-                            : run(MatMul{!transpose_a, false}, g.input(0), g.dy());
-       }},
+      {save::input(1), [](auto& g) { return operand_gradient(g.kernel(), g, g.dy(), 0); }},
+      {save::input(0), [](auto& g) { return operand_gradient(g.kernel(), g, g.dy(), 1); }},
       {save::nothing, [](auto& g) { return g.dy(); }},
   });
+  register_activated_gradient<kernels::ActivatedMatMul, operand_gradient>();
 }
 
 }  // namespace reel

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include <reel/kernels/recurrent.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/dropout.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -21,56 +22,16 @@ constexpr std::string_view name_of(Cell cell) {
 
 constexpr std::int64_t gates_of(Cell cell) { return cell == Cell::lstm ? 4 : cell == Cell::gru ? 3 : 1; }
 
-/// What the loop over time of one layer and direction works on.
-struct Sweep {
-  /// The inputs' share of the gates, `[time, batch, gates * hidden]`.
-  Tensor from_input;
-  /// `[gates * hidden, hidden]`.
-  Tensor weight;
-  /// `[gates * hidden]`, or undefined.
-  Tensor bias;
-  /// Before the first step; each part is `[batch, hidden]`.
-  RecurrentState state;
-  /// Whether the last step comes first.
-  bool backward;
-};
-
-/// Calls `advance(from_input, from_hidden, state)` for each step, with what the input and the old `h` each
-/// give to the gates. The result's `y` is `[time, batch, hidden]`.
-template <class Advance>
-RecurrentResult over_time(const Sweep& sweep, const Advance& advance) {
-  std::vector<Tensor> steps = unstack(sweep.from_input);
-  const Tensor weight = contiguous(transpose(sweep.weight));
-  RecurrentState state = sweep.state;
+/// A plain RNN over time, given the inputs' share `[time, batch, hidden]` of each step's sum.
+RecurrentResult run_rnn(const Tensor& from_input, const Tensor& weight, const Tensor& bias, Tensor h,
+                        bool backward, Tensor (*activation)(Tensor)) {
+  std::vector<Tensor> steps = unstack(from_input);
+  const Tensor transposed = contiguous(transpose(weight));
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    Tensor& step = steps[sweep.backward ? steps.size() - 1 - i : i];
-    advance(step, matmul(state.h, weight, {.bias = sweep.bias}), state);
-    step = state.h;
+    Tensor& step = steps[backward ? steps.size() - 1 - i : i];
+    step = h = activation(matmul(h, transposed, {.bias = bias}) + step);
   }
-  return {stack(steps), std::move(state)};
-}
-
-RecurrentResult run_rnn(const Sweep& sweep, Tensor (*activation)(Tensor)) {
-  return over_time(sweep, [&](const Tensor& from_input, Tensor from_hidden, RecurrentState& state) {
-    state.h = activation(std::move(from_hidden) + from_input);
-  });
-}
-
-RecurrentResult run_lstm(const Sweep& sweep) {
-  return over_time(sweep, [](const Tensor& from_input, Tensor from_hidden, RecurrentState& state) {
-    const std::vector<Tensor> gates = split(std::move(from_hidden) + from_input, 4, 1);
-    state.c = multiply_add(sigmoid(gates[1]), state.c, sigmoid(gates[0]) * tanh(gates[2]));
-    state.h = sigmoid(gates[3]) * tanh(state.c);
-  });
-}
-
-RecurrentResult run_gru(const Sweep& sweep) {
-  return over_time(sweep, [](const Tensor& from_input, const Tensor& from_hidden, RecurrentState& state) {
-    const std::vector<Tensor> x = split(from_input, 3, 1);
-    const std::vector<Tensor> h = split(from_hidden, 3, 1);
-    const Tensor candidate = tanh(multiply_add(sigmoid(x[0] + h[0]), h[2], x[2]));
-    state.h = multiply_add(sigmoid(x[1] + h[1]), state.h - candidate, candidate);
-  });
+  return {stack(steps), {std::move(h), {}}};
 }
 
 /// A part of the state, for each layer and direction.
@@ -105,14 +66,19 @@ Recurrent<Kind>::Recurrent(std::int64_t inputs, std::int64_t hidden, const Recur
 
 /// Here `x` and the result have time first, so that each step's slice is dense.
 template <Cell Kind>
-RecurrentResult Recurrent<Kind>::sweep(const Weights& weights, const Tensor& x, RecurrentState state,
+RecurrentResult Recurrent<Kind>::sweep(const Weights& weights, const Tensor& x, const RecurrentState& state,
                                        bool backward) {
   // The inputs' share of every step is one large product.
-  const Sweep work{matmul(x, weights.input, {.transpose_b = true, .bias = weights.input_bias}),
-                   weights.hidden, weights.hidden_bias, std::move(state), backward};
-  if (Kind == Cell::lstm) return run_lstm(work);
-  if (Kind == Cell::gru) return run_gru(work);
-  return Kind == Cell::relu ? run_rnn(work, relu) : run_rnn(work, tanh);
+  const Tensor from_input = matmul(x, weights.input, {.transpose_b = true, .bias = weights.input_bias});
+  if (Kind == Cell::tanh)
+    return run_rnn(from_input, weights.hidden, weights.hidden_bias, state.h, backward, tanh);
+  if (Kind == Cell::relu)
+    return run_rnn(from_input, weights.hidden, weights.hidden_bias, state.h, backward, relu);
+  using Fused = kernels::Recurrence::Cell;
+  constexpr bool lstm = Kind == Cell::lstm;
+  auto [y, h, carry] = detail::recur({lstm ? Fused::lstm : Fused::gru, backward}, from_input, weights.hidden,
+                                     weights.hidden_bias, state.h, lstm ? state.c : state.h);
+  return {std::move(y), {std::move(h), lstm ? std::move(carry) : Tensor()}};
 }
 
 template <Cell Kind>

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <utility>
 
 #include <reel/kernels/attention.hpp>
-#include <reel/kernels/softmax.hpp>
 #include <reel/ops/cast.hpp>
-#include <reel/ops/elementwise.hpp>
-#include <reel/ops/grid.hpp>
-#include <reel/ops/matmul.hpp>
-#include <reel/ops/softmax.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -44,28 +37,10 @@ TensorSpec kernels::Attention::infer(Inputs inputs) const {
           detail::common_dtype(name, inputs, dtypes::floats)};
 }
 
-Tensor kernels::Attention::weights(const Tensor& q, const Tensor& k, std::int64_t first) const {
-  Tensor scores = matmul(q * scale, k, {.transpose_b = true});
-  if (causal) {
-    const Tensor queries = expand_dims(arange(first, first + q.shape(-2), {.device = q.device()}), 1);
-    scores = where(arange(k.shape(-2), {.device = q.device()}) <= queries, std::move(scores),
-                   -std::numeric_limits<double>::infinity());
-  }
-  return softmax(scores);
-}
-
 std::array<TensorSpec, 3> kernels::AttentionGrad::infer(Inputs inputs) const {
   const TensorSpec y = forward.infer(inputs);
   detail::check_shape(name, "dy", inputs[3], y.shape);
   return {{{inputs[0].shape(), y.dtype}, {inputs[1].shape(), y.dtype}, {inputs[2].shape(), y.dtype}}};
-}
-
-std::array<Tensor, 3> kernels::AttentionGrad::compute(const Tensor& q, const Tensor& k, const Tensor& v,
-                                                      const Tensor& dy, std::int64_t first) const {
-  const Tensor p = forward.weights(q, k, first);
-  const Tensor dscores = run(SoftmaxGrad{}, matmul(dy * forward.scale, v, {.transpose_b = true}), p);
-  return {matmul(dscores, k), matmul(dscores, q, {.transpose_a = true}),
-          matmul(p, dy, {.transpose_a = true})};
 }
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {

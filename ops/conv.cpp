@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/kernels/conv.hpp>
+#include <reel/kernels/epilogue.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/view.hpp>
 
@@ -78,7 +79,9 @@ Tensor conv(std::string_view op, int rank, const Tensor& x, const Tensor& filter
   const Tensor input = layout.to_kernel(cast(x, dtype));
   const kernels::Conv kernel{plan_conv(op, input.shape(), filter.shape(), options)};
   const Tensor bias = detail::cast_optional(options.bias, dtype);
-  const bool fused = bias.defined() && bias.shape() == Shape{kernel.geometry.out_channels};
+  const bool fused = !bias.defined() || bias.shape() == Shape{kernel.geometry.out_channels};
+  if (const auto epilogue = kernels::Epilogue::of(options.activation); epilogue && fused)
+    return layout.to_caller(run(kernels::ActivatedConv{kernel, *epilogue}, input, cast(filter, dtype), bias));
   return finish(op, layout, run(kernel, input, cast(filter, dtype), fused ? bias : Tensor()),
                 fused ? Tensor() : bias, options.activation);
 }

@@ -105,4 +105,17 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
   return result;
 }
 
+const detail::KernelType& detail::row_type(kernels::Formula formula) noexcept {
+  static constexpr std::array types{
+#define REEL_ROW(Type, ...) &kernel_type<kernels::Type>,
+#include <reel/kernels/elementwise.def>
+#undef REEL_ROW
+  };
+  return *types[static_cast<std::size_t>(formula)];
+}
+
+Tensor detail::apply(kernels::Formula formula, std::span<Operand> operands) {
+  return apply(row_type(formula), formula, operands);
+}
+
 }  // namespace reel

@@ -23,6 +23,7 @@ void check_one_device(std::string_view op, const Tensor& a, const Tensor& b) {
 std::vector<std::int64_t> read_indices(std::string_view op, std::string_view role, const Tensor& tensor) {
   check_dtype(op, role, tensor, dtypes::indices);
   if (tensor.rank() != 1) fail(op, role, " has shape ", tensor.shape(), "; expected rank 1");
+  count_host_work(op, tensor);
   return tensor.to_vector<std::int64_t>();
 }
 
@@ -38,6 +39,7 @@ std::vector<std::int64_t> read_sorted(std::string_view op, std::string_view role
 }
 
 std::vector<std::int64_t> read_positions(std::string_view op, const Tensor& coordinates, const Shape& shape) {
+  count_host_work(op, coordinates);
   // On the host, where they are going anyway, and where a position can have 64 bits.
   return run(kernels::FlatIndex{shape, op}, coordinates.to(host_device({}))).to_vector<std::int64_t>();
 }

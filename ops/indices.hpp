@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <reel/detail/fallback.hpp>
 #include <reel/ops/operand.hpp>
 #include <reel/tensor.hpp>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/matmul.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/view.hpp>
@@ -60,9 +61,14 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   if (left.rank() > 2 && right.rank() == 2 && !kernel.transpose_a) left = flatten(left, 0, -2);
 
   const Tensor bias = detail::cast_optional(options.bias, dtype);
-  const bool fused = bias.defined() && b.rank() > 1 && bias.shape() == Shape{shape.back()};
-  Tensor y = fused ? run(kernel, left, right, bias) : run(kernel, left, right);
+  const bool fused = !bias.defined() || (b.rank() > 1 && bias.shape() == Shape{shape.back()});
+  const auto epilogue =
+      fused && dtype != DType::int32 ? kernels::Epilogue::of(options.activation) : std::nullopt;
+  Tensor y = epilogue                  ? run(kernels::ActivatedMatMul{kernel, *epilogue}, left, right, bias)
+             : fused && bias.defined() ? run(kernel, left, right, bias)
+                                       : run(kernel, left, right);
   if (y.shape() != shape) y = reshape(y, shape);
+  if (epilogue) return y;
   return detail::finish_product(op, std::move(y), fused ? Tensor() : bias, options.activation);
 }
 

@@ -136,6 +136,7 @@ RaggedTensor ragged_range(const Tensor& starts, const Tensor& stops, const Tenso
   const auto each_row = [&](const Tensor& given) {
     return broadcast_to(cast(given, dtype), {shape.product()});
   };
+  detail::count_host_work(op, starts);
   const std::vector<double> start = each_row(starts).to_vector<double>();
   const std::vector<double> stop = each_row(stops).to_vector<double>();
   const std::vector<double> step = each_row(steps).to_vector<double>();

@@ -18,7 +18,8 @@ using detail::fail;
 using std::int64_t;
 
 /// The row-major positions of the elements that are not zero.
-std::vector<int64_t> true_positions(const Tensor& x) {
+std::vector<int64_t> true_positions(std::string_view op, const Tensor& x) {
+  detail::count_host_work(op, x);
   const std::vector<std::uint8_t> flags = cast(x, DType::boolean).to_vector<std::uint8_t>();
   std::vector<int64_t> positions;
   for (std::size_t i = 0; i < flags.size(); ++i) {
@@ -40,7 +41,7 @@ TensorSpec kernels::FirstEqual::infer(Inputs inputs) {
 }
 
 Tensor argwhere(const Tensor& x) {
-  return detail::coordinates("argwhere", true_positions(x), x.shape(), x.device());
+  return detail::coordinates("argwhere", true_positions("argwhere", x), x.shape(), x.device());
 }
 
 Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis) {
@@ -53,7 +54,7 @@ Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis) {
   if (end > x.rank() || x.shape().slice(first, end) != mask.shape())
     fail(op, "a mask of shape ", mask.shape(), " does not fit shape ", x.shape(), " from axis ", axis, " on");
   const Shape merged = x.shape().slice(0, first).concat(mask.size()).concat(detail::tail(x.shape(), end));
-  return detail::pick(reshape(x, merged), true_positions(mask), first);
+  return detail::pick(reshape(x, merged), true_positions(op, mask), first);
 }
 
 Unique unique(const Tensor& x, int axis) {

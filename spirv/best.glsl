@@ -4,6 +4,7 @@ struct State {
   T value;
   uint index;
 };
+#define EACH_MEMBER(f, s) State(f(s.value), f(s.index))
 
 #ifdef VARIANT_int
 State nothing() { return State(int(0x80000000u), ~0u); }

@@ -13,6 +13,7 @@ OUTPUT(3, target)
 #include "window.glsl"
 Divisor target_channels = divisor_parameter();
 Divisor multiplier = divisor_parameter();
+#include "epilogue.glsl"
 CONSTANT(1, bool, transposed);
 // A small window has its sizes here too, so that the driver can unroll the loops. Otherwise they are 0.
 CONSTANT(2, uint, fixed_height);
@@ -58,7 +59,7 @@ void compute(uint i) {
       }
     }
   }
-  set_target_lanes(i, total);
+  set_target_lanes(i, activate(total));
 }
 
 #include "map.glsl"

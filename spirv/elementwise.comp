@@ -5,7 +5,7 @@
 
 #include "kernel.glsl"
 #include "walk.glsl"
-#include "formula.glsl"
+#include "rows.glsl"
 
 RAW_INPUT(0, first)
 RAW_INPUT(1, second)
@@ -19,29 +19,18 @@ CONSTANT(2, uint, bools);
 CONSTANT(3, uint, moving);
 WALK(4, walk, 4);
 
-#define COMPUTE(expression) y = expression
-#define SKIP(expression)
 #ifdef VARIANT_int
 #define FROM_BITS int
 #define TO_BITS uint
-#define IN_real SKIP
-#define IN_logic COMPUTE
-#define IN_bits COMPUTE
 #else
 #define FROM_BITS uintBitsToFloat
 #define TO_BITS floatBitsToUint
-#define IN_real COMPUTE
-#define IN_logic SKIP
-#define IN_bits SKIP
 #endif
-#define IN_number COMPUTE
-#define IN_comparison COMPUTE
-#define IN_choice COMPUTE
 
 T evaluate(T a, T b, T c, T d) {
-  precise T y = T(0);
+  T y = T(0);
   uint row = 0;
-#define REEL_ROW(Type, name, arity, domain, expression) if (formula == row++) { IN_##domain(expression); }
+#define REEL_ROW(Type, name, arity, domain, expression) if (formula == row++) { IN_##domain(y = row_##Type(a, b, c, d)); }
 #include "reel/kernels/elementwise.def"
   return y;
 }

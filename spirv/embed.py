@@ -5,6 +5,9 @@ import struct
 import sys
 from pathlib import Path
 
+SHADER = "const std::span<const std::uint32_t>"
+WITH_SUBGROUPS = f"{SHADER}& with_subgroups({SHADER}& shader)"
+
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
     """An unchanged header keeps its time, so that editing a shader rebuilds no launcher."""
@@ -19,18 +22,26 @@ def define(module: Path) -> str:
     words = ",".join(map(str, struct.unpack(f"{order}{len(data) // 4}I", data)))
     return (
         f"static constexpr std::uint32_t {module.stem}_words[] = {{{words}}};\n"
-        f"constinit const std::span<const std::uint32_t> {module.stem}({module.stem}_words);"
+        f"constinit {SHADER} {module.stem}({module.stem}_words);"
     )
+
+
+def define_with_subgroups(modules: list[Path]) -> list[str]:
+    """The function that gives NAME_subgroups for NAME, and any other shader back."""
+    twins = [module.stem for module in modules if module.stem.endswith("_subgroups")]
+    cases = [f"if (&shader == &{twin.removesuffix('_subgroups')}) return {twin};" for twin in twins]
+    return [WITH_SUBGROUPS + " {", *cases, "return shader; }"]
 
 
 def main() -> None:
     header, source, *modules = map(Path, sys.argv[1:])
     opening = "namespace reel::spirv {"
-    declarations = [f"extern const std::span<const std::uint32_t> {module.stem};" for module in modules]
+    declarations = [*(f"extern {SHADER} {module.stem};" for module in modules), WITH_SUBGROUPS + ";"]
     write_if_changed(
         header, ["#pragma once", "#include <cstdint>", "#include <span>", opening, *declarations, "}"]
     )
-    write_if_changed(source, [f'#include "{header.name}"', opening, *map(define, modules), "}"])
+    definitions = [*map(define, modules), *define_with_subgroups(modules)]
+    write_if_changed(source, [f'#include "{header.name}"', opening, *definitions, "}"])
 
 
 if __name__ == "__main__":

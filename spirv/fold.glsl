@@ -8,6 +8,9 @@
 //   void enter(uint row)                  prepares what the row's terms share
 //   State term(uint i)
 //   void finish(uint row, State total)
+//
+// and, if the State is a struct, EACH_MEMBER(f, s), which makes a State of f applied to each member of s.
+// Built as NAME_subgroups, the last levels of the tree pass through a subgroup's registers, with the same result.
 
 CONSTANT(14, bool, merging);
 CONSTANT(15, bool, cooperative);
@@ -23,8 +26,18 @@ bool fold_adjacent = bool_parameter();
 
 shared State team_states[cooperative ? group_size : 1];
 
+#ifndef EACH_MEMBER
+#define EACH_MEMBER(f, s) f(s)
+#endif
+
 void main() {
+#ifdef VARIANT_subgroups
+  // Vulkan promises neither that subgroups are full nor how they lie in the group, so they number the threads.
+  const bool shuffles = gl_NumSubgroups * gl_SubgroupSize == group_size;
+  const uint local = shuffles ? gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID : gl_LocalInvocationID.x;
+#else
   const uint local = gl_LocalInvocationID.x;
+#endif
   const uint team = cooperative ? fold_team : 1;
   const uint teams = group_size >> findMSB(team);
   const uint member = !cooperative ? 0 : fold_adjacent ? local & (team - 1) : local >> findMSB(teams);
@@ -53,6 +66,13 @@ void main() {
   if (cooperative) {
     const uint spacing = fold_adjacent ? 1 : teams;
     for (uint gap = team / 2; gap > 0; gap /= 2) {
+#ifdef VARIANT_subgroups
+      if (shuffles && 2 * gap * spacing <= gl_SubgroupSize) {
+#define FROM_PARTNER(value) subgroupShuffleXor(value, gap * spacing)
+        total = combine(total, EACH_MEMBER(FROM_PARTNER, total));
+        continue;
+      }
+#endif
       if (member >= gap && member < 2 * gap) team_states[local] = total;
       barrier();
       if (member < gap) total = combine(total, team_states[local + gap * spacing]);

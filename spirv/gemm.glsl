@@ -1,4 +1,4 @@
-// Ends a shader that multiplies a batch of implicit matrices: y[m, n] = bias[n] + sum over k of a[m, k] b[k, n].
+// Ends a shader that multiplies a batch of implicit matrices: y[m, n] = activate(bias[n] + sum over k of a[m, k] b[k, n]).
 // See vk/kernels/gemm.hpp. The includer declares the inputs a and b, may use constants 0 to 3, and defines
 //
 //   void enter_batch(uint batch)
@@ -9,6 +9,7 @@
 
 INPUT(2, bias)
 OUTPUT(3, y)
+#include "epilogue.glsl"
 Divisor batches = divisor_parameter();
 // Whether y is [m, batch, n], as the groups of a convolution are, rather than [batch, m, n].
 bool interleaved = bool_parameter();
@@ -37,7 +38,7 @@ T term(uint k) {
   return in_a && in_b ? a(a_index) * b(b_index) : T(0);
 }
 
-void finish(uint i, T total) { set_y(i, bias_given ? total + bias(bias_index) : total); }
+void finish(uint i, T total) { set_y(i, activate(bias_given ? total + bias(bias_index) : total)); }
 
 #include "sum.glsl"
 

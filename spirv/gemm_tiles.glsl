@@ -140,7 +140,7 @@ void main() {
       [[unroll]] for (uint i = 0; i < 4 * quads_down; ++i) {
         const uint m = origin.x + 4 * (i / 4 * threads_down + seat.x) + i % 4;
         const T4 sum = sums[i / 4][across][i % 4];
-        if (m < rows && n < columns) set_y_lanes(first + m * pitch + n, (lanes == 4 ? sum : T4(sum[lane])) + offset);
+        if (m < rows && n < columns) set_y_lanes(first + m * pitch + n, activate((lanes == 4 ? sum : T4(sum[lane])) + offset));
       }
     }
   }

@@ -4,6 +4,9 @@
 // takes the next words of one list; the driver folds the cursor away and is left with plain loads.
 
 #extension GL_EXT_control_flow_attributes : require
+#ifdef VARIANT_subgroups
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
 
 const uint group_size = 128;
 layout(local_size_x = group_size) in;

@@ -12,17 +12,17 @@ endif
 
 # NAME is NAME.comp. NAME:VARIANT is the same file with VARIANT_<VARIANT> defined, and is called NAME_VARIANT.
 shader_names = [
+  'attention',
   'cast',
-  'conv', 'conv:dots',
-  'conv_grad_input', 'conv_grad_input:dots',
+  'conv',
+  'conv_grad_input',
   'copy',
   'copy_into',
   'depthwise',
-  'depthwise_grad_filter',
-  'dilation_argmax',
   'elementwise', 'elementwise:int', 'elementwise:simple',
   'fft',
   'fill',
+  'fuse',
   'gather',
   'gather_flat_index',
   'gather_keys',
@@ -32,43 +32,66 @@ shader_names = [
   'gather_starts',
   'layer_norm',
   'layer_norm_grad',
-  'layer_norm_grad_columns',
-  'layer_norm_grad_rows',
-  'layer_norm_statistics',
-  'matmul', 'matmul:dots', 'matmul:int',
+  'matmul', 'matmul:int',
   'norm',
   'norm_grad',
-  'norm_grad_sums',
-  'norm_moments',
   'optimizer',
-  'pool_average',
-  'pool_grad',
-  'pool_max',
   'pool_select',
   'random',
   'random_gamma',
   'random_integer',
-  'reduce', 'reduce:int',
-  'reduce_index', 'reduce_index:int',
+  'recurrent',
+  'recurrent_grad',
   'resize_bilinear',
-  'resize_bilinear_grad',
   'resize_nearest',
-  'resize_nearest_grad',
   'scan', 'scan:int',
-  'signal_overlap_add', 'signal_overlap_add:int',
   'softmax',
   'softmax_cross_entropy',
   'softmax_grad',
-  'softmax_grad_sums',
-  'softmax_statistics',
   'sort',
   'sort_search',
 ]
+
+# These end in fold.glsl, and each is also built with subgroup operations.
+folds = [
+  'conv:dots',
+  'conv_grad_input:dots',
+  'depthwise_grad_filter',
+  'dilation_argmax',
+  'gemm_parts',
+  'gemm_parts:int',
+  'layer_norm_grad_columns',
+  'layer_norm_grad_rows',
+  'layer_norm_statistics',
+  'matmul:dots',
+  'norm_grad_sums',
+  'norm_moments',
+  'pool_average',
+  'pool_grad',
+  'pool_max',
+  'reduce',
+  'reduce:int',
+  'reduce_index',
+  'reduce_index:int',
+  'resize_bilinear_grad',
+  'resize_nearest_grad',
+  'signal_overlap_add',
+  'signal_overlap_add:int',
+  'softmax_grad_sums',
+  'softmax_statistics',
+]
+foreach entry : folds
+  shader_names += [entry, entry + ':subgroups']
+endforeach
 
 spirv_modules = []
 foreach entry : shader_names
   words = entry.split(':')
   name = '_'.join(words)
+  variants = []
+  foreach i : range(1, words.length())
+    variants += '-DVARIANT_' + words[i]
+  endforeach
   spirv_modules += custom_target(
     name + '.spv',
     input: words[0] + '.comp',
@@ -77,7 +100,7 @@ foreach entry : shader_names
     command: [
       glslang, '--quiet', '--target-env', 'vulkan1.1',
       '-I' + meson.project_source_root() / 'ops' / 'include',
-      words.length() > 1 ? ['-DVARIANT_' + words[1]] : [],
+      variants,
       '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
     ],
   )

@@ -6,6 +6,7 @@ struct State {
   float average;
   float squares;
 };
+#define EACH_MEMBER(f, s) State(f(s.count), f(s.average), f(s.squares))
 
 State nothing() { return State(0, 0, 0); }
 

@@ -65,6 +65,7 @@ bool enabled(const vulkan::Host& host, std::string_view extension) {
 /// Fills in the limits, and what the device could do. Gives the extensions to enable for that.
 std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   const InstanceFunctions& api = context.instance.api();
+  context.tuning.extensions &= options.fast_paths;
   const Tuning& tuning = context.tuning;
   const VulkanDeviceInfo& info = context.adapter.info;
   const auto available = enumerate<VkExtensionProperties>("vkEnumerateDeviceExtensionProperties",
@@ -79,6 +80,9 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   properties.pNext = &sizes;
   if (tuning.extensions && contains(available, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME))
     sizes.pNext = &floats;
+  auto subgroups =
+      make<VkPhysicalDeviceSubgroupProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
+  subgroups.pNext = std::exchange(properties.pNext, &subgroups);
 #ifdef VK_KHR_maintenance4
   auto buffers = make<VkPhysicalDeviceMaintenance4PropertiesKHR>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR);
@@ -101,6 +105,9 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
       std::min({std::int64_t{limits.maxStorageBufferRange}, addressable, tuning.max_binding_bytes});
   context.traits.packed = options.packed ? *options.packed : packed_by_default();
   context.traits.cooperative = tuning.cooperative.value_or(info.is_gpu);
+  context.traits.subgroups = tuning.extensions &&
+                             (subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+                             (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
   context.max_allocation_bytes =
       static_cast<std::int64_t>(std::min<VkDeviceSize>(sizes.maxMemoryAllocationSize, Tuning::unlimited));
   context.max_groups = std::min(std::int64_t{limits.maxComputeWorkGroupCount[0]}, tuning.max_groups);

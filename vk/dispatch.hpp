@@ -32,7 +32,8 @@ inline constexpr std::size_t stored_bytes_constant = 12;
 inline constexpr std::size_t lanes_constant = 13;
 inline constexpr std::size_t merging_constant = 14;
 inline constexpr std::size_t cooperative_constant = 15;
-inline constexpr std::uint32_t constant_count = 16;
+inline constexpr std::size_t epilogue_constant = 16;
+inline constexpr std::uint32_t constant_count = 17;
 
 /// Parameters are 32-bit words. This many are push constants, and the rest spill to a buffer.
 inline constexpr std::size_t pushed_words = 32;
@@ -90,6 +91,8 @@ struct Traits {
   bool packed = true;
   /// Whether barriers and shared memory are fast, as on a GPU.
   bool cooperative = true;
+  /// Whether the threads of a subgroup can hand each other values without shared memory.
+  bool subgroups = false;
   std::int64_t max_binding_bytes = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <reel/detail/message.hpp>
 
 #include "backend.hpp"
+#include "shaders.hpp"
 
 namespace reel::vk {
 namespace {
@@ -180,8 +181,11 @@ void Launch::fold(Fold fold) {
   const std::size_t own_words = dispatch_.word_count;
   // The last pass leaves no partial results. Naming an output in their place adds no hazard.
   const Binding no_partials = *std::ranges::find_if(dispatch_.bindings, &Binding::written);
+  const Shader& shader = *dispatch_.variant.shader;
+  const Traits& traits = vulkan(backend_).traits();
   for (Tensor earlier;;) {
-    const Shares shares = share(fold, vulkan(backend_).traits().cooperative, earlier.defined());
+    const Shares shares = share(fold, traits.cooperative, earlier.defined());
+    dispatch_.variant.shader = shares.team > 1 && traits.subgroups ? &spirv::with_subgroups(shader) : &shader;
     const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(shares.parts);
     Tensor later;
     if (shares.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);

@@ -21,7 +21,7 @@ struct Tuning {
   std::string loader{};
   /// Whether shaders share work within a group, as suits a GPU. By default the device's type decides.
   std::optional<bool> cooperative{};
-  /// Whether to use the extensions that the device has: push descriptors and float controls.
+  /// Whether to use what the device has beyond the baseline: push descriptors, float controls and subgroups.
   bool extensions = true;
   /// Whether to treat all mapped memory as not coherent.
   bool always_flush = false;

@@ -22,12 +22,14 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
   add_create_kernels(table);
   add_elementwise_kernels(table);
   add_fft_kernels(table);
+  add_fuse_kernels(table);
   add_gather_kernels(table);
   add_matmul_kernels(table);
   add_norm_kernels(table);
   add_optimizer_kernels(table);
   add_pool_kernels(table);
   add_random_kernels(table);
+  add_recurrent_kernels(table);
   add_reduce_kernels(table);
   add_resize_kernels(table);
   add_scan_kernels(table);

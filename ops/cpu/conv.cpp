@@ -10,6 +10,7 @@
 #include "kernels.hpp"
 #include "padded_images.hpp"
 #include "phase.hpp"
+#include "winograd.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -69,8 +70,10 @@ void add_taps(W& walk, const PaddedImages& x, const Tensor& filter, const ConvGe
   walk.add(geometry.in_channels / geometry.groups, {1, filter.strides()[geometry.window.rank]});
 }
 
-void conv(const kernels::Conv& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise_conv(kernel.geometry, call);
+void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry)) return depthwise_conv(kernel.geometry, epilogue, call);
+  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
+    return winograd_conv(kernel.geometry, epilogue, call);
   CpuBackend& backend = CpuBackend::of(call);
   const ConvGeometry& geometry = kernel.geometry;
   const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
@@ -88,12 +91,15 @@ void conv(const kernels::Conv& kernel, const KernelCall& call) {
                                   p.columns, p.columns});
     add_positions(p.rows, x, call.outputs[0], geometry);
     add_taps(p.depth, x, filter, geometry);
+    p.activate = {backend, epilogue};
     multiply(backend, p);
   });
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
   if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
+  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
+    return winograd_grad_filter(kernel.geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const ConvGeometry& geometry = kernel.geometry;
   const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
@@ -152,6 +158,8 @@ void conv_grad_phase(const KernelCall& call, const ConvGeometry& geometry, const
 
 void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
   if (is_depthwise(kernel.geometry)) return depthwise_grad_input(kernel.geometry, call);
+  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
+    return winograd_grad_input(kernel.geometry, call);
   const auto& [depth, height, width] = kernel.geometry.window.axes;
   const PaddedImages dy(CpuBackend::of(call), call.inputs[0],
                         {reach_of_phases(depth), reach_of_phases(height), reach_of_phases(width)});
@@ -168,7 +176,9 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>(conv, {.strided = true});
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); }, {.strided = true});
+  table.add<kernels::ActivatedConv>(
+      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); }, {.strided = true});
   table.add<kernels::ConvGradInput>(conv_grad_input, {.strided = true});
   table.add<kernels::ConvGradFilter>(conv_grad_filter);
 }

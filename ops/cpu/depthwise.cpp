@@ -7,6 +7,7 @@
 
 #include "fold.hpp"
 #include "phase.hpp"
+#include "rows.hpp"
 #include "simd/depthwise.hpp"
 
 namespace reel::cpu_backend {
@@ -110,7 +111,9 @@ Tensor spread_channels(const Tensor& x, const ConvGeometry& geometry) {
       storage::view(x, {x.shape().concat(multiplier(geometry)), x.strides().concat(0), x.layout().offset}));
 }
 
-void apply(const KernelCall& call, const Stretches& stretches, const Tensor& source, const Tensor& target) {
+/// An epilogue needs stretches whose pixels are neighbours, as those of y are.
+void apply(const KernelCall& call, const Stretches& stretches, const Tensor& source, const Tensor& target,
+           const kernels::Epilogue& epilogue = {}) {
   CpuBackend& backend = CpuBackend::of(call);
   const Tensor filter = storage::dense(call.inputs[1]);
   const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
@@ -120,10 +123,13 @@ void apply(const KernelCall& call, const Stretches& stretches, const Tensor& sou
     const T* weights = storage::address<const T>(filter);
     const T* offsets = bias.defined() ? storage::address<const T>(bias) : nullptr;
     T* to = storage::address<T>(target);
+    const Activator<T> activate(backend, epilogue);
     backend.threads().for_ranges(
         stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
           stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
             loop(stretch, from + in, weights, offsets, to + out);
+            activate(to + out + stretch.depth->target + stretch.height->target + stretch.width->target,
+                     stretch.width->pixels * stretch.channels);
           });
         });
   });
@@ -137,8 +143,9 @@ bool is_depthwise(const ConvGeometry& geometry) {
          multiplier(geometry) < enough_columns;
 }
 
-void depthwise_conv(const ConvGeometry& geometry, const KernelCall& call) {
-  apply(call, Stretches(geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0]);
+void depthwise_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
+  apply(call, Stretches(geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0],
+        epilogue);
 }
 
 void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/kernels/conv.hpp>
+#include <reel/kernels/epilogue.hpp>
 
 #include "backend.hpp"
 
@@ -11,7 +12,8 @@ namespace reel::cpu_backend {
 /// Whether the functions below serve this convolution.
 bool is_depthwise(const kernels::ConvGeometry& geometry);
 
-void depthwise_conv(const kernels::ConvGeometry& geometry, const KernelCall& call);
+void depthwise_conv(const kernels::ConvGeometry& geometry, const kernels::Epilogue& epilogue,
+                    const KernelCall& call);
 void depthwise_grad_input(const kernels::ConvGeometry& geometry, const KernelCall& call);
 void depthwise_grad_filter(const kernels::ConvGeometry& geometry, const KernelCall& call);
 

@@ -5,8 +5,7 @@
 
 #include "backend.hpp"
 #include "kernels.hpp"
-#include "scalar_formulas.hpp"
-#include "simd/elementwise.hpp"
+#include "rows.hpp"
 #include "walk.hpp"
 
 namespace reel::cpu_backend {
@@ -21,12 +20,7 @@ template <class T>
 class Mapping {
  public:
   Mapping(const kernels::Elementwise& kernel, const KernelCall& call) : call_(call), out_(call.outputs[0]) {
-    if constexpr (std::is_same_v<T, float>) {
-      loop_ =
-          CpuBackend::of(call).loops<ElementwiseLoops<T>>().rows[static_cast<std::size_t>(kernel.formula)];
-    } else {
-      loop_ = scalar_loop<T>(kernel.formula);
-    }
+    loop_ = row_loop<T>(CpuBackend::of(call), kernel.formula);
     flat_ = out_.dtype() == dtype_of<T>;
     for (std::size_t k = 0; k < arity(); ++k) {
       const Tensor& x = call.inputs[static_cast<int>(k)];

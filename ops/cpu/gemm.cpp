@@ -4,7 +4,8 @@
 #include <array>
 #include <bit>
 
-#include "simd/copy.hpp"
+#include "packed_matrix.hpp"
+#include "simd/dots.hpp"
 #include "simd/gemm.hpp"
 #include "simd/reduce.hpp"
 
@@ -15,8 +16,6 @@ using std::int64_t;
 
 constexpr int64_t most_depth = 1024;
 constexpr int64_t most_rows = 96;
-
-int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 /// The size of the fewest equal parts of at most `most` that cover `count`, as a multiple of `unit`.
 int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
@@ -38,7 +37,16 @@ class Gemm {
     cut_depth();
     cut_for_threads();
     const bool b_in_order = p_.b_column_stride == 1 && p_.depth.rank() <= 1 && n_ % loops_.lanes == 0;
-    packs_b_ = !b_in_order || (task_rows_ > 16 && (n_ > loops_.panel || p_.depth.inner().strides[1] != n_));
+    const bool b_along_depth = p_.depth.rank() <= 1 && p_.depth.inner().strides[1] == 1;
+    dots_ = suits_dots(b_along_depth);
+    if (dots_) {
+      packs_b_ = !b_along_depth;
+      return;
+    }
+    // Packing pays only if enough rows pass by.
+    indexes_b_ = p_.b_column_stride == 1 && m_ <= 4;
+    packs_b_ = !indexes_b_ &&
+               (!b_in_order || (task_rows_ > 16 && (n_ > loops_.panel || p_.depth.inner().strides[1] != n_)));
     // Where A runs along its rows and the steps in depth are far apart, each step would miss the cache.
     packs_a_ = p_.rows.rank() == 1 && p_.rows.inner().strides[0] == 1 && p_.depth.inner().strides[0] >= 256 &&
                task_columns_ > loops_.panel;
@@ -66,6 +74,17 @@ class Gemm {
 
  private:
   using Offsets = std::array<int64_t, most_depth>;
+
+  /// Whether to fill the registers along the depth: where the columns would leave them mostly empty, or a few
+  /// rows are not worth transposing B for.
+  bool suits_dots(bool b_along_depth) const {
+    const int64_t run = p_.depth.inner().size;
+    if (p_.depth.inner().strides[0] != 1 || run < loops_.lanes) return false;
+    const int64_t registers = ceil_div(run, loops_.lanes) * (k_ / run);
+    constexpr int64_t lane_sum = 4;  // What adding up a register's lanes costs, in multiplications.
+    return (n_ < loops_.lanes && 3 * n_ * (registers + lane_sum) < 2 * k_) ||
+           (b_along_depth && m_ <= 8 && registers >= 2);
+  }
 
   /// This fixes the order of the sums, so it must not look at the number of threads.
   void cut_depth() {
@@ -130,6 +149,7 @@ class Gemm {
     // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
     Offsets a_depth;
     Offsets packed_depth;
+    Offsets b_depth;
     std::array<int64_t, most_rows> a_rows;
     std::array<int64_t, most_rows> c_rows;
     // NOLINTEND(cppcoreguidelines-pro-type-member-init)
@@ -148,7 +168,7 @@ class Gemm {
     for (int64_t k = first_k; k < end_k || k == first_k; k += block_depth_) {
       block.depth = std::min(block_depth_, end_k - k);
       block.accumulate = k > first_k || p_.accumulate;
-      place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, packed_b);
+      place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, b_depth, packed_b);
       p_.depth.list(0, k, block.depth, a_depth.data());
       for (int64_t row = first_row; row < end_row; row += loops_.block_rows) {
         block.rows = std::min(loops_.block_rows, end_row - row);
@@ -159,44 +179,42 @@ class Gemm {
         if (partial == nullptr) p_.rows.list(1, row, block.rows, c_rows.data());
         for (int64_t r = 0; partial != nullptr && r < block.rows; ++r)
           c_rows[static_cast<std::size_t>(r)] = (row + r) * n_;
-        loops_.multiply(block);
+        if (dots_) {
+          const int64_t run = p_.depth.inner().size;
+          backend_.loops<DotLoops<T>>().multiply(block, run - k % run, run);
+        } else {
+          loops_.multiply(block);
+        }
+        if (partial == nullptr && k + block_depth_ >= end_k)
+          p_.activate(block.c, block.c_rows, block.rows, block.columns);
       }
     }
   }
 
-  /// Points `block` at its rows of B from `first_k` on, packing them into panels unless they can be read in
-  /// place.
-  void place_b(GemmBlock<T>& block, const T* b, int64_t first_k, T* packed) const {
+  /// Points `block` at its rows of B from `first_k` on, packing them unless they can be read in place.
+  void place_b(GemmBlock<T>& block, const T* b, int64_t first_k, Offsets& offsets, T* packed) const {
+    if (packs_b_ || indexes_b_) p_.depth.list(1, first_k, block.depth, offsets.data());
     if (!packs_b_) {
       block.b_depth_stride = p_.depth.inner().strides[1];
-      block.b_panel_stride = loops_.panel;
-      block.b = b + first_k * block.b_depth_stride;
+      block.b_panel_stride = dots_ ? p_.b_column_stride : loops_.panel;
+      block.b_depth = indexes_b_ ? offsets.data() : nullptr;
+      block.b = indexes_b_ ? b : b + first_k * block.b_depth_stride;
+      return;
+    }
+    block.b = packed;
+    if (dots_) {
+      block.b_panel_stride = block.depth;
+      for (int64_t j = 0; j < block.columns; ++j, b += p_.b_column_stride) {
+        for (int64_t k = 0; k < block.depth; ++k) *packed++ = b[offsets[static_cast<std::size_t>(k)]];
+      }
       return;
     }
     block.b_depth_stride = std::min(loops_.panel, round_up(block.columns, loops_.lanes));
     block.b_panel_stride = block.depth * block.b_depth_stride;
-    block.b = packed;
-    Offsets offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    p_.depth.list(1, first_k, block.depth, offsets.data());
     for (int64_t column = 0; column < block.columns; column += loops_.panel, packed += block.b_panel_stride) {
-      pack_panel(b + column * p_.b_column_stride, offsets.data(), block.depth,
-                 std::min(loops_.panel, block.columns - column), packed, block.b_depth_stride);
-    }
-  }
-
-  void pack_panel(const T* b, const int64_t* offsets, int64_t depth, int64_t columns, T* to,
-                  int64_t width) const {
-    const int64_t stride = p_.b_column_stride;
-    if (stride == 1) return loops_.pack_rows(b, offsets, depth, columns, to, width);
-    if (columns % loops_.lanes != 0) std::fill_n(to, depth * width, T{0});
-    for (int64_t k = 0, run = 0; k < depth; k += run) {
-      for (run = 1; k + run < depth && offsets[k + run] == offsets[k] + run;) ++run;
-      if (run >= 4) {
-        backend_.loops<CopyLoops<T>>().transpose(b + offsets[k], stride, to + k * width, width, columns, run);
-      } else {
-        run = 1;
-        for (int64_t j = 0; j < columns; ++j) to[k * width + j] = b[offsets[k] + j * stride];
-      }
+      pack_panel(backend_, b + column * p_.b_column_stride, offsets.data(), block.depth,
+                 std::min(loops_.panel, block.columns - column), p_.b_column_stride, packed,
+                 block.b_depth_stride);
     }
   }
 
@@ -208,9 +226,10 @@ class Gemm {
       for (int64_t i = begin; i < end; ++i) {
         const int64_t batch = i / m_;
         const int64_t row = i % m_;
+        T* c = p_.c + p_.batch.at(batch)[2] + p_.rows.at(row)[1];
         backend_.loops<ReduceLoops<T>>().fold_rows(Fold::sum, partials_ + (batch * splits_ * m_ + row) * n_,
-                                                   offsets.data(), splits_, n_,
-                                                   p_.c + p_.batch.at(batch)[2] + p_.rows.at(row)[1]);
+                                                   offsets.data(), splits_, n_, c);
+        p_.activate(c, n_);
       }
     });
   }
@@ -230,15 +249,66 @@ class Gemm {
   bool parallel_ = false;
   bool packs_a_ = false;
   bool packs_b_ = false;
+  bool indexes_b_ = false;
+  bool dots_ = false;
   T* partials_ = nullptr;
 };
+
+/// Whether C has too few columns to fill a register, and A has runs of rows that would.
+template <class T>
+bool suits_transposing(const Product<T>& p) {
+  const auto& run = p.rows.inner();
+  return p.columns <= 4 && run.strides[0] == 1 && run.size >= 4 * p.columns && p.depth.count() >= 16 &&
+         p.batch.rank() + p.rows.rank() <= Product<T>::batch_axes && !p.accumulate;
+}
+
+/// C^T = B^T A^T, with a product for each run of rows.
+template <class T>
+void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
+  const int64_t run = p.rows.inner().size;
+  const int64_t runs = p.batch.count() * p.rows.count() / run;
+  const detail::Scratch<T> results(backend.pool(), runs * p.columns * run);
+  Product<T> t;
+  t.a = p.b;
+  t.b = p.a;
+  t.c = results.data();
+  t.columns = run;
+  t.rows.add(p.columns, {p.b_column_stride, run});
+  int64_t span = runs * p.columns * run;
+  for (int i = 0; i < p.batch.rank(); ++i) {
+    const auto& [size, strides] = p.batch.axis(i);
+    t.batch.add(size, {strides[1], strides[0], span /= size, 0});
+  }
+  for (int i = 0; i + 1 < p.rows.rank(); ++i) {
+    const auto& [size, strides] = p.rows.axis(i);
+    t.batch.add(size, {0, strides[0], span /= size, 0});
+  }
+  for (int i = 0; i < p.depth.rank(); ++i) {
+    const auto& [size, strides] = p.depth.axis(i);
+    t.depth.add(size, {strides[1], strides[0]});
+  }
+  Gemm<T>(backend, t).run();
+
+  const int64_t row_stride = p.rows.inner().strides[1];
+  for (int64_t i = 0; i < runs; ++i) {
+    const auto batch = p.batch.at(i * run / p.rows.count());
+    T* c = p.c + batch[2] + p.rows.at(i * run % p.rows.count())[1];
+    for (int64_t j = 0; j < p.columns; ++j) {
+      T* column = &results[(i * p.columns + j) * run];
+      for (int64_t r = 0; p.bias != nullptr && r < run; ++r) column[r] += p.bias[batch[3] + j];
+      p.activate(column, run);
+      for (int64_t r = 0; r < run; ++r) c[r * row_stride + j] = column[r];
+    }
+  }
+}
 
 }  // namespace
 
 template <class T>
 void multiply(CpuBackend& backend, const Product<T>& product) {
-  if (product.batch.count() > 0 && product.rows.count() > 0 && product.columns > 0)
-    Gemm<T>(backend, product).run();
+  if (product.batch.count() == 0 || product.rows.count() == 0 || product.columns == 0) return;
+  if (suits_transposing(product)) return multiply_transposed(backend, product);
+  Gemm<T>(backend, product).run();
 }
 
 template void multiply(CpuBackend&, const Product<float>&);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backend.hpp"
+#include "rows.hpp"
 #include "walk.hpp"
 
 namespace reel::cpu_backend {
@@ -11,18 +12,22 @@ namespace reel::cpu_backend {
 /// arrays. Matrix products and all three convolution kernels are of this form.
 template <class T>
 struct Product {
+  static constexpr int batch_axes = 6;
+
   const T* a = nullptr;
   const T* b = nullptr;
   T* c = nullptr;           ///< Its columns are consecutive.
   const T* bias = nullptr;  ///< Consecutive, one for each column; or null.
 
-  Walk<4, 6> batch;  ///< Through a, b, c and bias.
-  Walk<2, 7> rows;   ///< Through a and c.
-  Walk<2, 4> depth;  ///< Through a and b.
+  Walk<4, batch_axes> batch;  ///< Through a, b, c and bias.
+  Walk<2, 7> rows;            ///< Through a and c.
+  Walk<2, 4> depth;           ///< Through a and b.
   std::int64_t columns = 1;
   std::int64_t b_column_stride = 1;
   /// Whether the product is added to what C holds, in place of a bias.
   bool accumulate = false;
+  /// What follows the sum and the bias.
+  Activator<T> activate;
 };
 
 /// For float and double. The order of each sum depends on the sizes and the instruction set, but not on the

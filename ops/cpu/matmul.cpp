@@ -30,7 +30,7 @@ void multiply(CpuBackend& backend, const Product<std::int32_t>& p) {
                                });
 }
 
-void matmul(const kernels::MatMul& kernel, const KernelCall& call) {
+void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& c = call.outputs[0];
@@ -59,12 +59,18 @@ void matmul(const kernels::MatMul& kernel, const KernelCall& call) {
         {a_strides[kernel.transpose_a ? row : column], b_strides[kernel.transpose_b ? column : row]});
     product.columns = c.shape()[column];
     product.b_column_stride = product.columns == 1 ? 1 : b_strides[kernel.transpose_b ? row : column];
+    product.activate = {CpuBackend::of(call), epilogue};
     multiply(CpuBackend::of(call), product);
   });
 }
 
 }  // namespace
 
-void add_matmul_kernels(KernelTable& table) { table.add<kernels::MatMul>(matmul, {.strided = true}); }
+void add_matmul_kernels(KernelTable& table) {
+  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); }, {.strided = true});
+  table.add<kernels::ActivatedMatMul>(
+      [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
+      {.dtypes = dtypes::floats, .strided = true});
+}
 
 }  // namespace reel::cpu_backend

@@ -11,6 +11,11 @@ constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t size) noexcept 
   return (count + size - 1) / size;
 }
 
+/// The least multiple of `unit` that is at least `count`.
+constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) noexcept {
+  return ceil_div(count, unit) * unit;
+}
+
 /// The workers of one CPU device. The caller always works too, and never waits for a worker that has not
 /// begun, so a sleeping or descheduled one costs little. While the pool is busy, other callers do their work
 /// alone.

@@ -188,7 +188,7 @@ Workload softmax_rows(const Inputs& in) {
 }
 
 Workload chain(const Inputs& in) {
-  const auto f = [](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); };
+  const auto f = fuse([](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); });
   return forward_backward(in.real("dy", long_vector), f, in.real("x", long_vector),
                           in.real("y", long_vector));
 }

@@ -64,6 +64,8 @@ REEL_RECORD(conv2d) {
   check_conv(record, conv2d, {{2, 13, 11, 17}, {3, 3, 17, 36}, {.padding = 1}}, 1);
   check_conv(record, conv2d, {{3, 20, 21, 8}, {3, 3, 4, 16}, {.strides = 2, .padding = 1, .groups = 2}}, 1);
   check_conv(record, conv2d, {{6, 28, 28, 1}, {3, 3, 1, 8}, {.padding = Padding::same()}}, 1);
+  // Few output channels, whose patches are read in runs.
+  check_conv(record, conv2d, {{2, 7, 9, 19}, {3, 3, 19, 3}, {.padding = 1}}, 1);
   // Depthwise, plain and with a multiplier.
   check_biased(record, conv2d, {{2, 5, 19, 21}, {3, 3, 1, 21}, {.padding = 1, .groups = 21}}, {21});
   check_biased(record, conv2d, {{2, 6, 7, 3}, {2, 3, 1, 6}, {.strides = 2, .padding = 1, .groups = 3}}, {6});

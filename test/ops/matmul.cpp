@@ -103,7 +103,13 @@ void check_blocking(Record& record) {
   check_sizes(record, {}, 40, 9, 16, false, false);               // B in place as one panel.
   check_sizes(record, {}, 261, 21, 70, true, false);   // A packed; threads share the columns and the rows.
   check_sizes(record, {}, 700, 30, 18, false, false);  // Threads share the rows.
-  check_sizes(record, {}, 2, 300, 290, false, true);   // A block of B too large for one block of depth.
+  check_sizes(record, {}, 9, 300, 290, false, true);   // A block of B too large for one block of depth.
+  for (const int64_t n : {1, 2, 3, 4}) {
+    check_sizes(record, {2}, 51, 83, n, false, n % 2 == 0);  // Few columns: dot products,
+    check_sizes(record, {2}, 51, 83, n, true, n % 2 == 1);   // or the transposed product.
+    check_sizes(record, {}, n, 70, 19, false, true);         // Few rows: dot products,
+    check_sizes(record, {}, n, 70, 83, false, false);        // or B in place whatever its width.
+  }
 }
 
 REEL_RECORD(matmul) {

@@ -26,7 +26,7 @@ REEL_RECORD(argwhere) {
           });
           return Array({count, x[0].rank()}, coordinates);
         },
-        {.dtype = DType::int32});
+        {.dtype = DType::int32, .may_fall_back = true});
   }
 }
 
@@ -43,7 +43,8 @@ REEL_RECORD(boolean_mask) {
           });
           const auto count = std::ranges::count(x[1].values(), 1);
           return Array(shape.slice(0, first).concat(count).concat(shape.slice(end, shape.size())), kept);
-        });
+        },
+        {.may_fall_back = true});
   };
   check({6, 2}, 0, 1);
   check({3, 4}, 0, 2);

@@ -13,6 +13,11 @@ using std::int64_t;
 
 Input ints(const std::vector<double>& values) { return given({values.size()}, values, DType::int32); }
 
+/// The shapes of these ops' results depend on the data, so a GPU hands the indices to the host.
+void allow_host_work(Record& record) {
+  for (Case& each : record.cases) each.options.may_fall_back = true;
+}
+
 /// A reference that is the same whatever the inputs.
 std::function<Array(Arrays)> always(const Shape& shape, const std::vector<double>& values) {
   return [=](Arrays) { return Array(shape, values); };
@@ -72,6 +77,7 @@ REEL_RECORD(sparse_reshape) {
                  [=] { return far(DType::int32, {-1}); });
   record.refuses("sparse_reshape: the 12 elements of shape [4, 3] do not make shape [5, -1]",
                  [] { return sparse_reshape(matrix(zeros({4})), {5, -1}).indices; });
+  allow_host_work(record);
 }
 
 REEL_RECORD(sparse_fill_empty_rows) {
@@ -90,6 +96,7 @@ REEL_RECORD(sparse_fill_empty_rows) {
   record.refuses("no room", [] {
     return sparse_fill_empty_rows({zeros({0, 2}, {DType::int32}), zeros({0}), {2, 0}}).positions;
   });
+  allow_host_work(record);
 }
 
 void check_segments(Record& record, Tensor (*op)(const Tensor&, const Tensor&, const Tensor&), bool mean) {
@@ -118,11 +125,13 @@ void check_segments(Record& record, Tensor (*op)(const Tensor&, const Tensor&, c
 REEL_RECORD(sparse_segment_sum) {
   record.tfjs = "sparse.sparseSegmentSum";
   check_segments(record, sparse_segment_sum, false);
+  allow_host_work(record);
 }
 
 REEL_RECORD(sparse_segment_mean) {
   record.tfjs = "sparse.sparseSegmentMean";
   check_segments(record, sparse_segment_mean, true);
+  allow_host_work(record);
 }
 
 /// With the five values named by their positions: [[[0, 1], []], [], [[2], [3, 4]]].
@@ -137,6 +146,7 @@ REEL_RECORD(ragged_splits) {
   record.refuses("ragged_splits: the row id 3 is out of range for 3 rows",
                  [] { return ragged_splits(tensor({3}), 3); });
   record.refuses("must be sorted", [] { return ragged_splits(tensor({1, 0}), 3); });
+  allow_host_work(record);
 }
 
 REEL_RECORD(ragged_gather) {
@@ -158,6 +168,7 @@ REEL_RECORD(ragged_gather) {
   record.refuses("the splits of level 1 end at 5, but it has only 4 items",
                  [] { return ragged_gather(nested(zeros({4})), tensor({0})).values; });
   record.refuses("there are no splits", [] { return ragged_gather({{}, zeros({4})}, tensor({0})).values; });
+  allow_host_work(record);
 }
 
 REEL_RECORD(ragged_range) {
@@ -181,6 +192,7 @@ REEL_RECORD(ragged_range) {
                  [=] { return op({tensor(0.F), tensor(1e10F), tensor(1.F)}).values; });
   record.refuses("vectors of one length",
                  [=] { return op({tensor({0}), tensor({1, 2}), tensor(1)}).values; });
+  allow_host_work(record);
 }
 
 REEL_RECORD(ragged_to_dense) {
@@ -198,6 +210,7 @@ REEL_RECORD(ragged_to_dense) {
   record.refuses("a fill value of shape [3] does not broadcast to [2]",
                  [=] { return to({})({zeros({5, 2}), zeros({3})}); });
   record.refuses("splits must be sorted", [] { return ragged_to_dense({{tensor({0, 2, 1})}, zeros({2})}); });
+  allow_host_work(record);
 }
 
 }  // namespace

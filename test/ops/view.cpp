@@ -142,8 +142,9 @@ REEL_RECORD(broadcast_args) {
   record.tfjs = "broadcastArgs";
   const auto op = [](Tensors x) { return broadcast_args(x[0], x[1]); };
   record.check({given({2}, {5, 1}, DType::int32), given({3}, {2, 1, 0}, DType::int32)}, op,
-               [](Arrays) { return Array({3}, {2, 5, 0}); });
-  record.check({integers({0}, 0, 0), integers({3}, 1, 9)}, op, [](Arrays x) { return x[1]; });
+               [](Arrays) { return Array({3}, {2, 5, 0}); }, {.may_fall_back = true});
+  record.check({integers({0}, 0, 0), integers({3}, 1, 9)}, op, [](Arrays x) { return x[1]; },
+               {.may_fall_back = true});
   record.refuses("broadcast_args: shapes [2] and [3] do not broadcast",
                  [] { return broadcast_args(tensor({2}), tensor({3})); });
   record.refuses("expected rank 1", [] { return broadcast_args(tensor(2), tensor({3})); });

@@ -60,6 +60,75 @@ TEST_CASE("Convolution and its gradients in tiles", "[vulkan]") {
   }
 }
 
+TEST_CASE("Products apply their activation in the same dispatch", "[vulkan]") {
+  for (const Device& device : both_styles()) {
+    for (const Activation& activation : {Activation::relu(), Activation::relu6(), Activation::leaky_relu(0.1),
+                                         Activation::elu(), Activation::sigmoid(), Activation::tanh()}) {
+      const Op product = [&](Operands t) {
+        return matmul(t[0], t[1], {.bias = t[2], .activation = activation});
+      };
+      const std::vector inputs{noise({36, 44}), noise({44, 20}, 1), noise({20}, 2)};
+      check(device, inputs, product, 1);
+      const std::vector moved{inputs[0].to(device), inputs[1].to(device), inputs[2].to(device)};
+      const std::int64_t before = device.stats().dispatches;
+      product(moved);
+      CHECK(device.stats().dispatches == before + 1);
+    }
+    // Thin, with a split depth, and as convolutions.
+    const Activation relu = Activation::relu();
+    for (const Dims& s : {Dims{1, 70, 300}, Dims{30, 13, 9001}}) {
+      check(device, {noise({s[0], s[2]}), noise({s[2], s[1]}, 1), noise({s[1]}, 2)},
+            [&](Operands t) { return matmul(t[0], t[1], {.bias = t[2], .activation = relu}); });
+    }
+    for (const std::int64_t groups : {1, 8}) {
+      check(device, {noise({2, 9, 7, 8}), noise({3, 3, 8 / groups, 8}, 1), noise({8}, 2)}, [&](Operands t) {
+        return conv2d(t[0], t[1], {.groups = groups, .bias = t[2], .activation = relu});
+      });
+    }
+  }
+}
+
+TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  for (const bool causal : {false, true}) {
+    const Op op = [=](Operands t) { return attention(t[0], t[1], t[2], {.causal = causal}); };
+    check(device, {noise({2, 70, 37}), noise({2, 45, 37}, 1), noise({2, 45, 150}, 2)}, op, 3);
+    // Each of these takes more than one sweep, of the keys or of the queries.
+    check(device, {noise({3, 5}), noise({17000, 5}, 1), noise({17000, 4}, 2)}, op, 1);
+    check(device, {noise({17000, 5}), noise({3, 5}, 1), noise({3, 4}, 2)}, op, 3);
+  }
+  check(device, {noise({4, 8}) * 300, noise({40, 8}, 1), noise({40, 8}, 2)},
+        [](Operands t) { return attention(t[0], t[1], t[2]); });
+
+  const Tensor x = noise({512, 4}).to(device);
+  device.reset_peak_memory();
+  const std::int64_t before = device.memory().live_bytes;
+  grad([](const Tensor& q) { return sum(attention(q, q, q)); })(x);
+  CHECK(device.memory().peak_bytes - before < 512 * 512 * 4 / 8);
+}
+
+TEST_CASE("Subgroup operations change no bit of a fold", "[vulkan]") {
+  if (!have_driver()) return;
+  const auto compute = [](bool fast_paths) {
+    const Tensor x = noise({37, 900}).to(vk::make_device({.fast_paths = fast_paths}, {.cooperative = true}));
+    return concat({sum(x, 1), sum(x, 0), cast(argmax(x, 1), DType::float32), flatten(layer_norm(x)),
+                   flatten(softmax(x)), sum(reshape(x, {-1, 2}), 0)})
+        .to(cpu());
+  };
+  CHECK_FINE(difference(compute(true), compute(false), exact));
+}
+
+TEST_CASE("Shapes that depend on the data count as fallbacks", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const Tensor x = tensor({0, 3, 0, 1}, {.device = device});
+  argwhere(x);
+  CHECK(device.stats().fallbacks == 1);
+  device.set_strict(true);
+  CHECK_REFUSED(DeviceError, "argwhere: the result's shape depends on values", argwhere(x));
+}
+
 TEST_CASE("Folds of several passes", "[vulkan]") {
   for (const Device& device : both_styles()) {
     for (const Shape& shape : {Shape{3, 300001}, Shape{70001, 5}, Shape{130, 67}}) {

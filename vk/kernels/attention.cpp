@@ -1,60 +1,100 @@
-// Attention as the tiled products and softmax of other kernels, over blocks of queries whose scores take a
-// bounded amount of memory.
-
 #include <reel/kernels/attention.hpp>
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <utility>
 
+#include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
-#include <reel/ops/matmul.hpp>
+#include <reel/ops/reduce.hpp>
 
 #include "kernels.hpp"
 
 namespace reel::vk {
 namespace {
 
-/// Calls `f(first, rows)` for each block, at least once, where `rows(x)` is the block's part of a tensor with
-/// a row for each query.
-template <class F>
-void for_each_block(const Tensor& q, const Tensor& k, const F& f) {
-  constexpr std::int64_t most_scores = std::int64_t{1} << 22U;
-  const std::int64_t queries = q.shape(-2);
-  const std::int64_t block =
-      std::max<std::int64_t>(most_scores / k.shape().slice(0, k.rank() - 1).product(), 1);
-  for (std::int64_t first = 0; first < queries || first == 0; first += block) {
-    f(first, [&](const Tensor& x) {
-      Layout layout = x.layout();
-      layout.shape[x.rank() - 2] = std::min(block, queries - first);
-      layout.offset += first * layout.strides[x.rank() - 2];
-      return storage::view(x, layout);
-    });
-  }
-}
+constexpr std::string_view op = kernels::Attention::name;
+constexpr std::int64_t tile = 32;
 
-void store(const Tensor& from, const Tensor& to) {
-  if (to.size() > 0) storage::backend(to).copy(from, to);
+/// What spirv/attention.comp computes.
+enum class Result : std::uint8_t { y, dq, dk, dv };
+
+/// The operands of that shader, in its order.
+struct Operands {
+  Tensor own;
+  Tensor other;
+  Tensor own_second;
+  Tensor other_second;
+  Tensor mixed;
+  Tensor statistics{};
+  Tensor deltas{};
+};
+
+/// Fills `result`. Gives the statistics of the softmax, which it computes along with y.
+Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const Tensor& result) {
+  if (result.size() == 0) return {};
+  const Shape heads = result.shape().slice(0, result.rank() - 2);
+  const std::int64_t own_count = result.shape(-2);
+  const std::int64_t other_count = in.other.shape(-2);
+  const std::int64_t depth = in.own.shape(-1);
+  const std::int64_t second_depth = in.own_second.defined() ? in.own_second.shape(-1) : 0;
+  const std::int64_t chunks = std::min<std::int64_t>(ceil_div(result.shape(-1), tile), 4);
+  const std::int64_t slices = ceil_div(result.shape(-1), tile * chunks);
+  const std::int64_t groups = heads.product() * ceil_div(own_count, tile) * slices;
+  // This bounds a group's work, and keeps within the 65,535 turns that lavapipe allows a thread's loops.
+  const std::int64_t products = ceil_div(depth, tile) + ceil_div(second_depth, tile) + chunks;
+  const std::int64_t longest = tile * std::max<std::int64_t>(1024 / products, 1);
+
+  const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.mixed};
+  const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };
+  Walk walk(matrices.size());
+  for (int axis = 0; axis < heads.size(); ++axis) {
+    Walk::Axis step{heads[axis]};
+    std::ranges::transform(matrices, step.strides.begin(), [&](const Tensor* x) { return stride(x, axis); });
+    walk.add(step);
+  }
+
+  for (std::int64_t begin = 0; begin < other_count || begin == 0; begin += longest) {
+    const std::int64_t end = std::min(other_count, begin + longest);
+    Tensor statistics;
+    if (what == Result::y) statistics = scratch(op, result, {heads.concat({own_count, 2})});
+    Launch launch(op, result, spirv::attention);
+    launch
+        .inputs(in.own, in.other, in.own_second, in.other_second, in.mixed, in.statistics, in.deltas, result)
+        .outputs(result, statistics.defined() ? statistics : result)
+        .parameters(own_count, other_count, begin, end, depth, second_depth, result.shape(-1), kernel.scale,
+                    kernel.causal, Divisor{ceil_div(own_count, tile)}, Divisor{slices});
+    for (const Tensor* x : matrices) launch.parameters(stride(x, heads.size()), stride(x, heads.size() + 1));
+    launch.constants(what, chunks)
+        .walk(walk)
+        .run_groups(groups, groups, 4 * tile * tile * products * (end - begin + tile));
+    if (what == Result::y) in.statistics = std::move(statistics);
+  }
+  return in.statistics;
 }
 
 void attention(const kernels::Attention& kernel, const KernelCall& call) {
-  const Inputs& in = call.inputs;
-  for_each_block(in[0], in[1], [&](std::int64_t first, const auto& rows) {
-    store(matmul(kernel.weights(rows(in[0]), in[1], first), in[2]), rows(call.outputs[0]));
-  });
+  sweep(kernel, Result::y, {call.inputs[0], call.inputs[1], {}, {}, call.inputs[2]}, call.outputs[0]);
 }
 
 void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call) {
-  const Inputs& in = call.inputs;
-  Tensor dk;
-  Tensor dv;
-  for_each_block(in[0], in[1], [&](std::int64_t first, const auto& rows) {
-    std::array<Tensor, 3> parts = kernel.compute(rows(in[0]), in[1], in[2], rows(in[3]), first);
-    store(parts[0], rows(call.outputs[0]));
-    dk = first == 0 ? std::move(parts[1]) : std::move(dk) + parts[1];
-    dv = first == 0 ? std::move(parts[2]) : std::move(dv) + parts[2];
-  });
-  store(dk, call.outputs[1]);
-  store(dv, call.outputs[2]);
+  const Tensor& q = call.inputs[0];
+  const Tensor& k = call.inputs[1];
+  const Tensor& v = call.inputs[2];
+  const Tensor& dy = call.inputs[3];
+  if (dy.size() == 0) {
+    for (const Tensor& gradient : call.outputs) {
+      if (gradient.size() > 0) call.backend.copy(zeros_like(gradient), gradient);
+    }
+    return;
+  }
+  Tensor y = scratch(op, dy, {dy.shape()});
+  const Tensor statistics = sweep(kernel.forward, Result::y, {q, k, {}, {}, v}, y);
+  const Tensor deltas = sum(std::move(y) * dy, -1);
+  sweep(kernel.forward, Result::dq, {q, k, dy, v, k, statistics, deltas}, call.outputs[0]);
+  sweep(kernel.forward, Result::dk, {k, q, v, dy, q, statistics, deltas}, call.outputs[1]);
+  sweep(kernel.forward, Result::dv, {k, q, {}, {}, dy, statistics}, call.outputs[2]);
 }
 
 }  // namespace

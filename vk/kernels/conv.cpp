@@ -56,7 +56,8 @@ bool is_depthwise(const ConvGeometry& g) {
 }
 
 /// y, or if `transposed` dx.
-void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, const KernelCall& call) {
+void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, const KernelCall& call,
+               const kernels::Epilogue& epilogue = {}) {
   const Sizes s(g);
   const Tensor& source = call.inputs[0];
   const Tensor& filter = call.inputs[1];
@@ -66,7 +67,8 @@ void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, cons
   Launch launch(op, target, spirv::depthwise);
   add_window(launch.inputs(source, filter, bias).outputs(target), g.window)
       .parameters(Divisor{target.shape().back()}, Divisor{s.outputs})
-      .constants(transposed, small ? g.window.axes[1].size : 0, small ? g.window.axes[2].size : 0)
+      .constants(transposed, small ? g.window.axes[1].size : 0, small ? g.window.axes[2].size : 0);
+  add_epilogue(launch, epilogue)
       .packed(s.outputs == 1 && packs(g.groups, {&source, &filter, &bias}))
       .run(target.size(), Launch::element_cost * s.taps * (transposed ? s.outputs : 1));
 }
@@ -83,14 +85,16 @@ void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
       .fold({s.taps * quads, s.out_pixels});
 }
 
-void conv(const kernels::Conv& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise(kernels::Conv::name, kernel.geometry, false, call);
+void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
+  if (is_depthwise(kernel.geometry))
+    return depthwise(kernels::Conv::name, kernel.geometry, false, call, epilogue);
   const Sizes s(kernel.geometry);
   const Gemm gemm{.m = s.out_pixels,
                   .n = s.outputs,
                   .k = s.taps * s.inputs,
                   .a = {true, packs(s.inputs, {&call.inputs[0]})},
-                  .b = {false, packs(s.outputs, {&call.inputs[1]})}};
+                  .b = {false, packs(s.outputs, {&call.inputs[1]})},
+                  .epilogue = epilogue};
   convolve(kernels::Conv::name, kernel.geometry, gemm, {&spirv::conv, &spirv::conv_dots, false}, call);
 }
 
@@ -124,7 +128,9 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>(conv, {.dtypes = reals});
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); }, {.dtypes = reals});
+  table.add<kernels::ActivatedConv>(
+      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); }, {.dtypes = reals});
   table.add<kernels::ConvGradInput>(conv_grad_input, {.dtypes = reals});
   table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = reals});
 }

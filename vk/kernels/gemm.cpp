@@ -60,11 +60,18 @@ bool Gemm::is_thin() const noexcept {
   return m == 1 || n == 1 || (batches > 1 && n < 4) || m * n <= 16 || m * n * k <= 1024;
 }
 
+Launch& add_epilogue(Launch& launch, const kernels::Epilogue& epilogue) {
+  using Kind = Activation::Kind;
+  static_assert(Kind::relu == Kind{1} && Kind::relu6 == Kind{2} && Kind::leaky_relu == Kind{3} &&
+                Kind::elu == Kind{5} && Kind::sigmoid == Kind{7} && Kind::tanh == Kind{8});
+  return launch.parameters(epilogue.alpha).from_constant(epilogue_constant).constants(epilogue.kind);
+}
+
 void multiply(Launch& launch, const Gemm& gemm, const Tensor& bias, const Tensor& y) {
   if (gemm.dots) {
     const GemmOperand& larger = gemm.m >= gemm.n ? gemm.a : gemm.b;
-    launch.inputs(bias).outputs(y).parameters(Divisor{gemm.batches}, gemm.interleaved, Divisor{gemm.m},
-                                              Divisor{gemm.n});
+    add_epilogue(launch.inputs(bias).outputs(y), gemm.epilogue)
+        .parameters(Divisor{gemm.batches}, gemm.interleaved, Divisor{gemm.m}, Divisor{gemm.n});
     return launch.fold({y.size(), gemm.k, larger.along_depth && !(gemm.interleaved && gemm.batches > 1)});
   }
 
@@ -78,8 +85,7 @@ void multiply(Launch& launch, const Gemm& gemm, const Tensor& bias, const Tensor
 
   const std::int64_t tiles = parts * tile.count(gemm);
   const std::int64_t tiles_in_group = cooperative ? 1 : group_size;
-  launch.inputs(bias)
-      .outputs(products)
+  add_epilogue(launch.inputs(bias).outputs(products), parts > 1 ? kernels::Epilogue() : gemm.epilogue)
       .parameters(Divisor{gemm.batches}, gemm.interleaved, gemm.m, gemm.n, gemm.k, part_depth,
                   Divisor{ceil_div(gemm.m, tile.height())}, Divisor{ceil_div(gemm.n, tile.width())})
       .from_constant(4)
@@ -90,11 +96,8 @@ void multiply(Launch& launch, const Gemm& gemm, const Tensor& bias, const Tensor
                   tiles_in_group * tile.height() * tile.width() * (2 * part_depth + Launch::element_cost));
   if (parts == 1) return;
 
-  Walk elements(2);
-  elements.add({y.size(), {1, 1}});
-  Walk across_parts(1);
-  across_parts.add({parts, {y.size()}});
-  reduce_along(launch.op(), Reduction::sum, products, elements, across_parts, y);
+  Launch sum(launch.op(), y, y.dtype() == DType::int32 ? spirv::gemm_parts_int : spirv::gemm_parts);
+  add_epilogue(sum.inputs(products).outputs(y).parameters(y.size()), gemm.epilogue).fold({y.size(), parts});
 }
 
 }  // namespace reel::vk

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <reel/kernels/epilogue.hpp>
+
 #include "launch.hpp"
 
 namespace reel::vk {
@@ -26,10 +28,14 @@ struct Gemm {
   GemmOperand b{};
   /// Whether the shader is the `_dots` variant.
   bool dots = false;
+  kernels::Epilogue epilogue{};
 
   /// Whether tiles would be mostly empty, or not worth compiling.
   bool is_thin() const noexcept;
 };
+
+/// Gives what spirv/epilogue.glsl declares. The shader's own constants come first.
+Launch& add_epilogue(Launch& launch, const kernels::Epilogue& epilogue);
 
 /// Ends a launch that has been given all that comes before gemm.glsl. `bias`, if any, and `y` are dense.
 void multiply(Launch& launch, const Gemm& gemm, const Tensor& bias, const Tensor& y);

@@ -16,6 +16,7 @@ void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_fft_kernels(KernelTable& table);
+void add_fuse_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_layer_norm_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
@@ -23,6 +24,7 @@ void add_norm_kernels(KernelTable& table);
 void add_optimizer_kernels(KernelTable& table);
 void add_pool_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
+void add_recurrent_kernels(KernelTable& table);
 void add_reduce_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_scan_kernels(KernelTable& table);
@@ -39,6 +41,7 @@ inline constexpr std::array families{
     add_create_kernels,
     add_elementwise_kernels,
     add_fft_kernels,
+    add_fuse_kernels,
     add_gather_kernels,
     add_layer_norm_kernels,
     add_matmul_kernels,
@@ -46,6 +49,7 @@ inline constexpr std::array families{
     add_optimizer_kernels,
     add_pool_kernels,
     add_random_kernels,
+    add_recurrent_kernels,
     add_reduce_kernels,
     add_resize_kernels,
     add_scan_kernels,

@@ -33,7 +33,8 @@ GemmOperand describe(const Tensor& x, int depth, int outer) {
 }
 
 /// a is [..., m, k] and b is [..., k, n], and all can be bound.
-void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) {
+void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const kernels::Epilogue& epilogue,
+                    const Tensor& y) {
   const int rank = y.rank();
   const Strides a_strides = broadcast_strides(a.layout(), rank);
   const Strides b_strides = broadcast_strides(b.layout(), rank);
@@ -45,7 +46,8 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
             .n = y.shape(-1),
             .k = a.shape(-1),
             .a = describe(a, a.rank() - 1, a.rank() - 2),
-            .b = describe(b, b.rank() - 2, b.rank() - 1)};
+            .b = describe(b, b.rank() - 2, b.rank() - 1),
+            .epilogue = epilogue};
   const bool integers = y.dtype() == DType::int32;
   gemm.dots = !integers && gemm.is_thin();
   Launch launch(op, y, integers ? spirv::matmul_int : gemm.dots ? spirv::matmul_dots : spirv::matmul);
@@ -72,18 +74,24 @@ void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, const
   }
 }
 
-void matmul(const kernels::MatMul& kernel, const KernelCall& call) {
+void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
   const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
   const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
   const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
   const Tensor& y = call.outputs[0];
-  (fits(a) && fits(b) && fits(y) ? multiply_whole : multiply_halves)(a, b, bias, y);
+  if (fits(a) && fits(b) && fits(y)) return multiply_whole(a, b, bias, epilogue, y);
+  multiply_halves(a, b, bias, y);
+  if (epilogue.active()) call.backend.copy(epilogue.apply(y), y);
 }
 
 }  // namespace
 
 void add_matmul_kernels(KernelTable& table) {
-  table.add<kernels::MatMul>(matmul, {.dtypes = numbers, .strided = true});
+  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
+                             {.dtypes = numbers, .strided = true});
+  table.add<kernels::ActivatedMatMul>(
+      [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
+      {.dtypes = reals, .strided = true});
 }
 
 }  // namespace reel::vk

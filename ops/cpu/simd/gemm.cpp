@@ -19,7 +19,7 @@ constexpr int64_t block_bytes = 256 << 10;
 #endif
 
 /// The tile at (`row`, `column`). Rows past the block's last repeat it, and are not stored.
-template <class T, int Rows, int Registers>
+template <class T, int Rows, int Registers, bool Indexed = false>
 [[gnu::noinline]] void multiply_tile(const GemmBlock<T>& block, const T* b, int64_t row, int64_t column) {
   const int64_t rows = block.rows - row;
   const T* a[Rows];
@@ -31,13 +31,19 @@ template <class T, int Rows, int Registers>
     for (int v = 0; v < Registers; ++v) sums[r][v] = Vec<T>(T{0});
   }
 
-  const int64_t b_stride = block.b_depth_stride;
+  const int64_t in_last = block.columns - column - (Registers - 1) * lanes<T>;
+  const int64_t b_stride = Indexed ? 0 : block.b_depth_stride;
+  const int64_t* b_offset = block.b_depth;
   for (const int64_t *offset = block.a_depth, *end = offset + block.depth; offset != end;
        ++offset, b += b_stride) {
     const int64_t k = *offset;
     Vec<T> line[Registers];
 #pragma GCC unroll 4
-    for (int v = 0; v < Registers; ++v) line[v] = load(b + v * lanes<T>);
+    for (int v = 0; v < Registers; ++v) {
+      line[v] = Indexed ? load(b + *b_offset + v * lanes<T>, v + 1 < Registers ? lanes<T> : in_last)
+                        : load(b + v * lanes<T>);
+    }
+    if (Indexed) ++b_offset;
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
       const Vec<T> value(a[r][k]);
@@ -46,7 +52,6 @@ template <class T, int Rows, int Registers>
     }
   }
 
-  const int64_t in_last = block.columns - column - (Registers - 1) * lanes<T>;
   const bool accumulate = block.accumulate;
   const T* bias = block.bias != nullptr ? block.bias + column : nullptr;
   const int64_t* c_rows = block.c_rows + row;
@@ -71,6 +76,11 @@ void multiply_panel(const GemmBlock<T>& block, const T* b, int64_t column) {
   if constexpr (Registers > 1) {
     if (block.columns - column <= (Registers - 1) * lanes<T>)
       return multiply_panel<T, Registers - 1>(block, b, column);
+  }
+  if (block.b_depth != nullptr) {
+    return block.rows == 1   ? multiply_tile<T, 1, Registers, true>(block, b, 0, column)
+           : block.rows <= 3 ? multiply_tile<T, 3, Registers, true>(block, b, 0, column)
+                             : multiply_tile<T, 4, Registers, true>(block, b, 0, column);
   }
   constexpr int height = Registers == panel_registers ? 6 : 8;
   int64_t row = 0;

@@ -10,23 +10,25 @@ namespace reel::cpu_backend {
 /// for each axis; that is how a convolution's patches become a matrix without being copied. B lies in panels.
 template <class T>
 struct GemmBlock {
-  std::int64_t rows;
-  std::int64_t columns;
-  std::int64_t depth;
+  std::int64_t rows{};
+  std::int64_t columns{};
+  std::int64_t depth{};
 
-  const T* a;  ///< A(i, k) is `a[a_rows[i] + a_depth[k]]`.
-  const std::int64_t* a_rows;
-  const std::int64_t* a_depth;
+  const T* a{};  ///< A(i, k) is `a[a_rows[i] + a_depth[k]]`.
+  const std::int64_t* a_rows{};
+  const std::int64_t* a_depth{};
 
-  const T* b;  ///< B(k, j) is `b[j / panel * b_panel_stride + k * b_depth_stride + j % panel]`, in whole
-               ///< registers.
-  std::int64_t b_panel_stride;
-  std::int64_t b_depth_stride;
+  const T* b{};  ///< B(k, j) is `b[j / panel * b_panel_stride + k * b_depth_stride + j % panel]`, in whole
+                 ///< registers.
+  std::int64_t b_panel_stride{};
+  std::int64_t b_depth_stride{};
+  /// For at most four rows: if not null, it stands for `k * b_depth_stride`, and B needs no whole registers.
+  const std::int64_t* b_depth{};
 
-  T* c;  ///< C(i, j) is `c[c_rows[i] + j]`.
-  const std::int64_t* c_rows;
-  bool accumulate;
-  const T* bias;  ///< One for each column, or null. Not used with `accumulate`.
+  T* c{};  ///< C(i, j) is `c[c_rows[i] + j]`.
+  const std::int64_t* c_rows{};
+  bool accumulate{};
+  const T* bias{};  ///< One for each column, or null. Not used with `accumulate`.
 };
 
 template <class T>

@@ -7,6 +7,7 @@
 #include <reel/custom_gradient.hpp>
 #include <reel/error.hpp>
 #include <reel/finite_check.hpp>
+#include <reel/fuse.hpp>
 #include <reel/grad.hpp>
 #include <reel/gradient_tape.hpp>
 #include <reel/nn.hpp>

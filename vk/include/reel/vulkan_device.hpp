@@ -38,6 +38,9 @@ struct VulkanOptions {
   /// What `vulkan_pipeline_cache` gave in an earlier run, to spare compiling shaders again. It is ignored if
   /// it is damaged, or from another device or driver.
   std::vector<std::byte> pipeline_cache{};
+  /// Whether to use subgroup operations, push descriptors and float controls where the device has them. Turn
+  /// it off to get round a fault in a driver.
+  bool fast_paths = true;
 };
 
 /// Opens a new device named "vulkan:N", with memory and a queue of its own. Throws `DeviceError`, saying what

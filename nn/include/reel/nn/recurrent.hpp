@@ -60,7 +60,8 @@ class Recurrent : public Module<Recurrent<Kind>> {
     Parameter hidden_bias{};
   };
 
-  static RecurrentResult sweep(const Weights& weights, const Tensor& x, RecurrentState state, bool backward);
+  static RecurrentResult sweep(const Weights& weights, const Tensor& x, const RecurrentState& state,
+                               bool backward);
 
   std::int64_t hidden_;
   std::size_t directions_;

@@ -83,6 +83,10 @@ namespace reel::detail {
 
 /// Promotes the operands and runs a row. `type` is its descriptor's.
 Tensor apply(const KernelType& type, kernels::Formula formula, std::span<Operand> operands);
+/// The same for a row that is known only at run time.
+Tensor apply(kernels::Formula formula, std::span<Operand> operands);
+/// The type of a row's descriptor.
+const KernelType& row_type(kernels::Formula formula) noexcept;
 
 /// Runs the row `K` as an op: `apply<kernels::ReluGrad>(dy, y)`.
 template <class K, class... Operands>

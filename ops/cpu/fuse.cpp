@@ -1,0 +1,144 @@
+// A program runs tile by tile: each step is the loop of its row, over values that stay in the first-level
+// cache.
+
+#include <reel/kernels/fused.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include <reel/detail/short_list.hpp>
+
+#include "kernels.hpp"
+#include "rows.hpp"
+#include "walk.hpp"
+
+namespace reel::cpu_backend {
+namespace {
+
+using detail::Scratch;
+using kernels::max_arity;
+using kernels::Program;
+using std::int64_t;
+
+constexpr int64_t tile_bytes = 2048;
+constexpr int64_t line_bytes = 64;
+
+/// One thread's run of a program.
+template <class T>
+class Machine {
+ public:
+  Machine(const Program& program, const KernelCall& call)
+      : program_(program),
+        call_(call),
+        slots_(call.backend.pool(), program.slot_count * tile),
+        values_(call.backend.pool(), std::ssize(program.slots)),
+        steps_(call.backend.pool(), std::ssize(program.steps)),
+        walks_(static_cast<std::size_t>(program.inputs)) {
+    for (int64_t i = 0; const int slot : program.slots) values_[i++] = {&slots_[slot * tile], 1, false};
+    const Shape& shape = call.outputs[0].shape();
+    for (int i = 0; i < program.inputs; ++i) {
+      const Strides strides = broadcast_strides(call.inputs[i].layout(), shape.size());
+      InputWalk& walk = walks_[static_cast<std::size_t>(i)];
+      for (int axis = 0; axis < shape.size(); ++axis) walk.add(shape[axis], {strides[axis]});
+      const int64_t step = walk.inner().strides[0];
+      if (walk.rank() <= 1 && (step == 0 || step == 1))
+        values_[i] = {storage::address<T>(call.inputs[i]), step, true};
+    }
+    for (int i = 0; const int result : program.results) values_[result] = {call.output<T>(i++), 1, true};
+    for (int64_t i = 0; const Program::Step& step : program.steps) {
+      Prepared& prepared = steps_[i++];
+      prepared.loop = row_loop<T>(CpuBackend::of(call), step.formula);
+      std::ranges::transform(step.numbers, prepared.numbers.begin(),
+                             [](double x) { return static_cast<T>(x); });
+    }
+  }
+
+  void run(int64_t begin, int64_t end) const {
+    const int64_t steps = std::ssize(program_.steps);
+    const int64_t ahead = round_up(ceil_div(tile, steps), line_bytes / int64_t{sizeof(T)});
+    for (; begin < end; begin += tile) {
+      const int64_t count = std::min(tile, end - begin);
+      for (int i = 0; i < program_.inputs; ++i) {
+        if (!values_[i].whole) gather(i, begin, count);
+      }
+      for (int64_t i = 0; i < steps; ++i) {
+        // Memory would stand idle while the steps compute, so each asks for its share of the next tile.
+        prefetch(begin + tile + i * ahead, std::min({end, begin + 2 * tile, begin + tile + (i + 1) * ahead}));
+        const Program::Step& step = program_.steps[static_cast<std::size_t>(i)];
+        std::array<MapOperand<T>, max_arity> operands{};
+        for (std::size_t k = 0; k < max_arity; ++k) {
+          const int operand = step.operands[k];
+          operands[k] = operand == Program::number
+                            ? MapOperand<T>{&steps_[i].numbers[k], 0, 0}
+                            : MapOperand<T>{values_[operand].at(begin), 0, values_[operand].step};
+        }
+        steps_[i].loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t tile = tile_bytes / int64_t{sizeof(T)};
+  using InputWalk = Walk<1, max_rank>;
+
+  /// Either a whole tensor, with a step of 0 or 1, or a slot that holds one tile.
+  struct Value {
+    T* data;
+    int64_t step;
+    bool whole;
+    T* at(int64_t position) const { return whole ? data + position * step : data; }
+  };
+
+  struct Prepared {
+    MapLoop<T> loop;
+    std::array<T, max_arity> numbers;
+  };
+
+  void gather(int input, int64_t begin, int64_t count) const {
+    const InputWalk& walk = walks_[static_cast<std::size_t>(input)];
+    const int64_t step = walk.inner().strides[0];
+    T* to = values_[input].data;
+    walk.for_tiles(begin, begin + count, [&](const InputWalk::Tile& part) {
+      for (int64_t r = 0; r < part.rows; ++r, to += part.length) {
+        const T* from = call_.input<T>(input) + part.offsets[0] + r * walk.row().strides[0];
+        if (step == 1) {
+          std::copy_n(from, part.length, to);
+        } else {
+          for (int64_t i = 0; i < part.length; ++i) to[i] = from[i * step];
+        }
+      }
+    });
+  }
+
+  void prefetch(int64_t begin, int64_t end) const {
+    const auto ask = [&](const Value& value) {
+      for (int64_t i = begin; value.whole && i < end; i += line_bytes / int64_t{sizeof(T)})
+        __builtin_prefetch(value.at(i));
+    };
+    for (int i = 0; i < program_.inputs; ++i) ask(values_[i]);
+    for (const int result : program_.results) ask(values_[result]);
+  }
+
+  const Program& program_;
+  const KernelCall& call_;
+  Scratch<T> slots_;
+  Scratch<Value> values_;
+  Scratch<Prepared> steps_;
+  detail::ShortList<InputWalk> walks_;
+};
+
+void fused(const kernels::Fused& kernel, const KernelCall& call) {
+  const int64_t cost = ceil_div(std::ssize(kernel.program->steps), 2);
+  visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
+    CpuBackend::of(call).threads().for_ranges(call.outputs[0].size(), cost, [&](int64_t begin, int64_t end) {
+      Machine<T>(*kernel.program, call).run(begin, end);
+    });
+  });
+}
+
+}  // namespace
+
+void add_fuse_kernels(KernelTable& table) { table.add<kernels::Fused>(fused, {.strided = true}); }
+
+}  // namespace reel::cpu_backend

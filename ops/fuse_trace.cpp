@@ -1,0 +1,213 @@
+// From the calls that a function makes to a kernels::Program.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+
+#include <reel/detail/observer.hpp>
+#include <reel/kernels/cast.hpp>
+#include <reel/kernels/create.hpp>
+#include <reel/kernels/fused.hpp>
+#include <reel/kernels/view.hpp>
+
+#include "check.hpp"
+
+namespace reel::detail {
+namespace {
+
+using kernels::Formula;
+using kernels::Program;
+using Step = Program::Step;
+
+constexpr std::string_view op = "fuse";
+
+std::optional<Formula> formula_of(const KernelType& type) {
+  for (std::size_t row = 0; row < kernels::rows.size(); ++row) {
+    if (row_type(static_cast<Formula>(row)).index() == type.index()) return static_cast<Formula>(row);
+  }
+  return {};
+}
+
+/// The row that does to 0 and 1 as floats what `formula` does to bools.
+Formula on_floats(Formula formula) {
+  switch (formula) {
+    case Formula::LogicalAnd:
+    case Formula::BitwiseAnd:
+      return Formula::Multiply;
+    case Formula::LogicalOr:
+    case Formula::BitwiseOr:
+      return Formula::Maximum;
+    case Formula::LogicalXor:
+    case Formula::BitwiseXor:
+      return Formula::NotEqual;
+    case Formula::LogicalNot:
+      return Formula::Equal;  // To 0, which an operand is that was not given.
+    default:
+      return formula;
+  }
+}
+
+Step with_number(Formula formula, int value, double number) {
+  return {formula, false, {value, Program::number, Program::number, Program::number}, {0, number}};
+}
+
+Step copy_of(int value) { return with_number(Formula::Multiply, value, 1); }
+
+bool same(const Step& a, const Step& b) {
+  const auto bits = [](double x) { return std::bit_cast<std::uint64_t>(x); };
+  return a.formula == b.formula && a.detached == b.detached && a.operands == b.operands &&
+         std::ranges::equal(a.numbers, b.numbers, {}, bits, bits);
+}
+
+/// Gives each value a place, and reuses a place as soon as the last step to read it has run.
+void assign_slots(Program& program) {
+  std::vector<std::size_t> last_use(static_cast<std::size_t>(program.inputs) + program.steps.size());
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    for (const int operand : program.steps[i].operands) {
+      if (operand != Program::number) last_use[static_cast<std::size_t>(operand)] = i;
+    }
+  }
+  for (const int result : program.results) last_use[static_cast<std::size_t>(result)] = program.steps.size();
+  std::vector<std::size_t> busy_until(last_use.begin(), last_use.begin() + program.inputs);
+  for (int i = 0; i < program.inputs; ++i) program.slots.push_back(i);
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    auto slot = std::ranges::find_if(busy_until, [&](std::size_t until) { return until < i; });
+    if (slot == busy_until.end()) slot = busy_until.emplace(slot);
+    *slot = last_use[program.slots.size()];
+    program.slots.push_back(static_cast<int>(slot - busy_until.begin()));
+  }
+  program.slot_count = static_cast<int>(busy_until.size());
+}
+
+class Tracer final : public Observer {
+ public:
+  explicit Tracer(std::span<const Tensor> arguments) {
+    for (int i = 0; const Tensor& x : arguments) bind(x, add({.origin = Trace::Origin{.argument = i++}}));
+  }
+
+  void variable_read(const Variable& variable, Tensor& value) override {
+    const auto found = std::ranges::find_if(nodes_, [&](const Node& node) {
+      return node.origin && node.origin->variable.defined() && node.origin->variable.id() == variable.id();
+    });
+    bind(value, found != nodes_.end() ? static_cast<int>(found - nodes_.begin())
+                                      : add({.origin = Trace::Origin{.variable = variable}}));
+  }
+
+  void called(const Invocation& call) override {
+    const Tensor& y = call.outputs[0];
+    if (const std::optional<Formula> formula = formula_of(call.type)) {
+      const auto& kernel = *static_cast<const kernels::Elementwise*>(call.kernel);
+      if (kernel.dtype == DType::int32)
+        fail(op, "`", call.type.name, "` computes with int32 here; only floats and bools can be fused");
+      Step step{.formula = on_floats(*formula), .numbers = kernel.constants};
+      for (int k = 0; k < call.inputs.size(); ++k) {
+        if (call.inputs.has(k)) step.operands[static_cast<std::size_t>(k)] = node_of(call.inputs[k]);
+      }
+      return bind(y, compute(step));
+    }
+    if (call.type.name == kernels::Fill::name && dtypes::floats.contains(y.dtype())) {
+      const double value = static_cast<const kernels::Fill*>(call.kernel)->value;
+      return bind(y, compute({.formula = Formula::Multiply, .numbers = {value, 1}}));
+    }
+    if (call.type.name == kernels::Reshape::name && y.shape() == call.inputs[0].shape())
+      return bind(y, node_of(call.inputs[0]));
+    if (call.type.name != kernels::Cast::name)
+      fail(op, "`", call.type.name, "` is not an element-wise op; do it outside the fused function");
+    const Tensor& x = call.inputs[0];
+    if (y.dtype() == DType::boolean) return bind(y, compute(with_number(Formula::NotEqual, node_of(x), 0)));
+    if (x.dtype() != DType::boolean || !dtypes::floats.contains(y.dtype()))
+      fail(op, "a cast from ", x.dtype(), " to ", y.dtype(),
+           " cannot be fused; only floats of one dtype and bools can");
+    bind(y, node_of(x));
+  }
+
+  /// The program of those nodes that the results depend on.
+  Trace finish(std::span<const Tensor> results) {
+    std::vector<int> roots;
+    for (const Tensor& result : results) {
+      const int node = node_of(result);
+      const bool own = !at(node).origin && std::ranges::count(roots, node) == 0;
+      roots.push_back(own ? node : add({.step = copy_of(node)}));
+      at(roots.back()).live = true;
+    }
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+      for (const int operand : node->step.operands) {
+        if (node->live && operand != Program::number) at(operand).live = true;
+      }
+    }
+
+    const auto program = std::make_shared<Program>();
+    Trace trace{program, {}};
+    for (Node& node : nodes_) {
+      if (!node.live || !node.origin) continue;
+      node.value = program->inputs++;
+      trace.origins.push_back(*node.origin);
+    }
+    for (Node& node : nodes_) {
+      if (!node.live || node.origin) continue;
+      node.value = program->inputs + static_cast<int>(program->steps.size());
+      for (int& operand : program->steps.emplace_back(node.step).operands) {
+        if (operand != Program::number) operand = at(operand).value;
+      }
+    }
+    for (const int root : roots) program->results.push_back(at(root).value);
+    assign_slots(*program);
+    return trace;
+  }
+
+ private:
+  /// An input, or else a step whose operands are nodes.
+  struct Node {
+    std::optional<Trace::Origin> origin{};
+    Step step{};
+    bool live = false;
+    int value = 0;
+  };
+
+  Node& at(int node) { return nodes_[static_cast<std::size_t>(node)]; }
+
+  int add(Node node) {
+    nodes_.push_back(std::move(node));
+    return static_cast<int>(nodes_.size()) - 1;
+  }
+
+  /// What has been computed before is not computed again.
+  int compute(const Step& step) {
+    const auto found =
+        std::ranges::find_if(nodes_, [&](const Node& n) { return !n.origin && same(n.step, step); });
+    return found != nodes_.end() ? static_cast<int>(found - nodes_.begin()) : add({.step = step});
+  }
+
+  void bind(const Tensor& tensor, int node) {
+    by_id_[tensor.id()] = node;
+    // Holding it keeps another tensor from getting the same address.
+    by_buffer_.try_emplace(TensorAccess::node(tensor).owner, tensor, node);
+  }
+
+  int node_of(const Tensor& tensor) {
+    if (const auto known = by_id_.find(tensor.id()); known != by_id_.end()) return known->second;
+    check_dtype(op, "a tensor that the function uses", tensor, dtypes::floats | DTypeSet{DType::boolean});
+    // Only `stop_gradient` makes a known value look new.
+    const auto twin = by_buffer_.find(TensorAccess::node(tensor).owner);
+    if (twin == by_buffer_.end() || twin->second.first.shape() != tensor.shape())
+      return by_id_[tensor.id()] = add({.origin = Trace::Origin{.tensor = tensor}});
+    Step step = copy_of(twin->second.second);
+    step.detached = true;
+    return by_id_[tensor.id()] = compute(step);
+  }
+
+  std::vector<Node> nodes_;
+  std::unordered_map<std::uint64_t, int> by_id_;
+  std::unordered_map<const detail::Node*, std::pair<Tensor, int>> by_buffer_;
+};
+
+}  // namespace
+
+Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f) {
+  Tracer tracer(arguments);
+  return tracer.finish(f());
+}
+
+}  // namespace reel::detail

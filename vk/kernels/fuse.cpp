@@ -1,0 +1,89 @@
+#include <reel/kernels/fused.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include <reel/ops/view.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+using kernels::Program;
+
+constexpr std::string_view op = kernels::Fused::name;
+static_assert(kernels::rows.size() <= 96, "spirv/fuse.comp has three words of bits for the rows");
+
+/// Whether spirv/fuse.comp has the bindings and the shared memory for it.
+bool fits_shader(const Program& program, const KernelCall& call) {
+  bool bound = fits(call.outputs[0]);
+  for (int i = 0; i < program.inputs; ++i) bound &= fits(call.inputs[i]);
+  return bound && program.inputs <= 5 && program.results.size() <= 4 && program.slot_count <= 32 &&
+         program.steps.size() <= 1024;
+}
+
+std::uint32_t slot_of(const Program& program, int value) {
+  return static_cast<std::uint32_t>(program.slots[static_cast<std::size_t>(value)]);
+}
+
+/// The steps as the shader reads them, on the device.
+Tensor encode(const Program& program, const Tensor& beside) {
+  const std::int64_t size = 8 * std::ssize(program.steps);
+  const detail::Scratch<std::uint32_t> words(storage::backend(beside).pool(), size);
+  std::uint32_t* word = words.data();
+  for (int value = program.inputs; const Program::Step& step : program.steps) {
+    word[0] = static_cast<std::uint32_t>(step.formula);
+    word[1] = slot_of(program, value++);
+    word[2] = word[3] = 0;
+    for (std::size_t k = 0; k < kernels::max_arity; ++k) {
+      const bool number = step.operands[k] == Program::number;
+      word[2] |= number ? 1U << k : 0;
+      word[4 + k] = number ? std::bit_cast<std::uint32_t>(static_cast<float>(step.numbers[k]))
+                           : slot_of(program, step.operands[k]);
+    }
+    word += 8;
+  }
+  Tensor code = scratch(op, beside, {{size}, DType::int32});
+  storage::backend(beside).upload(words.data(), code);
+  return code;
+}
+
+void fused(const kernels::Fused& kernel, const KernelCall& call) {
+  const Program& program = *kernel.program;
+  const Tensor& y = call.outputs[0];
+  if (!fits_shader(program, call)) {
+    for (const Tensor* output = call.outputs.data(); const Tensor& result : program.evaluate(call.inputs))
+      call.backend.copy(broadcast_to(result, y.shape()), *output++);
+    return;
+  }
+
+  std::array<std::uint32_t, 3> used{};
+  for (const Program::Step& step : program.steps) {
+    const auto row = static_cast<std::size_t>(step.formula);
+    used.at(row / 32) |= 1U << (row % 32);
+  }
+  const auto x = [&](int i) -> const Tensor& { return optional(call.inputs, i); };
+  // An output that the program lacks is bound to its last, and never written.
+  const auto last = [&](std::size_t i) { return std::min(i, program.results.size() - 1); };
+  const Tensor code = encode(program, y);
+  Launch launch(op, y, spirv::fuse);
+  launch.inputs(code, x(0), x(1), x(2), x(3), x(4));
+  for (std::size_t i = 0; i < 4; ++i) launch.outputs(call.outputs[last(i)]);
+  launch.parameters(std::ssize(program.steps));
+  for (std::size_t i = 0; i < 4; ++i) launch.parameters(slot_of(program, program.results[last(i)]));
+  launch.constants(used[0], used[1], used[2], program.inputs, program.results.size())
+      .constants(round_up(std::max(program.slot_count, 5), 4))
+      .walk(Walk(y.shape(), {&x(0), &x(1), &x(2), &x(3), &x(4)}))
+      .run(y.size(), Launch::element_cost * std::ssize(program.steps));
+}
+
+}  // namespace
+
+void add_fuse_kernels(KernelTable& table) {
+  table.add<kernels::Fused>(fused, {.dtypes = reals, .strided = true});
+}
+
+}  // namespace reel::vk

@@ -1,0 +1,75 @@
+// Each step is one product and one pass of the cell.
+
+#include <reel/kernels/recurrent.hpp>
+
+#include <cstdint>
+
+#include <reel/kernels/matmul.hpp>
+
+#include "kernels.hpp"
+
+namespace reel::vk {
+namespace {
+
+using kernels::Recurrence;
+
+/// Step `t` of a dense `[steps, batch, width]`, or its first `columns` columns. An absent tensor stays so.
+Tensor step_of(const Tensor& x, std::int64_t t, std::int64_t columns = -1) {
+  if (!x.defined()) return x;
+  return storage::view(x, {{x.shape(1), columns < 0 ? x.shape(2) : columns},
+                           {x.shape(2), 1},
+                           x.layout().offset + t * x.shape(1) * x.shape(2)});
+}
+
+Tensor dense_input(const KernelCall& call, int i) {
+  return call.inputs.has(i) ? storage::dense(call.inputs[i]) : Tensor();
+}
+
+void recurrence(const Recurrence& kernel, const KernelCall& call) {
+  const Tensor x = dense_input(call, 0);
+  Tensor h = call.inputs[3];
+  Tensor carry = dense_input(call, 4);
+  for (std::int64_t turn = 0; turn < x.shape(0); ++turn) {
+    const std::int64_t t = kernel.position(turn, x.shape(0));
+    const Tensor w = run(kernels::MatMul{false, true}, h, call.inputs[1], call.inputs[2]);
+    h = step_of(call.outputs[0], t);
+    Launch(Recurrence::name, h, spirv::recurrent)
+        .inputs(step_of(x, t), w, carry)
+        .outputs(h, call.outputs[2], kernel.saves ? step_of(call.outputs[3], t) : h)
+        .parameters(Divisor{h.shape(1)}, kernel.saves)
+        .constants(kernel.cell == Recurrence::Cell::lstm)
+        .run(h.size(), 8 * Launch::element_cost);
+    carry = call.outputs[2];
+  }
+  call.backend.copy(h, call.outputs[1]);
+}
+
+void recurrence_grad(const kernels::RecurrenceGrad& kernel, const KernelCall& call) {
+  const Tensor& weights = call.inputs[1];
+  const Tensor& gates = call.outputs[0];
+  const Tensor saved = dense_input(call, 5);
+  const Tensor dy = dense_input(call, 6);
+  Tensor dh = dense_input(call, 7);
+  Tensor dcarry = dense_input(call, 8);
+  for (std::int64_t turn = gates.shape(0); turn-- > 0;) {
+    const std::int64_t t = kernel.forward.position(turn, gates.shape(0));
+    Launch(kernels::RecurrenceGrad::name, gates, spirv::recurrent_grad)
+        .inputs(step_of(saved, t), step_of(dy, t), dh, dcarry)
+        .outputs(step_of(gates, t), call.outputs[2])
+        .parameters(Divisor{weights.shape(1)})
+        .constants(kernel.forward.cell == Recurrence::Cell::lstm)
+        .run(call.outputs[2].size(), 8 * Launch::element_cost);
+    dcarry = call.outputs[2];
+    dh = run(kernels::MatMul{}, step_of(gates, t, weights.shape(0)), weights);
+  }
+  call.backend.copy(dh, call.outputs[1]);
+}
+
+}  // namespace
+
+void add_recurrent_kernels(KernelTable& table) {
+  table.add<Recurrence>(recurrence, {.dtypes = reals, .strided = true});
+  table.add<kernels::RecurrenceGrad>(recurrence_grad, {.dtypes = reals, .strided = true});
+}
+
+}  // namespace reel::vk
