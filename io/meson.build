@@ -23,6 +23,7 @@ io_library = library(
   'exif.cpp',
   'idx.cpp',
   'image.cpp',
+  'image_folder.cpp',
   'jpeg.cpp',
   'npy_header.cpp',
   'numpy.cpp',

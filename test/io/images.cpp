@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <reel/io/image.hpp>
+#include <reel/io/image_folder.hpp>
 #include <reel/ops.hpp>
 
 #include "samples.hpp"
@@ -132,6 +133,33 @@ TEST_CASE("what is no image is not written", "[io][image]") {
   CHECK_REFUSED(InvalidArgument, "quality is 0", io::save_image(folder / "a.jpg", ramp(2, 2, 3), {0}));
   CHECK_REFUSED(FileError, "cannot write it", io::save_image(folder / "a.jpg", zeros({1, 70'000})));
   CHECK(std::filesystem::is_empty(folder.path()));
+}
+
+TEST_CASE("a folder of images is a dataset", "[io][image]") {
+  const TemporaryFolder folder;
+  for (const char* name : {"dog/more", "cat", ".cache"}) std::filesystem::create_directories(folder / name);
+  std::filesystem::create_directory_symlink(folder / "dog", folder / "dog/more/again");
+  io::save_image(folder / "cat/b.png", tensor({{0.F, 1.F}}));
+  io::save_image(folder / "cat/a.JPG", ones({1, 2, 3}));
+  folder.write("dog/more/c.png", png({1, 8, 1}, "\0\x87"s));
+  for (const char* name : {"cat/._b.png", "cat/notes.txt", ".cache/d.png"}) folder.write(name, "?");
+
+  const io::ImageFolder images = io::load_image_folder(folder.path(), {.size = {1, 2}, .channels = 1});
+  CHECK(images.classes == std::vector<std::string>{"cat", "dog"});
+  CHECK(images.files == std::vector{folder / "cat/a.JPG", folder / "cat/b.png", folder / "dog/more/c.png"});
+  CHECK(images.skipped == std::vector{folder / "cat/notes.txt"});
+  const std::vector<std::int64_t> order{2, 0, 1};
+  const nn::Batch batch = images.dataset.fetch(order);
+  CHECK_FINE(difference(batch.x, {3, 1, 2, 1}, {0.25, 0.75, 1, 1, 0, 1}));
+  CHECK(batch.y.to_vector<int>() == std::vector{1, 0, 0});
+
+  const io::ImageFolder unsized = io::load_image_folder(folder.path(), {.classes = {"dog", "bird", "cat"}});
+  CHECK(unsized.labels == std::vector{2, 2, 0});
+  CHECK(unsized.dataset.fetch(std::span(order).last(2)).x.shape() == Shape{2, 1, 2, 3});
+  CHECK_REFUSED(FileError, "c.png: the image is [1, 8]", unsized.dataset.fetch(order));
+  CHECK_REFUSED(FileError, "'dog' is not among", io::load_image_folder(folder.path(), {.classes = {"cat"}}));
+  CHECK_REFUSED(FileError, "no sub-folder", io::load_image_folder(folder / "cat"));
+  CHECK_REFUSED(FileError, "No such file", io::load_image_folder(folder / "missing"));
 }
 
 }  // namespace

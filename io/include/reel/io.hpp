@@ -7,6 +7,7 @@
 #include <reel/io/file.hpp>
 #include <reel/io/idx.hpp>
 #include <reel/io/image.hpp>
+#include <reel/io/image_folder.hpp>
 #include <reel/io/numpy.hpp>
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/io/progress_bar.hpp>
