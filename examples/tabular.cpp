@@ -94,7 +94,7 @@ void run(const Flags& flags) {
   for (const std::string& name : example::items(flags.ignore)) left_out.push_back(&table.column(name));
 
   // Of the rows that have a target, 70% train, 10% say when to stop, and 20% are held out for the score.
-  Rows rows = argsort(reel::random_uniform({table.rows()}, {.device = reel::cpu()})).to_vector<std::int64_t>();
+  Rows rows = reel::random_permutation(table.rows(), {.device = reel::cpu()}).to_vector<std::int64_t>();
   const Values target(column, rows);
   std::erase_if(rows, [&](std::int64_t row) { return std::isnan(target.all[row]); });
   if (rows.size() < 10 || target.counts.size() < 2)
