@@ -44,7 +44,10 @@ struct CsvFlags {
     require(separator.size() <= 1 || separator == "tab", "--separator takes one character, or tab");
     require(decimal.size() <= 1, "--decimal takes one character");
     require(header.empty() || header == "yes" || header == "no", "--header takes yes or no");
-    reel::io::CsvOptions result{.separator = separator == "tab" ? '\t' : separator[0], .decimal = decimal[0], .categorical = items(categorical), .missing = items(missing)};
+    reel::io::CsvOptions result{.separator = separator == "tab" ? '\t' : separator[0],
+                                .decimal = decimal[0],
+                                .categorical = items(categorical),
+                                .missing = items(missing)};
     if (!header.empty()) result.header = header == "yes";
     for (const std::string& item : items(skip_lines)) {
       std::istringstream line(item);

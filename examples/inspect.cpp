@@ -49,7 +49,8 @@ Listing read_tensors(const std::string& path) {
   const io::Contents contents = io::load_contents(path);
   Listing listing{.metadata = contents.metadata};
   for (const auto& [name, x] : contents.tensors) {
-    listing.items.push_back({name, contents.stored_dtypes.at(name), x.dtype() == DType::complex64 ? reel::stack({real(x), imag(x)}, -1) : x});
+    listing.items.push_back({name, contents.stored_dtypes.at(name),
+                             x.dtype() == DType::complex64 ? reel::stack({real(x), imag(x)}, -1) : x});
   }
   return listing;
 }
@@ -59,7 +60,8 @@ Listing read_table(const std::string& path, const io::CsvOptions& options) {
   for (const std::string& note : table.notes) std::cerr << "note: " << note << '\n';
   Listing listing;
   for (const io::Column& column : table.columns) {
-    listing.items.push_back({column.name, std::string(to_string(column.values.dtype())), column.values, column.categories, column.unit});
+    listing.items.push_back({column.name, std::string(to_string(column.values.dtype())), column.values,
+                             column.categories, column.unit});
   }
   return listing;
 }
@@ -108,26 +110,31 @@ void print_values(const Item& item) {
   std::int64_t count = 0;
   const auto print = [&](const std::string& text) {
     const bool opens = item.is_complex() && count % 2 == 0;
-    std::cout << (count++ > 0 ? ", " : "") << (opens ? "[" : "") << text << (item.is_complex() && !opens ? "]" : "");
+    std::cout << (count++ > 0 ? ", " : "") << (opens ? "[" : "") << text
+              << (item.is_complex() && !opens ? "]" : "");
   };
-  if (item.is_integer()) return for_each<std::int64_t>(item.values, [&](auto x) { print(std::to_string(x)); });
+  if (item.is_integer())
+    return for_each<std::int64_t>(item.values, [&](auto x) { print(std::to_string(x)); });
   for_each<double>(item.values, [&](double x) { print(json_number(x)); });
 }
 
 void print_json(const Listing& listing) {
   std::cout << "{\"tensors\": {";
   for (const Item& item : listing.items) {
-    std::cout << (&item == listing.items.data() ? "\n" : ",\n") << json_text(item.name) << ": {\"dtype\": " << json_text(item.dtype) << ", \"shape\": " << item.shape();
+    std::cout << (&item == listing.items.data() ? "\n" : ",\n") << json_text(item.name)
+              << ": {\"dtype\": " << json_text(item.dtype) << ", \"shape\": " << item.shape();
     if (!item.unit.empty()) std::cout << ", \"unit\": " << json_text(item.unit);
     for (const std::string& category : item.categories)
-      std::cout << (&category == item.categories.data() ? ", \"categories\": [" : ", ") << json_text(category);
+      std::cout << (&category == item.categories.data() ? ", \"categories\": [" : ", ")
+                << json_text(category);
     std::cout << (item.categories.empty() ? "" : "]") << ", \"values\": [";
     print_values(item);
     std::cout << "]}";
   }
   std::cout << "\n}, \"metadata\": {";
   for (const auto& [key, value] : listing.metadata)
-    std::cout << (key == listing.metadata.begin()->first ? "" : ", ") << json_text(key) << ": " << json_text(value);
+    std::cout << (key == listing.metadata.begin()->first ? "" : ", ") << json_text(key) << ": "
+              << json_text(value);
   std::cout << "}}\n";
 }
 
@@ -142,18 +149,22 @@ void print_range(const Item& item) {
     highest = known++ == 0 ? x : std::max(highest, x);
   });
   if (!item.categories.empty()) {
-    std::cout << "  " << item.categories.size() << " categories: " << json_text(item.categories[0]) << " to " << json_text(item.categories.back());
+    std::cout << "  " << item.categories.size() << " categories: " << json_text(item.categories[0]) << " to "
+              << json_text(item.categories.back());
   } else if (known > 0) {
     std::cout << "  " << lowest << " to " << highest << (item.unit.empty() ? "" : " " + json_text(item.unit));
   }
-  if (known < item.values.size()) std::cout << "  (" << item.values.size() - known << (item.categories.empty() ? " NaN)" : " empty)");
+  if (known < item.values.size())
+    std::cout << "  (" << item.values.size() - known << (item.categories.empty() ? " NaN)" : " empty)");
 }
 
 void print_summary(const Listing& listing) {
   const auto name = [](const Item& item) { return json_text(item.name); };
   const auto shape = [](const Item& item) { return to_string(item.shape()); };
   // In characters, where the standard library would count bytes.
-  const auto length = [](const std::string& text) { return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }); };
+  const auto length = [](const std::string& text) {
+    return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+  };
   std::ptrdiff_t name_width = 0;
   std::ptrdiff_t shape_width = 0;
   for (const Item& item : listing.items) {
@@ -161,12 +172,14 @@ void print_summary(const Listing& listing) {
     shape_width = std::max(shape_width, length(shape(item)));
   }
   for (const Item& item : listing.items) {
-    std::cout << name(item) << std::string(name_width - length(name(item)) + 2, ' ') << std::left << std::setw(9) << item.dtype << ' ' << std::setw(static_cast<int>(shape_width)) << shape(item);
+    std::cout << name(item) << std::string(name_width - length(name(item)) + 2, ' ') << std::left
+              << std::setw(9) << item.dtype << ' ' << std::setw(static_cast<int>(shape_width)) << shape(item);
     item.is_integer() ? print_range<std::int64_t>(item) : print_range<double>(item);
     std::cout << '\n';
   }
   if (listing.items.empty()) std::cout << "no tensors\n";
-  for (const auto& [key, value] : listing.metadata) std::cout << "metadata " << json_text(key) << ": " << json_text(value) << '\n';
+  for (const auto& [key, value] : listing.metadata)
+    std::cout << "metadata " << json_text(key) << ": " << json_text(value) << '\n';
 }
 
 }  // namespace

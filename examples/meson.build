@@ -22,6 +22,8 @@ learning_examples = []
 foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
   learning_examples += executable(name, name.underscorify() + '.cpp', link_with: example_support, dependencies: reel_io_dep)
 endforeach
+tabular = executable('tabular', 'tabular.cpp', link_with: example_support, dependencies: reel_io_dep)
+inspect = executable('inspect', 'inspect.cpp', dependencies: [reel_io_dep, cli11])
 
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)

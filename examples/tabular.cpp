@@ -64,7 +64,8 @@ struct Values {
 };
 
 // A number is one input, and so is each category that is not rare. One more says that the cell is empty.
-Tensor make_inputs(const io::Table& table, const std::vector<const io::Column*>& left_out, const Rows& train) {
+Tensor make_inputs(const io::Table& table, const std::vector<const io::Column*>& left_out,
+                   const Rows& train) {
   std::vector<Tensor> inputs;
   for (const io::Column& column : table.columns) {
     if (std::ranges::count(left_out, &column) > 0) continue;
@@ -86,7 +87,8 @@ Tensor make_inputs(const io::Table& table, const std::vector<const io::Column*>&
 }
 
 void run(const Flags& flags) {
-  if (flags.file.empty() || flags.target.empty()) throw std::invalid_argument("give a FILE and --target COLUMN");
+  if (flags.file.empty() || flags.target.empty())
+    throw std::invalid_argument("give a FILE and --target COLUMN");
   const io::Table table = io::load_csv(flags.file, flags.csv.options());
   for (const std::string& note : table.notes) std::cout << "note: " << note << '\n';
   const io::Column& column = table.column(flags.target);
@@ -99,27 +101,39 @@ void run(const Flags& flags) {
   std::erase_if(rows, [&](std::int64_t row) { return std::isnan(target.all[row]); });
   if (rows.size() < 10 || target.counts.size() < 2)
     throw std::runtime_error("column " + column.name + " needs 10 values or more, and not all the same");
-  const auto part = [&](int from, int to) { return Rows(rows.begin() + std::ssize(rows) * from / 10, rows.begin() + std::ssize(rows) * to / 10); };
+  const auto part = [&](int from, int to) {
+    return Rows(rows.begin() + std::ssize(rows) * from / 10, rows.begin() + std::ssize(rows) * to / 10);
+  };
   const Rows train = part(0, 7);
   const Rows test = part(8, 10);
 
   // Texts are classes, and so are a few whole numbers.
   std::map<double, int> classes;
   for (const auto& entry : target.counts) classes.emplace(entry.first, std::ssize(classes));
-  const bool whole = std::ranges::all_of(classes, [](const auto& entry) { return entry.first == std::floor(entry.first); });
+  const bool whole =
+      std::ranges::all_of(classes, [](const auto& entry) { return entry.first == std::floor(entry.first); });
   const bool repeats = 2 * classes.size() <= rows.size();
   const bool classify = repeats && (column.is_categorical() || (whole && classes.size() <= 10));
-  if (column.is_categorical() && !repeats) throw std::runtime_error("column " + column.name + " is text that hardly repeats, so it has no classes to learn");
+  if (column.is_categorical() && !repeats)
+    throw std::runtime_error("column " + column.name +
+                             " is text that hardly repeats, so it has no classes to learn");
   const Tensor x = make_inputs(table, left_out, train);
-  const nn::Dataset data(x, classify ? target.map([&](double y) { return std::isnan(y) ? 0 : classes.at(y); }) : expand_dims(target.standardized(), 1));
-  std::cout << (classify ? "classification of " : "regression of ") << column.name << " from " << x.shape(1) << " inputs, on " << rows.size() << " of " << table.rows() << " rows\n";
+  const nn::Dataset data(x, classify ? target.map([&](double y) { return std::isnan(y) ? 0 : classes.at(y); })
+                                     : expand_dims(target.standardized(), 1));
+  std::cout << (classify ? "classification of " : "regression of ") << column.name << " from " << x.shape(1)
+            << " inputs, on " << rows.size() << " of " << table.rows() << " rows\n";
 
-  nn::Sequential model(nn::Linear(x.shape(1), 64), nn::Relu(), nn::Linear(64, 64), nn::Relu(), nn::Linear(64, classify ? std::ssize(classes) : 1));
+  nn::Sequential model(nn::Linear(x.shape(1), 64), nn::Relu(), nn::Linear(64, 64), nn::Relu(),
+                       nn::Linear(64, classify ? std::ssize(classes) : 1));
   nn::AdamW optimizer(model.parameters(), {.learning_rate = 3e-3});
-  const nn::Criterion loss = classify ? nn::Criterion(nn::cross_entropy) : nn::Criterion(nn::mean_squared_error);
+  const nn::Criterion loss =
+      classify ? nn::Criterion(nn::cross_entropy) : nn::Criterion(nn::mean_squared_error);
   nn::Batches batches(data.select(train), {.size = 64, .shuffle = true});
   nn::Batches validation(data.select(part(7, 8)), {.size = 1024});
-  const nn::FitResult result = nn::fit(model, optimizer, batches, loss, {.epochs = flags.epochs, .validation = &validation, .callbacks = {nn::EarlyStopping({.patience = 20})}});
+  const nn::FitResult result = nn::fit(model, optimizer, batches, loss,
+                                       {.epochs = flags.epochs,
+                                        .validation = &validation,
+                                        .callbacks = {nn::EarlyStopping({.patience = 20})}});
   std::cout << "trained for " << result.history.size() << " epochs\n" << std::setprecision(4);
 
   // Beside the score stands that of knowing nothing but the targets of the training rows.
@@ -127,12 +141,16 @@ void run(const Flags& flags) {
   const Values seen(column, train);
   Values unseen(column, test);
   if (classify) {
-    const double commonest = std::ranges::max_element(seen.counts, {}, [](const auto& entry) { return entry.second; })->first;
-    std::cout << "held-out accuracy " << nn::evaluate(model, held_out, loss, {{"accuracy", nn::accuracy}}).at("accuracy")
-              << ", against " << unseen.counts[commonest] / unseen.known << " for the commonest of " << classes.size() << " classes\n";
+    const double commonest =
+        std::ranges::max_element(seen.counts, {}, [](const auto& entry) { return entry.second; })->first;
+    std::cout << "held-out accuracy "
+              << nn::evaluate(model, held_out, loss, {{"accuracy", nn::accuracy}}).at("accuracy")
+              << ", against " << unseen.counts[commonest] / unseen.known << " for the commonest of "
+              << classes.size() << " classes\n";
   } else {
-    std::cout << "held-out RMSE " << std::sqrt(nn::evaluate(model, held_out, loss).at("loss")) * target.deviation
-              << ", against " << std::hypot(unseen.deviation, unseen.mean - seen.mean) << " for the mean\n";
+    std::cout << "held-out RMSE "
+              << std::sqrt(nn::evaluate(model, held_out, loss).at("loss")) * target.deviation << ", against "
+              << std::hypot(unseen.deviation, unseen.mean - seen.mean) << " for the mean\n";
   }
 }
 
@@ -145,5 +163,6 @@ int main(int argc, char** argv) {
                                   {"--ignore", &flags.ignore, "Columns not to learn from, such as id,name"},
                                   {"--epochs", &flags.epochs, "The most passes over the training rows"}};
   std::ranges::copy(flags.csv.flags(), std::back_inserter(list));
-  return example::run(argc, argv, "Fits a network to a table, and scores it on rows held out.", list, [&] { run(flags); });
+  return example::run(argc, argv, "Fits a network to a table, and scores it on rows held out.", list,
+                      [&] { run(flags); });
 }

@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     if (!name.starts_with('.') && name != "__MACOSX") entries.push_back(entry->path());
   }
@@ -45,7 +46,8 @@ void collect(std::vector<fs::path>& trail, std::vector<fs::path>& images, std::v
     std::error_code ignored;
     if (!is_folder(entry)) {
       (std::ranges::count(extensions, extension_of(entry)) > 0 ? images : skipped).push_back(entry);
-    } else if (std::ranges::none_of(trail, [&](const fs::path& above) { return fs::equivalent(above, entry, ignored); })) {
+    } else if (std::ranges::none_of(
+                   trail, [&](const fs::path& above) { return fs::equivalent(above, entry, ignored); })) {
       trail.push_back(entry);
       collect(trail, images, skipped);
       trail.pop_back();
@@ -57,7 +59,8 @@ void collect(std::vector<fs::path>& trail, std::vector<fs::path>& images, std::v
 Tensor stretch(const Tensor& image, const Dims& size) {
   const std::int64_t rows = (image.shape(0) + size[0] - 1) / size[0];
   const std::int64_t columns = (image.shape(1) + size[1] - 1) / size[1];
-  const Tensor larger = resize_bilinear(image, {size[0] * rows, size[1] * columns}, {.half_pixel_centers = true});
+  const Tensor larger =
+      resize_bilinear(image, {size[0] * rows, size[1] * columns}, {.half_pixel_centers = true});
   return mean(reshape(larger, {size[0], rows, size[1], columns, image.shape(2)}), {1, 3});
 }
 
@@ -67,7 +70,8 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
   constexpr std::string_view op = "load_image_folder";
   if (!options.size.empty() && (options.size.size() != 2 || std::min(options.size[0], options.size[1]) < 1))
     detail::fail(op, "size is ", options.size, "; expected a height and a width");
-  if (options.channels < 1 || options.channels > 4) detail::fail(op, "channels is ", options.channels, "; expected 1 to 4");
+  if (options.channels < 1 || options.channels > 4)
+    detail::fail(op, "channels is ", options.channels, "; expected 1 to 4");
 
   std::vector<std::string> classes = options.classes;
   std::vector<fs::path> files;
@@ -86,15 +90,19 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
     collect(trail, files, skipped);
     labels.resize(files.size(), static_cast<std::int32_t>(found - classes.begin()));
   }
-  if (files.empty()) refuse(folder, "it has no sub-folder with PNG or JPEG files; expected one for each class");
+  if (files.empty())
+    refuse(folder, "it has no sub-folder with PNG or JPEG files; expected one for each class");
 
-  const ImageOptions reading{.channels = options.channels, .as_float = true, .device = cpu(), .limits = options.limits};
+  const ImageOptions reading{
+      .channels = options.channels, .as_float = true, .device = cpu(), .limits = options.limits};
   const bool resizes = !options.size.empty();
   const Dims size = resizes ? options.size : load_image(files[0], reading).shape().slice(0, 2);
   const auto load = [=](std::int64_t index) {
     Tensor image = load_image(files[index], reading);
     if (const Dims found = image.shape().slice(0, 2); found != size) {
-      if (!resizes) refuse(files[index], "the image is ", found, ", and ", files[0].string(), " is ", size, "; set a size for all");
+      if (!resizes)
+        refuse(files[index], "the image is ", found, ", and ", files[0].string(), " is ", size,
+               "; set a size for all");
       image = stretch(image, size);
     }
     return nn::Sample{image, tensor(labels[index], {.device = reading.device})};

@@ -168,6 +168,14 @@ foreach example : have_examples ? learning_examples : []
   endif
 endforeach
 
+if have_examples
+  test('inspect', find_program('examples/inspect.sh'), args: inspect, suite: 'examples')
+  test('tabular', find_program('examples/tabular.sh'), args: [tabular, 'cpu'], suite: 'examples', timeout: 600)
+  if have_vulkan
+    test('tabular-on-vulkan', find_program('examples/tabular.sh'), args: [tabular, 'vulkan'], suite: 'examples', timeout: 600)
+  endif
+endif
+
 foreach example : vulkan_examples
   test(example.name(), example, suite: 'vulkan', timeout: 120)
 endforeach
