@@ -24,6 +24,10 @@ awk 'BEGIN {
   }
 }' >flats.csv
 
+if [[ $device != cpu && ${REEL_TEST_VULKAN:-} != require ]]; then
+  [[ $("$program" --device "$device" 2>&1) != *"--device $device"* ]] || exit 77
+fi
+
 # Runs with the flags after the second, and checks the score and its baseline, a and b.
 learns() {
   local score=$1 condition=$2
