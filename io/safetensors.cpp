@@ -143,6 +143,14 @@ void check_ranges(const fs::path& path, std::vector<Entry>& entries, std::uint64
     refuse(path, "the file is corrupt: ", available - covered, " bytes of its data belong to no tensor");
 }
 
+/// The pool rounds a block up by as much as a quarter, and a huge page would make that unused part resident.
+/// Small blocks have no huge pages, large ones lose little, and a process may have only so many mappings.
+void keep_tight(const Tensor& tensor, std::size_t tensors_in_file) {
+  const std::size_t bytes = tensor.size() * size_of(tensor.dtype());
+  if (bytes >= 256U << 10U && bytes < 64U << 20U && tensors_in_file <= 8192)
+    prefer_small_pages(storage::address(tensor), bytes);
+}
+
 }  // namespace
 
 // No header is as long as 2^32 bytes.
@@ -169,6 +177,7 @@ Contents read_safetensors(const InputFile& file, const LoadOptions& options) {
   for (const Entry& entry : entries) {
     if (options.select && !options.select(entry.name)) continue;
     const Tensor tensor = destination.allocate(entry.shape, entry.type.dtype);
+    keep_tight(tensor, entries.size());
     file.read(8 + header_bytes + entry.begin, storage::address(tensor), entry.end - entry.begin);
     decode_in_place(tensor, entry.type, false);
     check_lossless(path, "tensor " + quote(entry.name), tensor, entry.type);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -138,6 +139,13 @@ void append_to(const std::filesystem::path& path, std::string_view bytes) {
   if (error != 0) std::ignore = ftruncate(descriptor, size);
   if (close(descriptor) != 0 && error == 0) error = errno;
   if (error != 0) fail_with(path, "write", error);
+}
+
+void prefer_small_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
+#ifdef MADV_NOHUGEPAGE
+  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE);
+  madvise(static_cast<char*>(memory) - into_page, bytes + into_page, MADV_NOHUGEPAGE);
+#endif
 }
 
 int terminal_columns() {

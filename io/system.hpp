@@ -55,6 +55,9 @@ class AtomicFile {
 /// Adds `bytes` to the end of a file, which is made if need be. If that fails, the file is as it was.
 void append_to(const std::filesystem::path& path, std::string_view bytes);
 
+/// Asks that memory which is not yet written get small pages. Only a hint, and it splits a mapping in two.
+void prefer_small_pages(void* memory, std::size_t bytes) noexcept;
+
 /// The width of the terminal on standard output, or 0 if there is none that can redraw a line.
 int terminal_columns();
 

@@ -66,6 +66,7 @@ class Builder {
       const bool forced = std::ranges::count(options_.categorical, lower(name_), lower) > 0;
       std::optional<Column> numbers = forced ? std::nullopt : read_numbers();
       table_.columns.push_back(numbers ? std::move(*numbers) : read_categories());
+      note_lookalikes(table_.columns.back());
     }
     for (const std::string& name : options_.categorical) (void)table_.column(name);
     for (const Undecided& column : undecided_) decide(column);
@@ -104,6 +105,18 @@ class Builder {
     }
     column.values = to_tensor(indices);
     return column;
+  }
+
+  /// "Red" and "red." may be one category mistyped, and "M" and "m" two.
+  void note_lookalikes(const Column& column) {
+    std::map<std::string, std::string_view> seen;
+    for (const std::string& text : column.categories) {
+      const auto [first, fresh] = seen.emplace(lower(text.substr(0, text.find_last_not_of('.') + 1)), text);
+      if (fresh) continue;
+      table_.notes.push_back(detail::join({"column ", place_, " (", quote(name_), "): ", quote(first->second),
+                                           " and ", quote(text), " are kept as two categories"}));
+      return;
+    }
   }
 
   /// Parses the cells into `numbers`, and gives the unit that most of them have, or none.

@@ -48,6 +48,8 @@ TEST_CASE("a table has numbers, categories and empty cells", "[io][csv]") {
   CHECK(table.column("colour").values.to_vector<int>() == std::vector{1, 0, -1});
   CHECK_FINE(difference(table.matrix(), {3, 3}, {1.5, 1, 1, NAN, 0, 1, -3, NAN, NAN}, exact));
   CHECK_FINE(difference(table.matrix({"ok", "size"}), {3, 2}, {1, 1.5, 1, NAN, NAN, -3}, exact));
+  CHECK(load("n,c\n1,Red\n2,red.\n").notes ==
+        std::vector<std::string>{"column 2 ('c'): 'Red' and 'red.' are kept as two categories"});
   CHECK_REFUSED(InvalidArgument, "no column 'x' among 'size', 'colour', 'ok'", table.column("x"));
 }
 
