@@ -75,7 +75,7 @@ void Conv<Rank>::members(Visitor& visit) {
 template <int Rank>
 DepthwiseConv<Rank>::DepthwiseConv(std::int64_t channels, const Dims& size,
                                    const DepthwiseConvOptions& options)
-    : options_{options.strides, options.padding, options.dilations, channels} {
+    : options_{options.strides, options.padding, options.dilations, channels, options.bias} {
   constexpr std::string_view name = depthwise_names[Rank - 1];
   positive(name, "channels", channels);
   const std::int64_t outputs = channels * positive(name, "multiplier", options.multiplier);

@@ -1,5 +1,8 @@
 tfjs_sources = files(
   'definition.cpp',
+  'export/layer_list.cpp',
+  'export/sequential.cpp',
+  'export/spatial.cpp',
   'graph/array.cpp',
   'graph/compile.cpp',
   'graph/image.cpp',

@@ -8,6 +8,7 @@
 
 #include <reel/io/file.hpp>
 #include <reel/nn/module.hpp>
+#include <reel/nn/sequential.hpp>
 
 namespace reel::io {
 
@@ -73,5 +74,17 @@ TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& option
 /// one shard beside it. The folder is made if need be. Whatever happens, `path` leads to either the old model
 /// or all of the new.
 void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
+
+/// How a `Sequential` is written for TensorFlow.js.
+struct TfjsExportOptions {
+  /// Whether the spatial sizes of the input, or the length of a row of tokens, may differ from the example's.
+  bool any_size = false;
+};
+
+/// Writes standard layers as a layers-model, in the same manner. `example` is a batch that the model takes,
+/// which tells the input's shape and dtype. A layer that TensorFlow.js cannot express is an `InvalidArgument`
+/// that gives its position.
+void save_tfjs(const std::filesystem::path& path, const nn::Sequential& model, const Tensor& example,
+               const TfjsExportOptions& options = {});
 
 }  // namespace reel::io

@@ -72,6 +72,8 @@ class LeakyRelu : public StatelessModule<LeakyRelu> {
   explicit LeakyRelu(double slope = 0.01) : slope_(slope) {}
   /// `x` where it is positive, else `slope * x`.
   Tensor forward(Tensor x) const { return leaky_relu(std::move(x), slope_); }
+  /// The slope below 0.
+  double slope() const noexcept { return slope_; }
 
  private:
   double slope_;
@@ -98,6 +100,8 @@ class Softmax : public StatelessModule<Softmax> {
   explicit Softmax(int axis = -1) : axis_(axis) {}
   /// `softmax(x, axis)`.
   Tensor forward(const Tensor& x) const;
+  /// The axis that it normalizes.
+  int axis() const noexcept { return axis_; }
 
  private:
   int axis_;
@@ -110,6 +114,8 @@ class LogSoftmax : public StatelessModule<LogSoftmax> {
   explicit LogSoftmax(int axis = -1) : axis_(axis) {}
   /// `log_softmax(x, axis)`.
   Tensor forward(const Tensor& x) const;
+  /// The axis that it normalizes.
+  int axis() const noexcept { return axis_; }
 
  private:
   int axis_;

@@ -28,6 +28,8 @@ class Conv : public Module<Conv<Rank>> {
   /// From `[batch, spatial..., in_channels]` to `[batch, spatial..., out_channels]`.
   Tensor forward(const Tensor& x) const;
   void members(Visitor& visit) override;
+  /// How it was made.
+  const ConvOptions& options() const noexcept { return options_; }
 
   /// `[out_channels, in_channels / groups, size...]`, as in PyTorch.
   Parameter weight;
@@ -66,6 +68,8 @@ class DepthwiseConv : public Module<DepthwiseConv<Rank>> {
   /// From `[batch, spatial..., channels]` to `[batch, spatial..., channels * multiplier]`.
   Tensor forward(const Tensor& x) const;
   void members(Visitor& visit) override;
+  /// The options of the `Conv` that it equals.
+  const ConvOptions& options() const noexcept { return options_; }
 
   /// `[channels * multiplier, 1, size...]`.
   Parameter weight;
@@ -131,6 +135,8 @@ class ConvTranspose : public Module<ConvTranspose<Rank>> {
   /// From `[batch, spatial..., in_channels]` to `[batch, spatial..., out_channels]`.
   Tensor forward(const Tensor& x) const;
   void members(Visitor& visit) override;
+  /// How it was made.
+  const ConvTransposeOptions& options() const noexcept { return options_; }
 
   /// `[in_channels, out_channels / groups, size...]`, as in PyTorch.
   Parameter weight;

@@ -20,6 +20,10 @@ class Dropout : public StatelessModule<Dropout> {
 
   /// `x` itself in inference.
   Tensor forward(const Tensor& x, Mode mode) const;
+  /// The share that it drops.
+  double rate() const noexcept { return rate_; }
+  /// How it was made.
+  const DropoutOptions& options() const noexcept { return options_; }
 
  private:
   double rate_;

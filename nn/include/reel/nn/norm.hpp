@@ -25,6 +25,8 @@ class BatchNorm : public Module<BatchNorm> {
   /// In training, this also updates the running statistics.
   Tensor forward(const Tensor& x, Mode mode) const;
   void members(Visitor& visit) override;
+  /// How it was made.
+  const BatchNormOptions& options() const noexcept { return options_; }
 
   /// The scale, `[channels]`, or undefined.
   Parameter weight;
@@ -57,6 +59,10 @@ class LayerNorm : public Module<LayerNorm> {
   /// From `[..., shape...]` to the same.
   Tensor forward(const Tensor& x) const;
   void members(Visitor& visit) override;
+  /// The shape of the axes that it normalizes.
+  const Shape& shape() const noexcept { return shape_; }
+  /// What is added to the variance.
+  double epsilon() const noexcept { return epsilon_; }
 
   /// The scale, or undefined.
   Parameter weight;

@@ -13,6 +13,10 @@ class MaxPool : public StatelessModule<MaxPool<Rank>> {
   explicit MaxPool(const Dims& size, const PoolOptions& options = {}) : size_(size), options_(options) {}
   /// Pools `x [batch, spatial..., channels]`.
   Tensor forward(const Tensor& x) const;
+  /// The window's size, as it was given.
+  const Dims& size() const noexcept { return size_; }
+  /// How it was made.
+  const PoolOptions& options() const noexcept { return options_; }
 
  private:
   Dims size_;
@@ -43,6 +47,10 @@ class AvgPool : public StatelessModule<AvgPool<Rank>> {
   explicit AvgPool(const Dims& size, const AvgPoolOptions& options = {}) : size_(size), options_(options) {}
   /// Pools `x [batch, spatial..., channels]`.
   Tensor forward(const Tensor& x) const;
+  /// The window's size, as it was given.
+  const Dims& size() const noexcept { return size_; }
+  /// How it was made.
+  const AvgPoolOptions& options() const noexcept { return options_; }
 
  private:
   Dims size_;

@@ -42,10 +42,16 @@ class Sequential : public Module<Sequential> {
   /// The number of layers.
   std::size_t size() const noexcept { return layers_.size(); }
 
+  /// Whether there is a layer `index`, and it is an `L`.
+  template <class L>
+  bool holds(std::size_t index) const noexcept {
+    return index < size() && layers_[index]->type() == &Holder<L>::tag;
+  }
+
   /// Layer `index`, which must be an `L`.
   template <class L>
   L& get(std::size_t index) const {
-    if (index >= size() || layers_[index]->type() != &Holder<L>::tag) refuse_layer(index);
+    if (!holds<L>(index)) refuse_layer(index);
     return static_cast<Holder<L>&>(*layers_[index]).layer;
   }
 

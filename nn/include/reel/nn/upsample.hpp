@@ -28,6 +28,10 @@ class Upsample : public StatelessModule<Upsample> {
 
   /// From `[batch, spatial..., channels]` to the same, with larger spatial sizes.
   Tensor forward(Tensor x) const;
+  /// The factors, as they were given.
+  const Dims& factors() const noexcept { return factors_; }
+  /// How it was made.
+  const UpsampleOptions& options() const noexcept { return options_; }
 
  private:
   Dims factors_;
