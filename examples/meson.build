@@ -13,7 +13,6 @@ if not have_examples
   subdir_done()
 endif
 
-executable('predict', 'predict.cpp', dependencies: [reel_io_dep, cli11])
 fashion_mnist_flags = static_library('fashion-mnist-flags', 'fashion_mnist_flags.cpp', dependencies: [reel_dep, cli11])
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', link_with: fashion_mnist_flags, dependencies: reel_io_dep)
 
@@ -24,6 +23,7 @@ foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
 endforeach
 tabular = executable('tabular', 'tabular.cpp', link_with: example_support, dependencies: reel_io_dep)
 inspect = executable('inspect', 'inspect.cpp', dependencies: [reel_io_dep, cli11])
+executable('predict', 'predict.cpp', link_with: example_support, dependencies: reel_io_dep)
 
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)

@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <CLI/CLI.hpp>
 #include <reel/io.hpp>
 #include <reel/reel.hpp>
+
+#include "program.hpp"
 
 namespace {
 
@@ -19,15 +20,12 @@ struct Flags {
   std::string input;
   std::string output;
   std::string save;
-  std::string device = "best";
   int sgd_steps = 0;
-  int threads = 0;
 };
 
 // A file with one tensor suits a model with one input, whatever the tensor is called.
-std::vector<Tensor> read_inputs(const io::TfjsModel& model, const std::string& path,
-                                const reel::Device& device) {
-  const reel::NamedTensors file = io::load(path, {.device = device});
+std::vector<Tensor> read_inputs(const io::TfjsModel& model, const std::string& path) {
+  const reel::NamedTensors file = io::load(path);
   if (file.size() == 1 && model.inputs().size() == 1) return {file.begin()->second};
   std::vector<Tensor> inputs;
   for (const io::TfjsInput& input : model.inputs()) {
@@ -52,11 +50,9 @@ void fine_tune(const io::TfjsModel& model, const std::vector<Tensor>& inputs, in
   }
 }
 
-void run(const Flags& flags) {
-  io::check_writable(flags.output);
-  const reel::Device device = reel::open_device(flags.device, {.threads = flags.threads});
-  const io::TfjsModel model = io::load_tfjs(flags.model, {.device = device});
-  const std::vector<Tensor> inputs = read_inputs(model, flags.input, device);
+void predict(const Flags& flags) {
+  const io::TfjsModel model = io::load_tfjs(flags.model);
+  const std::vector<Tensor> inputs = read_inputs(model, flags.input);
   if (flags.sgd_steps > 0) fine_tune(model, inputs, flags.sgd_steps);
   if (!flags.save.empty()) io::save_tfjs(flags.save, model);
 
@@ -71,25 +67,15 @@ void run(const Flags& flags) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
   Flags flags;
-  CLI::App app("Runs a TensorFlow.js model.");
-  app.add_option("model", flags.model, "The model.json")->required();
-  app.add_option("--input", flags.input, "A file with a tensor for each input, under its name")->required();
-  app.add_option("--output", flags.output, "The file for the outputs, which are named 0, 1, ...")->required();
-  app.add_option("--sgd-steps", flags.sgd_steps, "First take this many steps that shrink the outputs")
-      ->check(CLI::Range(0, 1'000'000'000).description(""));
-  app.add_option("--save", flags.save, "Write the model, after those steps, as this model.json");
-  app.add_option("--device", flags.device, "cpu, vulkan or vulkan:N; by default the best");
-  app.add_option("--threads", flags.threads, "CPU threads; by default all cores")
-      ->check(CLI::Range(1, 1024).description(""));
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& help) {
-    return app.exit(help);
-  }
-  run(flags);
-} catch (const std::exception& error) {
-  std::cerr << "predict: " << error.what() << '\n';
-  return dynamic_cast<const CLI::Error*>(&error) != nullptr ? 2 : 1;
+  return example::run(
+      argc, argv, "Runs a TensorFlow.js model.",
+      {{"model", &flags.model, "The model.json", true},
+       {"--input", &flags.input, "A file with a tensor for each input, under its name", true},
+       {"--output", example::Output{&flags.output, ""}, "The file for the outputs, which are named 0, 1, ...",
+        true},
+       {"--sgd-steps", &flags.sgd_steps, "First take this many steps that shrink the outputs", false, 0},
+       {"--save", &flags.save, "Write the model, after those steps, as this model.json"}},
+      [&] { predict(flags); });
 }

@@ -13,14 +13,17 @@
 namespace example {
 namespace {
 
-CLI::Validator up_to(int limit) { return CLI::Range(1, limit).description(""); }
+CLI::Validator between(int least, int most) { return CLI::Range(least, most).description(""); }
 
 void declare(CLI::App& app, const Flag& flag) {
   if (int* const* number = std::get_if<int*>(&flag.value)) {
-    app.add_option(flag.name, **number, flag.help)->check(up_to(1'000'000'000));
+    app.add_option(flag.name, **number, flag.help)
+        ->check(between(flag.least, 1'000'000'000))
+        ->required(flag.required);
   } else {
     const auto* output = std::get_if<Output>(&flag.value);
-    app.add_option(flag.name, output ? *output->path : *std::get<std::string*>(flag.value), flag.help);
+    app.add_option(flag.name, output ? *output->path : *std::get<std::string*>(flag.value), flag.help)
+        ->required(flag.required);
   }
 }
 
@@ -50,7 +53,7 @@ int run(int argc, char** argv, const std::string& description, const std::vector
   for (const Flag& flag : flags) declare(app, flag);
   app.add_option("--device", device_name, "cpu, vulkan, vulkan:N or best");
   app.add_option("--threads", threads, "CPU threads; by default all cores")
-      ->check(up_to(1024))
+      ->check(between(1, 1024))
       ->default_str("");
   app.add_option("--seed", seed, "Seeds the weights and all that is drawn");
   try {

@@ -15,11 +15,14 @@ struct Output {
   std::string extension;
 };
 
-/// A flag and the variable that it sets, which holds the default. A number must be 1 or more.
+/// A flag and the variable that it sets, which holds the default. A name without dashes is positional.
 struct Flag {
   std::string name;
   std::variant<int*, std::string*, Output> value;
   std::string help;
+  bool required = false;
+  /// The lowest number that it takes.
+  int least = 1;
 };
 
 /// Parses `flags` and also `--device`, `--threads` and `--seed`, and calls `work` with that device as the

@@ -121,6 +121,10 @@ test_sources = files(
   'ops/tile.cpp',
   'ops/view.cpp',
   'support/main.cpp',
+  'tfjs/reading.cpp',
+  'tfjs/running.cpp',
+  'tfjs/saving.cpp',
+  'tfjs/support.cpp',
 )
 
 # These reach into the backend, to lower its limits and inject failures.

@@ -7,6 +7,7 @@
 #include <reel/io/numpy.hpp>
 #include <reel/io/safetensors.hpp>
 #include <reel/io/table.hpp>
+#include <reel/io/tfjs.hpp>
 
 #include "../../io/codecs.hpp"
 #include "../io/samples.hpp"
@@ -96,6 +97,74 @@ Seeds image_seeds(Folder folder) {
           with_exif(text_of(io::encode_jpeg(pixels, {50})), exif(8, false))};
 }
 
+/// Each manifest takes all 16 bytes of the one shard.
+Seeds tfjs_seeds(Folder /*folder*/) {
+  const auto model = [](const std::string& topology, const std::string& weights) {
+    return R"({"modelTopology":)" + topology + R"(,"weightsManifest":[{"paths":["./w"],"weights":[)" +
+           weights + "]}]}";
+  };
+  const auto weight = [](const std::string& name, const std::string& shape,
+                         const std::string& dtype = "float32") {
+    return R"({"name":")" + name + R"(","shape":)" + shape + R"(,"dtype":")" + dtype + R"("})";
+  };
+  const auto layer = [](const std::string& type, const std::string& config, const std::string& from = "") {
+    return R"({"class_name":")" + type + R"(","config":{)" + config + "}" +
+           (from.empty() ? "" : R"(,"inbound_nodes":[[)" + from + "]]") + "}";
+  };
+  const std::string convolutions =
+      layer("Conv2DTranspose",
+            R"("name":"c","filters":1,"kernel_size":[1,1],"strides":2,"output_padding":[1,0],)"
+            R"("padding":"same","activation":"relu","batch_input_shape":[null,4,4,1])") +
+      "," + layer("Cropping2D", R"("cropping":[[1,0],2],"data_format":"channels_first")") + "," +
+      layer("BatchNormalization", R"("name":"b","axis":[3],"scale":false,"center":false)") + "," +
+      layer("MaxPooling1D", R"("pool_size":[2],"strides":null)") + "," +
+      layer("Dropout", R"("rate":0.5,"noise_shape":[null,1])");
+  const std::string cell = layer("SimpleRNNCell", R"("units":1,"use_bias":false)");
+  const std::string calls =
+      layer("InputLayer", R"("name":"x","batch_shape":[null,2,1],"dtype":"int32")") + "," +
+      layer("Bidirectional",
+            R"("name":"r","merge_mode":"sum","layer":)" +
+                layer("RNN", R"("name":"n","stateful":true,"cell":)" + cell),
+            R"(["x",0,0,{"training":false}])") +
+      "," +
+      layer("Sequential",
+            R"("name":"s","layers":[)" + layer("TimeDistributed", R"("layer":)" + layer("ELU", "")) + "]",
+            R"(["r",0,0])") +
+      "," + layer("Dot", R"("name":"y","axes":[1,1])", R"(["s",1,0],{"config":{"keras_history":["x",0,0]}})");
+  return {
+      model(
+          R"({"node":[{"name":"x","op":"Placeholder","attr":{"dtype":{"type":"DT_FLOAT"},)"
+          R"("shape":{"shape":{"dim":[{"size":"-1"},{"size":"2"}]}}}},{"name":"w","op":"Const"},{"name":"i","op":"Const"},)"
+          R"({"name":"c","op":"_FusedConv2D","input":["x","w","w"],"attr":{"strides":{"list":{"i":["1","2","2","1"]}},)"
+          R"("padding":{"s":"RVhQTElDSVQ="},"explicit_paddings":{"list":{"i":[0,0,1,1,1,1,0,0]}},)"
+          R"("fused_ops":{"list":{"s":["Qmlhc0FkZA==",[82,101,108,117]]}}}},{"name":"s","op":"Shape","input":["c:0","^x"]},)"
+          R"({"name":"j","op":"ConcatV2","input":["s","s","i"]},{"name":"y","op":"Reshape","input":["c","j"]}]},)"
+          R"("signature":{"inputs":{"x:0":{}},"outputs":{"out":{"name":"y:0"}}})",
+          weight("text", "[1]", "string") + "," + weight("i", "[]", "int32") +
+              R"(,{"name":"w","shape":[1,1,3,1],"dtype":"float32","quantization":{"dtype":"uint16","min":-1,"scale":0.5}})"),
+      model(layer("Sequential", R"("layers":[)" + convolutions + "]"),
+            weight("c/kernel", "[1,1,1,1]") + "," + weight("c/bias:0", "[1]") + "," +
+                weight("m/b/moving_mean", "[1]") + "," + weight("b/moving_variance", "[1]")),
+      model(R"({"keras_version":"3","model_config":)" +
+                layer("Functional",
+                      R"("layers":[)" + calls + R"(],"input_layers":["x",0,0],"output_layers":[["y",0,0]])") +
+                "}",
+            weight("r/forward_n/c/kernel", "[1,1]") + "," +
+                weight("r/forward_n/c/recurrent_kernel", "[1,1]") + "," +
+                weight("r/backward_n/kernel", "[1,1]") + "," +
+                weight("r/backward_n/recurrent_kernel", "[1,1]"))};
+}
+
+/// The model is not run: a valid one may ask for any amount of time and memory.
+void read_tfjs(std::string_view bytes, Folder folder) {
+  folder.write("w",
+               "\2\0\0\0ab\0\0\0\0"
+               "123456"s);
+  const io::TfjsModel model = io::load_tfjs(folder.write("input", bytes), {.limits = limits});
+  require(!model.outputs().empty() && model.parameters().size() <= model.state().size(),
+          "the model is unsound");
+}
+
 }  // namespace
 
 std::vector<Target> targets() {
@@ -117,6 +186,7 @@ std::vector<Target> targets() {
       {"csv", csv_seeds, read_csv},
       {"exif", exif_seeds, read_exif},
       {"image", image_seeds, read_image},
+      {"tfjs", tfjs_seeds, read_tfjs},
   };
 }
 

@@ -52,7 +52,7 @@ function writeTensors(file, tensors) {
 /** The outputs for `inputs`, an object of tensors, as a list. */
 function predict(model, inputs) {
   if (model instanceof tf.GraphModel) return [model.execute(inputs)].flat();
-  return [model.predict(model.inputNames.map((name) => inputs[name]))].flat();
+  return [model.predict(model.inputs.length > 1 ? model.inputNames.map((name) => inputs[name]) : Object.values(inputs))].flat();
 }
 
 module.exports = {loadModel, readTensors, writeTensors, predict};

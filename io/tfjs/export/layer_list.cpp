@@ -12,7 +12,8 @@ Json with_nulls(const Dims& sizes) {
 
 LayerList::LayerList(const Tensor& example, bool free_sizes)
     : before(example.shape()), after(example.shape()), any_size(free_sizes) {
-  if (example.rank() < 2) reject("the example has shape ", example.shape(), "; expected a batch axis and more");
+  if (example.rank() < 2)
+    reject("the example has shape ", example.shape(), "; expected a batch axis and more");
   const bool tokens = dtypes::indices.contains(example.dtype());
   Shape shape = example.shape();
   const int free_axes = !any_size ? 1 : shape.size() - (tokens ? 0 : 1);
@@ -21,7 +22,8 @@ LayerList::LayerList(const Tensor& example, bool free_sizes)
 }
 
 void LayerList::add(const std::string& type, Named<Json> options, Named<Tensor> weights) {
-  const std::string name = layers_.items.empty() ? "input" : type + "_" + std::to_string(layers_.items.size());
+  const std::string name =
+      layers_.items.empty() ? "input" : type + "_" + std::to_string(layers_.items.size());
   Json config = Json::object(options);
   config.set("name", name);
   layers_.items.push_back(Json::object({{"class_name", type}, {"config", std::move(config)}}));
@@ -34,8 +36,11 @@ void LayerList::reshape(const Dims& sizes) { add("Reshape", {{"target_shape", wi
 
 void LayerList::write(const std::filesystem::path& path) const {
   const Json topology =
-      Json::object({{"class_name", "Sequential"}, {"config", Json::object({{"name", "sequential"}, {"layers", layers_}})}});
-  write_model(path, Json::object({{"format", "layers-model"}, {"generatedBy", "Reel"}, {"modelTopology", topology}}), weights_);
+      Json::object({{"class_name", "Sequential"},
+                    {"config", Json::object({{"name", "sequential"}, {"layers", layers_}})}});
+  write_model(
+      path, Json::object({{"format", "layers-model"}, {"generatedBy", "Reel"}, {"modelTopology", topology}}),
+      weights_);
 }
 
 }  // namespace reel::io::tfjs

@@ -43,7 +43,8 @@ Json with_nulls(const Dims& sizes);
 
 /// The layers with windows, whose rank is that of their input.
 void add_conv(LayerList& list, const Tensor& weight, const Tensor& bias, const nn::ConvOptions& options);
-void add_conv_transpose(LayerList& list, const Tensor& weight, const Tensor& bias, const nn::ConvTransposeOptions& options);
+void add_conv_transpose(LayerList& list, const Tensor& weight, const Tensor& bias,
+                        const nn::ConvTransposeOptions& options);
 void add_max_pool(LayerList& list, const Dims& size, const PoolOptions& options);
 void add_avg_pool(LayerList& list, const Dims& size, const nn::AvgPoolOptions& options);
 /// `kind` is "Max" or "Average".

@@ -18,7 +18,8 @@ void add_activation(LayerList& list, const char* name) { list.add("Activation", 
 void add_scaling(LayerList& list, double factor) { list.add("Rescaling", {{"scale", factor}}); }
 
 void add_along_last_axis(LayerList& list, const char* name, int axis) {
-  if (axis != -1 && axis != list.before.size() - 1) reject("TensorFlow.js takes a ", name, " only along the last axis");
+  if (axis != -1 && axis != list.before.size() - 1)
+    reject("TensorFlow.js takes a ", name, " only along the last axis");
   add_activation(list, name);
 }
 
@@ -35,7 +36,9 @@ void add(LayerList& list, const nn::Softplus& /*layer*/) { add_activation(list, 
 void add(LayerList& list, const nn::Tanh& /*layer*/) { add_activation(list, "tanh"); }
 void add(LayerList& list, const nn::LeakyRelu& layer) { list.add("LeakyReLU", {{"alpha", layer.slope()}}); }
 void add(LayerList& list, const nn::Softmax& layer) { add_along_last_axis(list, "softmax", layer.axis()); }
-void add(LayerList& list, const nn::LogSoftmax& layer) { add_along_last_axis(list, "log_softmax", layer.axis()); }
+void add(LayerList& list, const nn::LogSoftmax& layer) {
+  add_along_last_axis(list, "log_softmax", layer.axis());
+}
 
 /// Its slope is 1/6, and that of TensorFlow.js is 1/5.
 void add(LayerList& list, const nn::HardSigmoid& /*layer*/) {
@@ -54,7 +57,8 @@ void add(LayerList& list, const nn::Prelu& layer) {
   const std::int64_t slopes = layer.weight.shape()[0];
   Dims shared;
   for (int axis = 1; axis < (slopes == 1 ? rank : rank - 1); ++axis) shared.push_back(axis);
-  list.add("PReLU", {{"shared_axes", shared}}, {{"alpha", reshape(layer.weight, Dims::filled(rank - 2, 1).concat(slopes))}});
+  list.add("PReLU", {{"shared_axes", shared}},
+           {{"alpha", reshape(layer.weight, Dims::filled(rank - 2, 1).concat(slopes))}});
 }
 
 void add(LayerList& list, const nn::Flatten& /*layer*/) {
@@ -76,21 +80,31 @@ void add(LayerList& list, const nn::Embedding& layer) {
 void add(LayerList& list, const nn::Dropout& layer) {
   Shape mask = Dims::filled(list.before.size(), 1);
   mask[0] = mask.back() = -1;
-  list.add("Dropout", {{"rate", layer.rate()}, {"noise_shape", layer.options().whole_channels ? with_nulls(mask) : Json()}});
+  list.add("Dropout", {{"rate", layer.rate()},
+                       {"noise_shape", layer.options().whole_channels ? with_nulls(mask) : Json()}});
 }
 
 void add(LayerList& list, const nn::BatchNorm& layer) {
   const nn::BatchNormOptions& options = layer.options();
   list.add("BatchNormalization",
-           {{"epsilon", options.epsilon}, {"momentum", 1 - options.momentum}, {"scale", options.affine}, {"center", options.affine}},
-           {{"gamma", layer.weight}, {"beta", layer.bias}, {"moving_mean", layer.running_mean}, {"moving_variance", layer.running_var}});
+           {{"epsilon", options.epsilon},
+            {"momentum", 1 - options.momentum},
+            {"scale", options.affine},
+            {"center", options.affine}},
+           {{"gamma", layer.weight},
+            {"beta", layer.bias},
+            {"moving_mean", layer.running_mean},
+            {"moving_variance", layer.running_var}});
 }
 
 void add(LayerList& list, const nn::LayerNorm& layer) {
   Dims axes;
   for (int axis = -layer.shape().size(); axis < 0; ++axis) axes.push_back(list.before.size() + axis);
   list.add("LayerNormalization",
-           {{"axis", axes}, {"epsilon", layer.epsilon()}, {"scale", layer.weight.defined()}, {"center", layer.bias.defined()}},
+           {{"axis", axes},
+            {"epsilon", layer.epsilon()},
+            {"scale", layer.weight.defined()},
+            {"center", layer.bias.defined()}},
            {{"gamma", layer.weight}, {"beta", layer.bias}});
 }
 
@@ -137,24 +151,26 @@ class Exporter {
   const LayerList& list() const { return list_; }
 
   void add_all(const nn::Sequential& model) {
-    for (std::size_t i = 0; i < model.size(); ++i) within("layer " + std::to_string(i), [&] { add_one(model, i); });
+    for (std::size_t i = 0; i < model.size(); ++i)
+      within("layer " + std::to_string(i), [&] { add_one(model, i); });
   }
 
  private:
   void add_one(const nn::Sequential& model, std::size_t i) {
     using namespace nn;  // NOLINT(google-build-using-namespace)
     if (model.holds<Sequential>(i)) return add_all(model.get<Sequential>(i));
-    const bool known = add_any<BatchNorm, Dropout, Elu, Embedding, Flatten, Gelu, GlobalAvgPool, GlobalMaxPool, HardSigmoid, Identity,
-                               LayerNorm, LeakyRelu, Linear, LogSigmoid, LogSoftmax, Mish, Prelu, Relu, Relu6, Selu, Sigmoid,
-                               Silu, Softmax, Softplus, Tanh, Upsample>(model, i) ||
-                       add_ranked<1>(model, i) || add_ranked<2>(model, i) || add_ranked<3>(model, i);
+    const bool known =
+        add_any<BatchNorm, Dropout, Elu, Embedding, Flatten, Gelu, GlobalAvgPool, GlobalMaxPool, HardSigmoid,
+                Identity, LayerNorm, LeakyRelu, Linear, LogSigmoid, LogSoftmax, Mish, Prelu, Relu, Relu6,
+                Selu, Sigmoid, Silu, Softmax, Softplus, Tanh, Upsample>(model, i) ||
+        add_ranked<1>(model, i) || add_ranked<2>(model, i) || add_ranked<3>(model, i);
     if (!known) reject("it is not one of the standard layers that TensorFlow.js has");
   }
 
   template <int Rank>
   bool add_ranked(const nn::Sequential& model, std::size_t i) {
-    return add_any<nn::AvgPool<Rank>, nn::Conv<Rank>, nn::ConvTranspose<Rank>, nn::DepthwiseConv<Rank>, nn::MaxPool<Rank>,
-                   nn::SeparableConv<Rank>>(model, i);
+    return add_any<nn::AvgPool<Rank>, nn::Conv<Rank>, nn::ConvTranspose<Rank>, nn::DepthwiseConv<Rank>,
+                   nn::MaxPool<Rank>, nn::SeparableConv<Rank>>(model, i);
   }
 
   /// Whether layer `i` was one of the `Layers`.

@@ -70,9 +70,8 @@ Function plain(const Layer& l) {
   return convolve(conv, op, l.weight("kernel", conv.size.concat({-1, l.count("filters")})));
 }
 
-Shape depthwise_shape(const Layer& l, const Convolution& conv) {
-  return conv.size.concat({-1, l["depth_multiplier"].integer(1)});
-}
+/// The weight tells the multiplier, which TensorFlow.js does not always save.
+Shape depthwise_shape(const Convolution& conv) { return conv.size.concat({-1, -1}); }
 
 template <int rank, ConvOp op>
 Function depthwise(const Layer& l) {
@@ -81,13 +80,13 @@ Function depthwise(const Layer& l) {
   if (l.importer().author == Importer::Author::tfjs) conv.prepared.dilations = 1;
   conv.prepared.groups = 1;
   return convolve(conv, op,
-                  l.weight(l.has_weight("kernel") ? "kernel" : "depthwise_kernel", depthwise_shape(l, conv)));
+                  l.weight(l.has_weight("kernel") ? "kernel" : "depthwise_kernel", depthwise_shape(conv)));
 }
 
 template <int rank, Tensor (*op)(const Tensor&, const Tensor&, const Tensor&, const ConvOptions&)>
 Function separable(const Layer& l) {
   const Convolution conv(l, rank, l.count("filters"));
-  return [conv, spatial = l.weight("depthwise_kernel", depthwise_shape(l, conv)),
+  return [conv, spatial = l.weight("depthwise_kernel", depthwise_shape(conv)),
           mixing =
               l.weight("pointwise_kernel", Dims::filled(rank, 1).concat({-1, l.count("filters")}))](Call& c) {
     return Tensors{conv.f.finish(op(images(c, rank), c.weight(spatial), c.weight(mixing), conv.options(c)))};
@@ -219,7 +218,7 @@ Function on_images(const Layer& l, F f) {
   };
 }
 
-// These two sample where TensorFlow.js does, and not at Keras's half-pixel centres.
+// It samples where TensorFlow.js does, and not at Keras's half-pixel centres.
 Function up_sampling(const Layer& l) {
   return on_images(l, [factors = l.sizes("size", 2, 2), op = resize_op(l, "nearest")](const Tensor& x) {
     return op(x, {x.shape(1) * factors[0], x.shape(2) * factors[1]}, {});
@@ -227,14 +226,16 @@ Function up_sampling(const Layer& l) {
 }
 
 Function resizing(const Layer& l) {
-  const ResizeOptions options{.align_corners = !l["crop_to_aspect_ratio"].flag()};
-  return on_images(l, [options, size = Dims(l.count("height"), l.count("width")),
-                       op = resize_op(l, "bilinear")](const Tensor& x) { return op(x, size, options); });
+  l.refuse_flag("crop_to_aspect_ratio");
+  l.refuse_flag("pad_to_aspect_ratio");
+  return on_images(l, [size = Dims(l.count("height"), l.count("width")), op = resize_op(l, "bilinear")](
+                          const Tensor& x) { return op(x, size, {.half_pixel_centers = true}); });
 }
 
 Function center_crop(const Layer& l) {
   return on_images(l, [height = l.count("height"), width = l.count("width")](const Tensor& x) {
-    if (x.shape(1) < height || x.shape(2) < width) return resize_bilinear(x, {height, width});
+    if (x.shape(1) < height || x.shape(2) < width)
+      reject("its input has shape ", x.shape(), ", which is less than it keeps");
     return slice(x, {0, (x.shape(1) - height) / 2, (x.shape(2) - width) / 2}, {-1, height, width});
   });
 }
