@@ -31,6 +31,7 @@ subdir('vk')
 subdir('nn')
 subdir('reel')
 subdir('io')
+subdir('nn/mpi')
 
 if not meson.is_subproject()
   cli11 = dependency('CLI11', required: get_option('examples').enabled() or get_option('tests').enabled(), include_type: 'system')

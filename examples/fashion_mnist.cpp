@@ -35,7 +35,7 @@ nn::Sequential make_model() {
 
 nn::FitResult train(nn::Sequential& model, const nn::Dataset& data, const reel::Device& device,
                     const Flags& flags) {
-  nn::Batches batches(data, {.size = 64, .shuffle = true, .device = device});
+  nn::Batches batches(data, {.size = flags.batch_size, .shuffle = true, .device = device});
   std::int64_t steps = flags.epochs * batches.size();
   if (flags.steps > 0) steps = std::min<std::int64_t>(steps, flags.steps);
   nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(2e-3, steps)});

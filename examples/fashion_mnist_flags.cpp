@@ -20,8 +20,7 @@ void note_interrupt(int signal) {
 
 }  // namespace
 
-int run_with_flags(int argc, char** argv, int (*work)(const Flags&)) try {
-  Flags flags;
+int run_with_flags(int argc, char** argv, int (*work)(const Flags&), Flags flags) try {
   CLI::App app("Trains a convolutional network on Fashion-MNIST.");
   const CLI::Validator count = CLI::Range(1, 1'000'000'000).description("");
   app.add_option("--data", flags.data, "The folder with the four IDX files, plain or gzipped")
@@ -30,6 +29,9 @@ int run_with_flags(int argc, char** argv, int (*work)(const Flags&)) try {
   app.add_option("--epochs", flags.epochs, "Passes over the training set; by default 2")->check(count);
   app.add_option("--steps", flags.steps, "Stop after this many steps, and test on 1,000 images")
       ->check(count);
+  app.add_option("--batch-size", flags.batch_size, "The images in a step")
+      ->check(count)
+      ->capture_default_str();
   app.add_option("--seed", flags.seed, "Seeds the weights and the shuffling");
   app.add_option("--threads", flags.threads, "CPU threads; by default all cores")
       ->check(CLI::Range(1, 1024).description(""));

@@ -150,6 +150,8 @@ void prefer_small_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::siz
 
 int terminal_columns() {
   if (isatty(STDOUT_FILENO) == 0 || detail::platform::environment("TERM") == "dumb") return 0;
+  // Open MPI gives each rank a terminal of its own, even when the job's output goes to a file.
+  if (detail::platform::environment("OMPI_COMM_WORLD_RANK")) return 0;
   winsize size{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }

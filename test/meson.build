@@ -179,6 +179,7 @@ if have_examples
     test('tabular-on-vulkan', find_program('examples/tabular.sh'), args: [tabular, 'vulkan'], suite: 'examples', timeout: 600)
   endif
 endif
+subdir('mpi')
 
 foreach example : vulkan_examples
   test(example.name(), example, suite: 'vulkan', timeout: 120)
