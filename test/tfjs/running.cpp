@@ -290,6 +290,10 @@ TEST_CASE("the first and the latest Keras are both read", "[tfjs]") {
   CHECK(io::load_tfjs(write_model(folder, oldest, {{"dense/kernel:0", ones({1, 1})}}))(ones({1, 1}))
             .item<float>() == Approx(0.7));
 
+  const std::string numbered = sequential(layer("Dense", "d", R"("units": 1)") + layer("BatchNormalization", "n", R"("epsilon": 0, "scale": false)"));
+  const NamedTensors by_number{{"d/0", tensor({{2.F}})}, {"d/1", tensor({7.F})}, {"n/0", tensor({10.F})}, {"n/1", tensor({1.F})}, {"n/2", tensor({4.F})}};
+  CHECK(io::load_tfjs(write_model(folder, numbered, by_number))(ones({1, 1})).item<float>() == Approx(14));
+
   const auto from = [](const std::string& name) {
     return R"({"class_name": "__keras_tensor__", "config": {"shape": [null, 1], "keras_history": [")" + name +
            R"(", 0, 0]}})";

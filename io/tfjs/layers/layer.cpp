@@ -102,7 +102,14 @@ WeightId Layer::find(std::string_view name) const {
   for (const std::string& scope : scopes_) {
     if (const WeightId id = importer_->find_weight(scope, name); id != WeightId::none) return id;
   }
-  return WeightId::none;
+  // From a .keras file, the converter numbers a layer's weights in the order in which Keras makes them.
+  const auto numbered = [&](int position) { return importer_->find_weight(scopes_.front(), std::to_string(position)); };
+  int count = 0;
+  while (count < 4 && numbered(count) != WeightId::none) ++count;
+  if (name == "bias" || name == "moving_variance") return numbered(count - 1);
+  if (name == "moving_mean") return numbered(count - 2);
+  if (name == "beta") return numbered(config_["scale"].flag(true) ? 1 : 0);
+  return numbered(name == "pointwise_kernel" || name == "recurrent_kernel" ? 1 : 0);
 }
 
 WeightId Layer::weight(std::string_view name, const std::optional<Shape>& shape) const {
