@@ -173,6 +173,7 @@ TEST_CASE("a broken layers-model is refused at load", "[tfjs]") {
   };
   CHECK(connected(R"(["in", 0, 0, {}])")(ones({1, 1})).item<float>() == 2);
   CHECK_REFUSED(FileError, "a cycle through layer 'sum'", connected(R"(["sum", 0, 0])"));
+  CHECK_REFUSED(FileError, "Add with a mask argument", connected(R"(["in", 0, 0, {"mask": ["in", 0, 0]}])"));
   CHECK_REFUSED(FileError, "no layer 'other'", connected(R"(["other", 0, 0])"));
   CHECK_REFUSED(FileError, "has no call 1", connected(R"(["in", 1, 0])"));
 }

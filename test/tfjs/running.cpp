@@ -274,6 +274,16 @@ TEST_CASE("the layers and options that only Keras has follow its definitions", "
                  {1, 2, 2}, {5, 5, 2, 2}));
   CHECK_FINE(difference(run("Resizing", R"("height": 1, "width": 2)", expand_dims(line)), {1, 1, 2, 1},
                         {1.25, 2.75}));
+  const Tensor volume = reshape(line, {1, 1, 1, 3, 1});
+  CHECK_FINE(difference(run("Cropping3D", R"("cropping": [0, 0, [1, 0]])", volume), {1, 1, 1, 2, 1}, {2, 3}));
+  CHECK_FINE(
+      difference(run("UpSampling3D", R"("size": [2, 1, 1])", volume), {1, 2, 1, 3, 1}, {1, 2, 3, 1, 2, 3}));
+  CHECK_FINE(difference(run("GlobalAveragePooling3D", "", volume), {1, 1}, {2}));
+  CHECK_FINE(difference(run("GlobalMaxPooling3D", "", volume), {1, 1}, {3}));
+  const NamedTensors two_steps{{"l/depthwise_kernel", taps.at("l/kernel")},
+                               {"l/pointwise_kernel", full({1, 1, 1}, 2)}};
+  CHECK_FINE(
+      difference(run("SeparableConv1D", conv + R"("strides": 1)", line, two_steps), {1, 2, 1}, {24, 46}));
   CHECK_FINE(difference(run("ELU", R"("alpha": 2)", tensor({{-30.F, 1.F}})), {1, 2}, {-2, 1}));
   CHECK_FINE(
       difference(run("Activation", R"("activation": "hard_swish")", line), {1, 3, 1}, {2. / 3, 5. / 3, 3}));
@@ -290,8 +300,14 @@ TEST_CASE("the first and the latest Keras are both read", "[tfjs]") {
   CHECK(io::load_tfjs(write_model(folder, oldest, {{"dense/kernel:0", ones({1, 1})}}))(ones({1, 1}))
             .item<float>() == Approx(0.7));
 
-  const std::string numbered = sequential(layer("Dense", "d", R"("units": 1)") + layer("BatchNormalization", "n", R"("epsilon": 0, "scale": false)"));
-  const NamedTensors by_number{{"d/0", tensor({{2.F}})}, {"d/1", tensor({7.F})}, {"n/0", tensor({10.F})}, {"n/1", tensor({1.F})}, {"n/2", tensor({4.F})}};
+  const std::string numbered =
+      sequential(layer("Dense", "d", R"("units": 1)") +
+                 layer("BatchNormalization", "n", R"("epsilon": 0, "scale": false)"));
+  const NamedTensors by_number{{"d/0", tensor({{2.F}})},
+                               {"d/1", tensor({7.F})},
+                               {"n/0", tensor({10.F})},
+                               {"n/1", tensor({1.F})},
+                               {"n/2", tensor({4.F})}};
   CHECK(io::load_tfjs(write_model(folder, numbered, by_number))(ones({1, 1})).item<float>() == Approx(14));
 
   const auto from = [](const std::string& name) {

@@ -36,8 +36,8 @@ Function constant(const Node& n) {
 }
 
 Function range(const Node& n) {
-  return [dtype = n.dtype("Tidx", DType::int32)](Call& c) {
-    return Tensors{arange(number_in(c[0]), number_in(c[1]), number_in(c[2]), {dtype})};
+  return [typed = n["Tidx"].present(), dtype = n.dtype("Tidx")](Call& c) {
+    return Tensors{arange(number_in(c[0]), number_in(c[1]), number_in(c[2]), {typed ? dtype : c[0].dtype()})};
   };
 }
 

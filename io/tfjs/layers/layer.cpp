@@ -103,7 +103,9 @@ WeightId Layer::find(std::string_view name) const {
     if (const WeightId id = importer_->find_weight(scope, name); id != WeightId::none) return id;
   }
   // From a .keras file, the converter numbers a layer's weights in the order in which Keras makes them.
-  const auto numbered = [&](int position) { return importer_->find_weight(scopes_.front(), std::to_string(position)); };
+  const auto numbered = [&](int position) {
+    return importer_->find_weight(scopes_.front(), std::to_string(position));
+  };
   int count = 0;
   while (count < 4 && numbered(count) != WeightId::none) ++count;
   if (name == "bias" || name == "moving_variance") return numbered(count - 1);

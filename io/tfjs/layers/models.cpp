@@ -49,31 +49,33 @@ TfjsInput input_of(const Layer& layer) {
   return input;
 }
 
-/// Appends the references in `field`, however a version of Keras wraps them. `inference` is set if the call
-/// says `training=False`.
-void collect(const Field& field, std::vector<Reference>& references, bool& inference) {
-  if (field.at(0).is_text() && field.at(1).is_number() && field.at(2).is_number()) {
-    if (field.at(1).integer() >= 0)
-      references.push_back({field.at(0).text(), field.at(1).integer(), field.at(2).integer()});
-    return collect(field.at(3), references, inference);
-  }
-  if (field.is_list()) {
-    for (const Field& item : field.items()) collect(item, references, inference);
-  } else if (field.is_object()) {
-    for (const Field& member : field.members()) {
-      if (member.name() == "training" && !member.is_list() && !member.is_object())
-        inference = !member.flag(true);
-      if (member.name() != "mask") collect(member, references, inference);
+/// What one call of a layer is given.
+struct Arguments {
+  /// From `field`, however a version of Keras wraps them.
+  explicit Arguments(const Field& field) { collect(field, tensors); }
+
+  std::vector<Reference> tensors;
+  std::vector<Reference> masks;
+  /// Whether it says `training=False`.
+  bool inference = false;
+
+ private:
+  void collect(const Field& field, std::vector<Reference>& references) {
+    if (field.at(0).is_text() && field.at(1).is_number() && field.at(2).is_number()) {
+      if (field.at(1).integer() >= 0)
+        references.push_back({field.at(0).text(), field.at(1).integer(), field.at(2).integer()});
+      collect(field.at(3), references);
+    } else if (field.is_list()) {
+      for (const Field& item : field.items()) collect(item, references);
+    } else if (field.is_object()) {
+      for (const Field& member : field.members()) {
+        if (member.name() == "training" && !member.is_list() && !member.is_object())
+          inference = !member.flag(true);
+        collect(member, member.name() == "mask" ? masks : references);
+      }
     }
   }
-}
-
-std::vector<Reference> references_in(const Field& field) {
-  std::vector<Reference> references;
-  bool ignored = false;
-  collect(field, references, ignored);
-  return references;
-}
+};
 
 class Builder {
  public:
@@ -122,6 +124,7 @@ class Builder {
   struct Use {
     std::size_t layer;
     bool inference = false;
+    bool own_mask = false;
     std::optional<std::size_t> argument{};
     std::size_t step = 0;
   };
@@ -169,11 +172,18 @@ class Builder {
         references.emplace_back();
         continue;
       }
-      for (const Field& call : calls) collect(call, references.emplace_back(), add_use(i).inference);
+      for (const Field& call : calls) {
+        Arguments arguments(call);
+        Use& use = add_use(i);
+        use.inference = arguments.inference;
+        // Keras 3 also spells out the masks that follow a tensor by themselves.
+        use.own_mask = !arguments.masks.empty() && model_.importer().author != Importer::Author::keras3;
+        references.push_back(std::move(arguments.tensors));
+      }
       // A model that was built on its own counts that as call 0.
       layers_[i].first_call = is_model(layers_[i].layer) ? 1 : 0;
     }
-    references.push_back(references_in(model_["output_layers"]));
+    references.push_back(Arguments(model_["output_layers"]).tensors);
     for (const std::vector<Reference>& list : references) {
       for (const Reference& reference : list) {
         if (reference.call == 0) member(reference.layer).first_call = 0;
@@ -183,7 +193,8 @@ class Builder {
     for (std::size_t use = 0; use < uses_.size(); ++use) {
       for (const Reference& reference : references[use]) inputs_[use].push_back(resolve(reference));
     }
-    for (const Reference& reference : references_in(model_["input_layers"])) {
+    const Arguments given(model_["input_layers"]);
+    for (const Reference& reference : given.tensors) {
       const std::size_t use = resolve(reference).step;
       if (uses_[use].argument) reject("input_layers lists '", reference.layer, "' twice");
       uses_[use].argument = network_.inputs.size();
@@ -209,6 +220,7 @@ class Builder {
     Use& use = uses_[number];
     if (use.argument) return;
     Member& called = layers_[use.layer];
+    if (use.own_mask) model_.importer().unsupported.insert(called.layer.type() + " with a mask argument");
     if (!called.function) called.function = called.layer.build();
     if (*called.function && inputs_[number].empty())
       reject(called.layer.label(), " is connected to no input");
