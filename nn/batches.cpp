@@ -146,7 +146,8 @@ bool Batches::at_end() const noexcept { return pass_ == nullptr || pass_->index 
 Batch Batches::fetch() {
   if (at_end()) fail("Batches", "the pass is over");
   const std::int64_t index = pass_->index;
-  Batch batch = pass_->prefetcher ? pass_->prefetcher->take(index) : pass_->load(index);
+  std::optional<Prefetcher>& prefetcher = pass_->prefetcher;
+  Batch batch = prefetcher ? prefetcher->take(index) : pass_->load(index);
   const Pass::Share share = pass_->share(index);
   weight_ = share.counts ? share.count : 0;
   place_ = pass_->place_after(index);

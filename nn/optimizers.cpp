@@ -36,7 +36,7 @@ void run_step(const K& kernel, const Update& update, std::index_sequence<slot...
 
 /// The rule that runs `K` with the coefficients `f(learning rate, count)`, on the first slots of `slots`.
 template <class K, class F>
-UpdateRule rule_of(const Schedule& learning_rate, std::vector<Slot> slots, F f) {
+UpdateRule rule_of(const Schedule& learning_rate, std::vector<Slot> slots, const F& f) {
   slots.resize(K::slots);
   return {learning_rate, std::move(slots), [f](const Update& update) {
             const K kernel{f(update.learning_rate, static_cast<double>(update.count))};

@@ -106,8 +106,8 @@ Communicator::~Communicator() {
   }
   try {
     meet(leaving);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): the ranks that are still at work throw it.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The ranks that are still at work throw it too, and report it.
   }
   MPI_Comm_free(&communicator_);
 }

@@ -151,7 +151,8 @@ TEST_CASE("a checkpoint knows variables by name, and holds those outside the mod
   const auto step = [&](nn::Adam& adam) {
     adam.minimize([&] { return sum(sin(model(ones({2})) * scale)); });
   };
-  nn::Adam adam({model.weight, scale, model.bias});
+  const std::vector<Variable> own = model.parameters();
+  nn::Adam adam({own[0], scale, own[1]});
   step(adam);
   NamedTensors extra{{"note", tensor(7)}};
   io::save_checkpoint(folder / "run", {.model = &model, .optimizers = {&adam}, .extra = &extra});
@@ -159,7 +160,7 @@ TEST_CASE("a checkpoint knows variables by name, and holds those outside the mod
   const NamedTensors expected = nn::training_state({&model, {&adam}});
 
   extra.clear();
-  nn::Adam reordered({scale, model.bias, model.weight});
+  nn::Adam reordered({scale, own[1], own[0]});
   io::load_checkpoint(folder / "run", {.model = &model, .optimizers = {&reordered}, .extra = &extra});
   step(reordered);
   CHECK_FINE(state_difference(nn::training_state({&model, {&reordered}}), expected));
