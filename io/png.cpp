@@ -65,6 +65,9 @@ class Png {
 void take_bytes(png_structp state, png_bytep to, std::size_t count) {
   Png& png = *static_cast<Png*>(png_get_io_ptr(state));
   png.truncated = count > png.unread.size();
+  // libpng would allocate whatever length a chunk's header gives.
+  if (!png.truncated && (png_get_io_state(state) & PNG_IO_CHUNK_HDR) != 0)
+    png.truncated = png_get_uint_32(reinterpret_cast<png_const_bytep>(png.unread.data())) > png.unread.size();
   if (png.truncated) png_error(state, "truncated");
   png.unread.remove_prefix(png.unread.copy(reinterpret_cast<char*>(to), count));
 }

@@ -243,9 +243,10 @@ class Finder {
   void collect_rows(Records records, const Record* header) {
     // Notes below a table are set off by a blank line.
     std::size_t end = records.size();
-    for (std::size_t i = end;
-         i-- > 1 && width_ > 1 && records[i].used == 1 && profile(records[i]).values == 0;) {
-      if (records[i].after_blank) end = i;
+    for (std::size_t count = end; count > 1 && width_ > 1; --count) {
+      const Record& last = records[count - 1];
+      if (last.used != 1 || profile(last).values > 0) break;
+      if (last.after_blank) end = count - 1;
     }
     if (end < records.size()) note(records[end], "left out with all below, as a footnote: ");
 

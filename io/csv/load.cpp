@@ -17,12 +17,13 @@ namespace fs = std::filesystem;
 std::string read_bytes(const InputFile& file, const Limits& limits) {
   ByteReader reader(file);
   if (!reader.compressed()) return read_all(file);
-  std::string bytes;
-  std::array<char, 1U << 14U> piece{};
-  while (const std::size_t count = reader.read(piece.data(), piece.size())) {
-    check_decompressed_size(file.path(), bytes.size() + count, limits);
-    bytes.append(piece.data(), count);
-  }
+  // Measured first, so that a file beyond the limit costs no memory.
+  std::size_t size = 0;
+  std::array<char, 1U << 16U> piece{};
+  while (const std::size_t count = reader.read(piece.data(), piece.size()))
+    check_decompressed_size(file.path(), size += count, limits);
+  std::string bytes(size, '\0');
+  ByteReader(file).read(bytes.data(), size);
   return bytes;
 }
 

@@ -55,8 +55,8 @@ Seeds idx_seeds(Folder /*folder*/) {
 
 Seeds csv_seeds(Folder /*folder*/) {
   return {"a,b,c\n1,\"x,\"\"y\"\"\nz\",true\n-2.5e3,,FALSE\nNA,w,\n",
-          "sep=;\r\nReport;;\r\n\r\nname;cost;share\r\nK\xf6ln;1.234,5;12 %\r\nBern;(7);3,5 "
-          "%\r\nTotal;1.227,5;\r\n\r\nSource\r\n",
+          "sep=;\r\nReport;;\r\n\r\nname;cost;share\r\nK\xf6ln;1.234,5;12 %\r\nBern;(7);3,5 %\r\n",
+          "name,cost\nx,1\nname,cost\ny,2\nTotal,3\n\nSource\n",
           "# made by a script\n1.0 2e-1  3\n4 5 inf\n",
           "land,2019,2020\nx,$1,\"1,234\"\ny,$2,#DIV/0!\n",
           utf16(u"größe\t\U0001f39e\r\n1 234,5\tb\r\n"),

@@ -119,6 +119,10 @@ TEST_CASE("a bad image is refused with the cause", "[io][image]") {
   CHECK_REFUSED(FileError, "cannot hold an image of 10000 by 10000", decode(png({10'000, 10'000}, "\0\0"s)));
   jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, "\x27\x10\x27\x10");
   CHECK_REFUSED(FileError, "cannot hold an image of 10000 by 10000", decode(jpeg));
+  CHECK_REFUSED(FileError, "truncated",
+                decode(png({}, "\0\0"s,
+                           "\xff\0\0\0"
+                           "eXIfMM"s)));
   CHECK_REFUSED(FileError, "but a WebP image", decode("RIFF....WEBPVP8 "));
   CHECK_REFUSED(FileError, "empty", decode(""));
 }

@@ -65,10 +65,7 @@ TEST_CASE("a table is the same however it was saved", "[io][csv]") {
       "city;cost;n\nKöln;1.234,5;1\nBern;2-;#NV\nZug;,25;3,0\n",
       "sep=;\ncity;cost;n\nKöln;1\u202f234,5;1\nBern;−2;-\nZug;2,5E-01;3\n",
       "city;cost;n\nKöln;1'234.5;+1\nBern;(2);n/a\nZug;.25;3.\n",
-      R"("city", "cost" ,n )"
-      "\n"
-      R"("Köln","1,234.5", 1)"
-      "\nBern ,-2,\"\"\nZug,\"0.25\",3\n",
+      "\"city\", \"cost\" ,n \n\"Köln\",\"1,234.5\", 1\nBern ,-2,\"\"\nZug,\"0.25\",3\n",
       "\n\ncity,cost,n,\n\nKöln,1234.5,1,\n  \nBern,-2,,\n,,,\nZug,0.25,3,\n,,,\n",
       "city,cost,n\nKöln,1234.5,1,\nBern,-2,NaN,\nZug,0.25,3,\n",
       "Costs, by city\nfor 2024\nin francs\nrounded\nand checked\n\n" + clean,
