@@ -16,7 +16,7 @@ namespace reel::io::tfjs {
 using Tensors = std::vector<Tensor>;
 
 /// A position in the file's list of weights.
-enum class WeightId : std::int32_t { none = -1 };
+enum class WeightId : std::int32_t { none = -1 };  // NOLINT(performance-enum-size): it takes any index.
 
 /// What a step is given.
 struct Call {
