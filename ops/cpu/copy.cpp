@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "outlet.hpp"
 #include "simd/copy.hpp"
 
 namespace reel::cpu_backend {
@@ -46,9 +47,8 @@ void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, vo
   const Walk<2>::Offsets row = walk.row().strides;
   const Walk<2>::Offsets step = walk.inner().strides;
   const bool transposes = row[0] == 1 && step[0] > 1 && step[1] == 1;
-  const auto copy_tile = [&](const Walk<2>::Tile& tile) {
+  const auto copy_tile = [&](const Walk<2>::Tile& tile, W* to) {
     const W* from = static_cast<const W*>(source) + tile.offsets[0];
-    W* to = static_cast<W*>(target) + tile.offsets[1];
     if (transposes && sizeof(W) == sizeof(float)) {
       return backend.loops<CopyLoops<float>>().transpose(reinterpret_cast<const float*>(from), step[0],
                                                          reinterpret_cast<float*>(to), row[1], tile.length,
@@ -63,8 +63,14 @@ void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, vo
       }
     }
   };
-  backend.threads().for_ranges(
-      walk.count(), 1, [&](std::int64_t begin, std::int64_t end) { walk.for_tiles(begin, end, copy_tile); });
+  const bool dense_tiles = !transposes && step[1] == 1 && (walk.rank() < 2 || row[1] == walk.inner().size);
+  backend.threads().for_ranges(walk.count(), 1, [&](std::int64_t begin, std::int64_t end) {
+    Outlet outlet(backend, dense_tiles ? walk.count() * std::int64_t{sizeof(W)} : 0);
+    walk.for_tiles(begin, end, [&](const Walk<2>::Tile& tile) {
+      outlet.write(static_cast<W*>(target) + tile.offsets[1], 0, 1, tile.rows * tile.length,
+                   [&](std::int64_t /*first*/, std::int64_t /*rows*/, W* to) { copy_tile(tile, to); });
+    });
+  });
 }
 
 }  // namespace

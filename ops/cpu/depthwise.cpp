@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fold.hpp"
+#include "outlet.hpp"
 #include "phase.hpp"
 #include "rows.hpp"
 #include "simd/depthwise.hpp"
@@ -46,8 +47,8 @@ class Stretches {
  public:
   Stretches(const ConvGeometry& geometry, bool transposed)
       : batch_(geometry.window.batch), channels_(geometry.out_channels) {
-    // Short enough to share a single long row among threads.
-    constexpr int64_t longest_stretch = 256;
+    // Short enough to share a single long row among threads, and to fit an Outlet.
+    const int64_t longest_stretch = std::clamp<int64_t>(Outlet::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
     for (std::size_t i = 3; i-- > 0;) {
       const WindowAxis& axis = geometry.window.axes[i];
       const int64_t longest = i == 2 ? longest_stretch : 1;
@@ -78,7 +79,7 @@ class Stretches {
   int64_t pixels() const { return ceil_div(batch_ * target_size_ / channels_, count()); }
   int64_t filter_size() const { return filter_size_; }
 
-  /// Calls `f(stretch, source, target)` for those from `begin` up to `end`, with the offsets of their images.
+  /// Calls `f(stretch, source, target)` for those from `begin` up to `end`, with the offsets of the source's image and of the first pixel in the target.
   template <class F>
   void visit(int64_t begin, int64_t end, const F& f) const {
     for (int64_t i = begin; i < end;) {
@@ -88,7 +89,7 @@ class Stretches {
       Stretch stretch{spans_[0].data() + plane % along(0), spans_[1].data() + row % along(1),
                       spans_[2].data() + i % along(2), channels_};
       for (; i < std::min(end, (row + 1) * along(2)); ++i, ++stretch.width)
-        f(stretch, image * source_size_, image * target_size_);
+        f(stretch, image * source_size_, image * target_size_ + stretch.depth->target + stretch.height->target + stretch.width->target);
     }
   }
 
@@ -126,10 +127,14 @@ void apply(const KernelCall& call, const Stretches& stretches, const Tensor& sou
     const Activator<T> activate(backend, epilogue);
     backend.threads().for_ranges(
         stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
+          Outlet outlet(backend, target.size() * int64_t{sizeof(T)});
           stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
-            loop(stretch, from + in, weights, offsets, to + out);
-            activate(to + out + stretch.depth->target + stretch.height->target + stretch.width->target,
-                     stretch.width->pixels * stretch.channels);
+            if (stretch.width->target_step != stretch.channels) return loop(stretch, from + in, weights, offsets, to + out);
+            const int64_t length = stretch.width->pixels * stretch.channels;
+            outlet.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
+              loop(stretch, from + in, weights, offsets, pixels);
+              activate(pixels, length);
+            });
           });
         });
   });

@@ -10,6 +10,7 @@
 #include <reel/detail/short_list.hpp>
 
 #include "kernels.hpp"
+#include "outlet.hpp"
 #include "rows.hpp"
 #include "walk.hpp"
 
@@ -31,6 +32,7 @@ class Machine {
   Machine(const Program& program, const KernelCall& call)
       : program_(program),
         call_(call),
+        outlet_(call),
         slots_(call.backend.pool(), program.slot_count * tile),
         values_(call.backend.pool(), std::ssize(program.slots)),
         steps_(call.backend.pool(), std::ssize(program.steps)),
@@ -45,7 +47,9 @@ class Machine {
       if (walk.rank() <= 1 && (step == 0 || step == 1))
         values_[i] = {storage::address<T>(call.inputs[i]), step, true};
     }
-    for (int i = 0; const int result : program.results) values_[result] = {call.output<T>(i++), 1, true};
+    for (int i = 0; const int result : program.results) {
+      if (!outlet_.streams()) values_[result] = {call.output<T>(i++), 1, true};
+    }
     for (int64_t i = 0; const Program::Step& step : program.steps) {
       Prepared& prepared = steps_[i++];
       prepared.loop = row_loop<T>(CpuBackend::of(call), step.formula);
@@ -74,6 +78,9 @@ class Machine {
                             : MapOperand<T>{values_[operand].at(begin), 0, values_[operand].step};
         }
         steps_[i].loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
+      }
+      for (int i = 0; const int result : program_.results) {
+        if (outlet_.streams()) outlet_.copy(call_.output<T>(i++) + begin, values_[result].data, count * int64_t{sizeof(T)});
       }
     }
   }
@@ -122,6 +129,7 @@ class Machine {
 
   const Program& program_;
   const KernelCall& call_;
+  Outlet outlet_;
   Scratch<T> slots_;
   Scratch<Value> values_;
   Scratch<Prepared> steps_;

@@ -9,6 +9,7 @@
 
 #include "backend.hpp"
 #include "kernels.hpp"
+#include "outlet.hpp"
 #include "simd/norm.hpp"
 
 namespace reel::cpu_backend {
@@ -22,7 +23,7 @@ template <class T>
 class Channels {
  public:
   explicit Channels(const KernelCall& call)
-      : backend_(CpuBackend::of(call)),
+      : call_(call), backend_(CpuBackend::of(call)),
         loops_(backend_.loops<NormLoops<T>>()),
         count_(call.outputs[0].shape().back()),
         rows_(call.outputs[0].size() / count_) {}
@@ -61,9 +62,11 @@ class Channels {
   void affine(const T* x, const T* mean, const T* factor, const T* offset, const T* z, const T* z_factor,
               T* y) const {
     backend_.threads().for_ranges(rows_, count_, [&](int64_t begin, int64_t end) {
-      const int64_t first = begin * count_;
+      Outlet(call_).write(y, begin, end, count_, [&](int64_t row, int64_t rows, T* to) {
+      const int64_t first = row * count_;
       loops_.affine(x + first, mean, factor, offset, z != nullptr ? z + first : nullptr, z_factor,
-                    end - begin, count_, y + first);
+                    rows, count_, to);
+      });
     });
   }
 
@@ -78,6 +81,7 @@ class Channels {
   }
 
  private:
+  const KernelCall& call_;
   CpuBackend& backend_;
   const NormLoops<T>& loops_;
   int64_t count_;

@@ -6,6 +6,7 @@
 
 #include "backend.hpp"
 #include "kernels.hpp"
+#include "outlet.hpp"
 #include "simd/resize.hpp"
 
 namespace reel::cpu_backend {
@@ -27,15 +28,17 @@ void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call
 
   CpuBackend::of(call).threads().for_ranges(
       y.shape()[0] * height.output, y.strides()[1], [&](int64_t begin, int64_t end) {
+        const Outlet outlet(call);
+        const bool streams = outlet.streams() && pixel % 256 == 0;
         for (int64_t row = begin; row < end; ++row) {
           std::byte* to = call.output<std::byte>() + row * row_bytes;
-          if (row > begin && source_row(row) == source_row(row - 1)) {
+          if (!streams && row > begin && source_row(row) == source_row(row - 1)) {
             std::memcpy(to, to - row_bytes, static_cast<std::size_t>(row_bytes));
             continue;
           }
           const std::byte* from = call.input<std::byte>(0) + source_row(row) * width.input * pixel;
           for (int64_t x = 0; x < width.output; ++x)
-            std::memcpy(to + x * pixel, from + columns[x], static_cast<std::size_t>(pixel));
+            outlet.copy(to + x * pixel, from + columns[x], pixel);
         }
       });
 }

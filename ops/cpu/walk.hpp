@@ -71,15 +71,35 @@ class Walk {
   /// order.
   template <class F>
   void for_tiles(std::int64_t begin, std::int64_t end, std::int64_t limit, const F& f) const {
+    if (begin >= end) return;
+    // An odometer, so that only the first tile costs divisions.
+    std::array<std::int64_t, capacity> index;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    Offsets offsets{};
+    const auto move = [&](std::size_t a, std::int64_t steps) {
+      index[a] += steps;
+      for (std::size_t i = 0; i < N; ++i) offsets[i] += steps * axes_[a].strides[i];
+    };
+    std::int64_t rest = begin;
+    for (std::size_t a = end_; a-- > 0;) {
+      const bool last = rest < axes_[a].size;
+      index[a] = 0;
+      move(a, last ? rest : rest % axes_[a].size);
+      rest = last ? 0 : rest / axes_[a].size;
+    }
+
     const std::int64_t width = inner().size;
-    while (begin < end) {
+    for (;;) {
       const std::int64_t room = std::min(end - begin, limit);
-      const std::int64_t line = begin / width;
-      const std::int64_t column = begin - line * width;
-      Tile tile{begin, at(begin), 1, std::min(room, width - column)};
-      if (tile.length == width) tile.rows = std::min(room / width, row().size - line % row().size);
+      Tile tile{begin, offsets, 1, std::min(room, width - index[end_ - 1])};
+      const bool whole_rows = tile.length == width;
+      if (whole_rows) tile.rows = row().size - index[end_ - 2];
+      if (tile.rows * tile.length > room) tile.rows = room / width;
       f(tile);
       begin += tile.rows * tile.length;
+      if (begin >= end) return;
+      std::size_t a = whole_rows ? end_ - 2 : end_ - 1;
+      for (move(a, whole_rows ? tile.rows : tile.length); index[a] == axes_[a].size; move(--a, 1))
+        move(a, -axes_[a].size);
     }
   }
   template <class F>
@@ -101,7 +121,9 @@ class Walk {
   }
 
  private:
-  std::array<Axis, static_cast<std::size_t>(Capacity) + 2> axes_;  // Two of size 1 come first.
+  static constexpr std::size_t capacity = static_cast<std::size_t>(Capacity) + 2;  // Two of size 1 come first.
+
+  std::array<Axis, capacity> axes_;
   std::size_t end_ = 2;
   std::int64_t count_ = 1;
 };

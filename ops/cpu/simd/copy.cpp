@@ -85,12 +85,40 @@ void transpose_matrix(const T* from, int64_t from_stride, T* to, int64_t to_stri
   }
 }
 
+void stream_bytes(const void* source, void* target, int64_t bytes) {
+  const auto* from = static_cast<const char*>(source);
+  auto* to = static_cast<char*>(target);
+  int64_t done = 0;
+#if defined(__SSE2__)
+  constexpr int64_t line = 64;
+  done = static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line);
+  if (done > 0) __builtin_memcpy(to, from, static_cast<std::size_t>(done));
+  for (const int64_t end = done + (bytes - done) / line * line; done < end; done += sizeof(Vec<float>)) {
+    const Vec<float> value = load(reinterpret_cast<const float*>(from + done));
+#if defined(__AVX512F__)
+    _mm512_stream_ps(reinterpret_cast<float*>(to + done), value);
+#elif defined(__AVX2__)
+    _mm256_stream_ps(reinterpret_cast<float*>(to + done), value);
+#else
+    _mm_stream_ps(reinterpret_cast<float*>(to + done), value);
+#endif
+  }
+#endif
+  if (done < bytes) __builtin_memcpy(to + done, from + done, static_cast<std::size_t>(bytes - done));
+}
+
+void fence_stores() {
+#if defined(__SSE2__)
+  _mm_sfence();
+#endif
+}
+
 }  // namespace
 
 template <class T>
 template <Isa>
 const CopyLoops<T>& CopyLoops<T>::get() {
-  static constexpr CopyLoops loops{transpose_matrix<T>};
+  static constexpr CopyLoops loops{transpose_matrix<T>, stream_bytes, fence_stores};
   return loops;
 }
 

@@ -33,7 +33,7 @@ struct Sweep {
   [[gnu::always_inline]] void cover(int64_t& pixel, const F& f) const {
     for (; pixel + Pixels <= width.pixels; pixel += Pixels) {
       const int64_t source = depth.source + height.source + width.source + pixel * width.source_step;
-      const int64_t target = depth.target + height.target + width.target + pixel * width.target_step;
+      const int64_t target = pixel * width.target_step;
       int64_t c = 0;
       for (; c + lanes<T> <= channels; c += lanes<T>) f(Tile<Pixels>{source + c, target + c, c, lanes<T>});
       if (c < channels) f(Tile<Pixels>{source + c, target + c, c, channels - c});
@@ -54,6 +54,15 @@ struct Sweep {
     }
   }
 
+  /// Asks for what the next tile reads of the last row of taps, which no tile has touched before.
+  template <int Pixels>
+  [[gnu::always_inline]] void prefetch_next(const T* source, const Tile<Pixels>& tile) const {
+    const T* row = source + tile.source + (depth.taps - 1) * depth.source_tap_step +
+                   (height.taps - 1) * height.source_tap_step + (width.taps - 1) * width.source_tap_step;
+#pragma GCC unroll 8
+    for (int p = 0; p < Pixels; ++p) prefetch(row + (8 + p) * width.source_step);
+  }
+
   Span depth;
   Span height;
   Span width;
@@ -65,6 +74,7 @@ template <class T>
                                    T* target) {
   const Sweep<T> sweep(stretch);
   sweep.each_tile([&]<int Pixels>(const Tile<Pixels> tile) {
+    sweep.prefetch_next(source, tile);
     Vec<T> sums[Pixels];
     const Vec<T> start = bias != nullptr ? load(bias + tile.channel, tile.count) : Vec<T>(T{0});
 #pragma GCC unroll 8
@@ -86,10 +96,13 @@ template <class T>
 [[gnu::flatten]] void correlate_images(const Stretch& stretch, const T* source, const T* target, T* filter) {
   const Sweep<T> sweep(stretch);
   sweep.each_tile([&]<int Pixels>(const Tile<Pixels> tile) {
+    sweep.prefetch_next(source, tile);
     Vec<T> factors[Pixels];
 #pragma GCC unroll 8
-    for (int p = 0; p < Pixels; ++p)
+    for (int p = 0; p < Pixels; ++p) {
+      prefetch(target + tile.target + (8 + p) * sweep.width.target_step);
       factors[p] = load(target + tile.target + p * sweep.width.target_step, tile.count);
+    }
     sweep.each_tap([&](int64_t from, int64_t weight) {
       const T* first = source + tile.source + from;
       Vec<T> sum(T{0});

@@ -6,7 +6,7 @@
 #endif
 
 #include "../formulas.hpp"
-#include "vec.hpp"
+#include "exponential.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -17,8 +17,8 @@ namespace prelude {
 using V = Vec<float>;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::select, xsimd::sqrt;
 using xsimd::acos, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::cosh, xsimd::sin, xsimd::sinh,
-    xsimd::tan, xsimd::tanh;
-using xsimd::erf, xsimd::erfc, xsimd::exp, xsimd::expm1, xsimd::log, xsimd::log1p, xsimd::asinh;
+    xsimd::tan;
+using xsimd::erf, xsimd::erfc, xsimd::expm1, xsimd::log, xsimd::log1p, xsimd::asinh;
 
 inline V truth(V::batch_bool_type condition) { return select(condition, V(1), V(0)); }
 inline V::batch_bool_type is_nan(V x) { return !(x == x); }  // NOLINT(misc-redundant-expression)

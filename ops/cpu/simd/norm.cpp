@@ -20,6 +20,8 @@ void sum_shifted_products(const T* a, const T* a_shift, const T* b, const T* b_s
       Vec<T> sum(T{0});
       Vec<T> product(T{0});
       for (int64_t i = first * channels + c; i < end; i += channels) {
+        prefetch(a + i + 2 * group * channels);
+        prefetch(b + i + 2 * group * channels);
         const Vec<T> u = load(a + i, count) - from_a;
         sum += u;
         product = xsimd::fma(u, load(b + i, count) - from_b, product);

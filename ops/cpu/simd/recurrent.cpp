@@ -1,14 +1,13 @@
 #include "recurrent.hpp"
 
-#include "vec.hpp"
+#include "exponential.hpp"
 
 namespace reel::cpu_backend {
 namespace {
 
 template <class T>
 struct Cells {
-  static T sigmoid(T x) { return 1 / (1 + xsimd::exp(-x)); }
-  static T tanh(T x) { return xsimd::tanh(x); }
+  static T sigmoid(T x) { return 1 / (1 + exp(-x)); }
 #include <reel/kernels/cells.def>
 };
 

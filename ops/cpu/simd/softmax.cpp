@@ -1,6 +1,6 @@
 #include "softmax.hpp"
 
-#include "vec.hpp"
+#include "exponential.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -12,11 +12,12 @@ T softmax_row(const T* x, int64_t length, bool log, int64_t at, T* y) {
     highest = xsimd::max(highest, keep_first<T>(load(x + i, length - i), length - i, x[0]));
   const T top = fold_lanes<T>(highest, [](T a, T b) { return a > b ? a : b; });
   const T total = sum_terms<T>(length, [&](int64_t i, int64_t count) {
-    const Vec<T> power = xsimd::exp(load(x + i, count) - top);
+    prefetch(x + length + i);  // The next row arrives while this one computes.
+    const Vec<T> power = exp(load(x + i, count) - top);
     if (!log) store(y + i, power, count);
     return power;
   });
-  const auto log_total = static_cast<T>(__builtin_log(total));
+  const auto log_total = static_cast<T>(sizeof(T) == 4 ? __builtin_logf(static_cast<float>(total)) : __builtin_log(total));
   const T inverse = 1 / total;
   for (int64_t i = 0; i < length; i += lanes<T>) {
     store(y + i, log ? load(x + i, length - i) - top - log_total : load(y + i, length - i) * inverse,
@@ -31,9 +32,11 @@ void softmax_row_backward(const T* dy, const T* y, int64_t length, bool log, T* 
     return log ? load(dy + i, count) : load(dy + i, count) * load(y + i, count);
   });
   for (int64_t i = 0; i < length; i += lanes<T>) {
+    prefetch(dy + length + i);
+    prefetch(y + length + i);
     const Vec<T> gradient = load(dy + i, length - i);
     const Vec<T> value = load(y + i, length - i);
-    store(dx + i, log ? gradient - xsimd::exp(value) * total : value * (gradient - total), length - i);
+    store(dx + i, log ? gradient - exp(value) * total : value * (gradient - total), length - i);
   }
 }
 

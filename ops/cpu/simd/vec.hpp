@@ -35,6 +35,10 @@ template <class T>
   value.store_unaligned(to);
 }
 
+/// Asks for the line at `address`, which need not exist. Loops that jump about, or that compute between their
+/// bursts of reading, stay further ahead with this than the processor does by itself.
+[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
+
 #if defined(__AVX2__) && !defined(__AVX512F__)
 [[gnu::always_inline]] inline __m256i first_lanes(int64_t count) {
   return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),

@@ -1,0 +1,56 @@
+#pragma once
+
+// exp and tanh, which most activations are made of. For float32 these take half the instructions of xsimd's, in
+// shorter chains and without a branch, and are within 3 units in the last place.
+
+#include "vec.hpp"
+
+namespace reel::cpu_backend {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own copy.
+
+/// e^x = 2 half_scale (1 + rest), for x from -87.4 to 88.8.
+struct Exponential {
+  [[gnu::always_inline]] explicit Exponential(Vec<float> x) {
+    using V = Vec<float>;
+    // Adding 1.5 * 2^23 rounds to the whole number n, and leaves the exponent of 2^(n - 1) in the lowest bits.
+    const V magic(12582912.F + 126);
+    const V shifted = xsimd::fma(x, V(1.44269504F), magic);
+    const V n = shifted - magic;
+    half_scale = __builtin_bit_cast(V, __builtin_bit_cast(Vec<std::int32_t>, shifted) << 23);
+    // log(2) in two parts, of which the first makes an exact product. The fit is Moshier's, from Cephes.
+    const V r = xsimd::fma(n, V(2.12194440e-4F), xsimd::fma(n, V(-0.693359375F), x));
+    const V square = r * r;
+    const V low = xsimd::fma(r, V(1.6666665459e-1F), V(5.0000001201e-1F));
+    const V middle = xsimd::fma(r, V(8.3334519073e-3F), V(4.1665795894e-2F));
+    const V high = xsimd::fma(r, V(1.9875691500e-4F), V(1.3981999507e-3F));
+    rest = xsimd::fma(square, xsimd::fma(square, xsimd::fma(square, high, middle), low), r);
+  }
+
+  Vec<float> half_scale{};
+  Vec<float> rest{};
+};
+
+// Objects, unlike functions, hide the xsimd functions of the same name from argument-dependent lookup.
+
+constexpr auto exp = []<class V>(V x) __attribute__((always_inline)) -> V {
+  if constexpr (std::is_same_v<V, Vec<float>>) {
+    const Exponential e(xsimd::select(x < V(-87.4F), V(-87.4F), xsimd::select(x > V(88.8F), V(88.8F), x)));
+    return xsimd::fma(e.rest, V(2.F), V(2.F)) * e.half_scale;
+  } else {
+    return xsimd::exp(x);
+  }
+};
+
+constexpr auto tanh = []<class V>(V x) __attribute__((always_inline)) -> V {
+  if constexpr (std::is_same_v<V, Vec<float>>) {
+    const V size = xsimd::abs(x);
+    const Exponential e(xsimd::select(size > V(10.F), V(20.F), size + size));
+    const V half_of_expm1 = xsimd::fma(e.half_scale, e.rest, e.half_scale - V(0.5F));
+    return half_of_expm1 / (half_of_expm1 + V(1.F)) | (x ^ size);
+  } else {
+    return xsimd::tanh(x);
+  }
+};
+
+}  // namespace
+}  // namespace reel::cpu_backend
