@@ -36,11 +36,15 @@ executable(
 reel_bench = executable(
   'reel-bench',
   'bench/main.cpp',
+  'bench/shapes.cpp',
   'bench/workload.cpp',
   'bench/workloads.cpp',
   dependencies: [reel_io_dep, cli11],
 )
 benchmark('workloads', reel_bench, timeout: 600, verbose: true)
+if host_machine.cpu_family() == 'x86_64'
+  benchmark('peak', executable('reel-peak', 'bench/peak.cpp', dependencies: reel_dep), timeout: 600, verbose: true)
+endif
 executable('reel-bench-model', 'bench/model.cpp', dependencies: reel_io_dep)
 
 support = static_library(

@@ -42,28 +42,55 @@ void copy_run(const W* from, std::int64_t from_step, W* to, std::int64_t to_step
   }
 }
 
+/// The two innermost axes of `walk` are a transposition. It goes in blocks, whose lines stay in the cache until they
+/// are used up.
+template <class W>
+void transpose_words(CpuBackend& backend, const Walk<2>& walk, const W* source, W* target) {
+  const std::int64_t height = std::min<std::int64_t>(walk.row().size, 128);
+  const std::int64_t width = std::min(walk.inner().size, 4096 / round_up(height, 16) / 16 * 32);
+  const std::int64_t down = ceil_div(walk.row().size, height);
+  const std::int64_t across = ceil_div(walk.inner().size, width);
+  const std::int64_t from_step = walk.inner().strides[0];
+  const std::int64_t to_step = walk.row().strides[1];
+  const std::int64_t matrix = walk.row().size * walk.inner().size;
+  const auto copy_block = [&](std::int64_t block) {
+    const std::int64_t column = block % across * width;
+    const std::int64_t row = block / across % down * height;
+    const Walk<2>::Offsets corner = walk.at(block / across / down * matrix);
+    const W* from = source + corner[0] + row + column * from_step;
+    W* to = target + corner[1] + row * to_step + column;
+    const std::int64_t rows = std::min(height, walk.row().size - row);
+    const std::int64_t columns = std::min(width, walk.inner().size - column);
+    if constexpr (sizeof(W) == sizeof(float)) {
+      backend.loops<CopyLoops<float>>().transpose(reinterpret_cast<const float*>(from), from_step,
+                                                  reinterpret_cast<float*>(to), to_step, columns, rows);
+    } else {
+      for (std::int64_t r = 0; r < rows; ++r) copy_run(from + r, from_step, to + r * to_step, 1, columns);
+    }
+  };
+  const std::int64_t blocks = walk.count() / matrix * down * across;
+  backend.threads().for_ranges(blocks, walk.count() / blocks, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t block = begin; block < end; ++block) copy_block(block);
+  });
+}
+
 template <class W>
 void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, void* target) {
   const Walk<2>::Offsets row = walk.row().strides;
   const Walk<2>::Offsets step = walk.inner().strides;
-  const bool transposes = row[0] == 1 && step[0] > 1 && step[1] == 1;
+  if (row[0] == 1 && step[0] > 1 && step[1] == 1 && walk.count() > 0)
+    return transpose_words(backend, walk, static_cast<const W*>(source), static_cast<W*>(target));
+
+  const bool short_rows = sizeof(W) == sizeof(float) && step[0] == 1 && step[1] == 1 && walk.inner().size <= 128;
   const auto copy_tile = [&](const Walk<2>::Tile& tile, W* to) {
     const W* from = static_cast<const W*>(source) + tile.offsets[0];
-    if (transposes && sizeof(W) == sizeof(float)) {
-      return backend.loops<CopyLoops<float>>().transpose(reinterpret_cast<const float*>(from), step[0],
-                                                         reinterpret_cast<float*>(to), row[1], tile.length,
-                                                         tile.rows);
+    if (short_rows) {
+      return backend.loops<CopyLoops<float>>().copy_rows(reinterpret_cast<const float*>(from), row[0],
+                                                         reinterpret_cast<float*>(to), row[1], tile.rows, tile.length);
     }
-    // A transposition goes in strips, whose source lines stay in the cache from one row to the next.
-    const std::int64_t strip = transposes ? 64 : tile.length;
-    for (std::int64_t i = 0; i < tile.length; i += strip) {
-      for (std::int64_t r = 0; r < tile.rows; ++r) {
-        copy_run(from + r * row[0] + i * step[0], step[0], to + r * row[1] + i * step[1], step[1],
-                 std::min(strip, tile.length - i));
-      }
-    }
+    for (std::int64_t r = 0; r < tile.rows; ++r) copy_run(from + r * row[0], step[0], to + r * row[1], step[1], tile.length);
   };
-  const bool dense_tiles = !transposes && step[1] == 1 && (walk.rank() < 2 || row[1] == walk.inner().size);
+  const bool dense_tiles = step[1] == 1 && (walk.rank() < 2 || row[1] == walk.inner().size);
   backend.threads().for_ranges(walk.count(), 1, [&](std::int64_t begin, std::int64_t end) {
     Outlet outlet(backend, dense_tiles ? walk.count() * std::int64_t{sizeof(W)} : 0);
     walk.for_tiles(begin, end, [&](const Walk<2>::Tile& tile) {

@@ -11,6 +11,9 @@ namespace {
 /// The most that one step of the tree takes in: consecutive elements, or rows.
 constexpr std::int64_t most_in_run = 4096;
 constexpr std::int64_t most_rows = 256;
+/// Rows of up to `narrow` elements are taken `bundle` at a time.
+constexpr std::int64_t narrow = 40;
+constexpr std::int64_t bundle = 16;
 
 template <class T>
 T identity_of(Fold how) {
@@ -75,6 +78,8 @@ class Folder {
       (plan[a].folded ? folded : kept).add(plan[a].size, {stride});
     }
     const std::int64_t outputs = kept.count();
+    if (folded.rank() == 1 && kept.inner().size <= narrow && folded.count() >= 2 * bundle)
+      return fold_narrow(kept.count() / kept.inner().size, folded.count(), kept.inner().size, x, y);
     const std::int64_t pieces = ceil_div(folded.count(), most_rows);
     in_steps(FoldPlan().fold(pieces).keep(outputs), pieces * outputs, y, [&](T* out) {
       backend_.threads().for_ranges(
@@ -88,12 +93,39 @@ class Folder {
     });
   }
 
+  /// `[count, rows, length]` along its rows, which are too short for the registers: a bundle of them is taken for
+  /// one row, and then the bundle is folded.
+  void fold_narrow(std::int64_t count, std::int64_t rows, std::int64_t length, const T* x, T* y) const {
+    const std::int64_t pieces = ceil_div(rows, bundle * most_rows);
+    in_steps(FoldPlan().keep(count).fold(pieces).keep(length), count * pieces * length, y, [&](T* out) {
+      backend_.threads().for_ranges(count * pieces, rows / pieces * length, [&](std::int64_t begin, std::int64_t end) {
+        // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+        std::array<std::int64_t, most_rows> bundles;
+        std::array<std::int64_t, 2 * bundle> singles;
+        std::array<T, 2 * bundle * narrow> partial;
+        // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+        for (std::int64_t r = 0; r < std::min(most_rows, rows / bundle); ++r) bundles.data()[r] = r * bundle * length;
+        for (std::int64_t r = 0; r < 2 * bundle; ++r) singles.data()[r] = r * length;
+        for (std::int64_t i = begin; i < end; ++i) {
+          const std::int64_t first = i % pieces * rows / pieces;
+          const std::int64_t own = (i % pieces + 1) * rows / pieces - first;
+          const T* from = x + (i / pieces * rows + first) * length;
+          loops_.fold_rows(how_, from, bundles.data(), own / bundle, bundle * length, partial.data());
+          std::copy(from + (own - own % bundle) * length, from + own * length, partial.data() + bundle * length);
+          loops_.fold_rows(how_, partial.data(), singles.data(), bundle + own % bundle, length, out + i * length);
+        }
+      });
+    });
+  }
+
   /// Folds one piece of the rows into the outputs from `begin` to `end`.
   void fold_piece(const Walk<1>& kept, const Walk<1>& folded, std::int64_t piece, const T* x,
                   std::int64_t begin, std::int64_t end, T* out) const {
     std::array<std::int64_t, most_rows> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const std::int64_t rows = std::min(most_rows, folded.count() - piece * most_rows);
-    folded.list(0, piece * most_rows, rows, offsets.data());
+    const std::int64_t pieces = ceil_div(folded.count(), most_rows);
+    const std::int64_t first = piece * folded.count() / pieces;
+    const std::int64_t rows = (piece + 1) * folded.count() / pieces - first;
+    folded.list(0, first, rows, offsets.data());
     kept.for_tiles(begin, end, 2048, [&](const Walk<1>::Tile& tile) {
       for (std::int64_t r = 0; r < tile.rows; ++r) {
         loops_.fold_rows(how_, x + tile.offsets[0] + r * kept.row().strides[0], offsets.data(), rows,

@@ -49,7 +49,7 @@ class Gemm {
                (!b_in_order || (task_rows_ > 16 && (n_ > loops_.panel || p_.depth.inner().strides[1] != n_)));
     // Where A runs along its rows and the steps in depth are far apart, each step would miss the cache.
     packs_a_ = p_.rows.rank() == 1 && p_.rows.inner().strides[0] == 1 && p_.depth.inner().strides[0] >= 256 &&
-               task_columns_ > loops_.panel;
+               k_ >= 64 && task_columns_ > loops_.panel;
   }
 
   void run() {
@@ -74,6 +74,7 @@ class Gemm {
 
  private:
   using Offsets = std::array<int64_t, most_depth>;
+  static constexpr int64_t group = GemmLoops<T>::group;
 
   /// Whether to fill the registers along the depth: where the columns would leave them mostly empty, or a few
   /// rows are not worth transposing B for.
@@ -162,7 +163,7 @@ class Gemm {
     block.c_rows = c_rows.data();
     block.bias = p_.bias != nullptr && first_k == 0 ? p_.bias + bias_offset + column : nullptr;
     for (int64_t k = 0; packs_a_ && k < block_depth_; ++k)
-      packed_depth[static_cast<std::size_t>(k)] = k * loops_.block_rows;
+      packed_depth[static_cast<std::size_t>(k)] = k * group;
 
     // An empty sum still writes its zeros.
     for (int64_t k = first_k; k < end_k || k == first_k; k += block_depth_) {
@@ -172,10 +173,13 @@ class Gemm {
       p_.depth.list(0, k, block.depth, a_depth.data());
       for (int64_t row = first_row; row < end_row; row += loops_.block_rows) {
         block.rows = std::min(loops_.block_rows, end_row - row);
-        if (packs_a_)
-          loops_.pack_rows(p_.a + a_offset + row, a_depth.data(), block.depth, block.rows, packed_a,
-                           loops_.block_rows);
-        p_.rows.list(0, packs_a_ ? 0 : row, block.rows, a_rows.data());
+        if (packs_a_) {
+          loops_.pack_groups(p_.a + a_offset + row, a_depth.data(), block.depth, block.rows, packed_a);
+          for (int64_t r = 0; r < block.rows; ++r)
+            a_rows[static_cast<std::size_t>(r)] = r / group * group * block.depth + r % group;
+        } else {
+          p_.rows.list(0, row, block.rows, a_rows.data());
+        }
         if (partial == nullptr) p_.rows.list(1, row, block.rows, c_rows.data());
         for (int64_t r = 0; partial != nullptr && r < block.rows; ++r)
           c_rows[static_cast<std::size_t>(r)] = (row + r) * n_;

@@ -34,10 +34,16 @@ std::vector<double> check_values(const Workload& workload) {
   return check;
 }
 
-void measure(const NamedWorkload& named, const std::string& folder, double seconds) {
+Workload make_workload(const std::string& name, const std::string& folder, int scale) {
+  const Inputs inputs(folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")),
+                      scale);
+  const std::vector<NamedWorkload> all = workloads();
+  const auto found = std::ranges::find(all, name, &NamedWorkload::name);
+  return found != all.end() ? found->make(inputs) : sized_workload(name, inputs);
+}
+
+void measure(const std::string& name, const Workload& workload, double seconds) {
   const Device device = default_device();
-  const Workload workload = named.make(Inputs(
-      folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + named.name + ".safetensors"))));
   const std::vector<double> check = check_values(workload);
 
   std::vector<Tensor> results;
@@ -57,13 +63,15 @@ void measure(const NamedWorkload& named, const std::string& folder, double secon
     times.push_back(timed_step());
   std::ranges::sort(times);
 
+  results.clear();
+  device.reset_peak_memory();
   const DeviceStats before = device.stats();
   step();
   const std::int64_t waits = device.stats().waits - before.waits;
   device.synchronize();
   const DeviceStats after = device.stats();
 
-  std::cout << R"({"name": ")" << named.name << R"(", "ms": )" << times[times.size() / 2]
+  std::cout << R"({"name": ")" << name << R"(", "ms": )" << times[times.size() / 2]
             << R"(, "check": [)";
   for (std::size_t i = 0; i < check.size(); ++i) {
     std::cout << (i > 0 ? ", " : "");
@@ -72,7 +80,7 @@ void measure(const NamedWorkload& named, const std::string& folder, double secon
   std::cout << R"(], "dispatches": )" << after.dispatches - before.dispatches << R"(, "submits": )"
             << after.submits - before.submits << R"(, "waits": )" << waits << R"(, "allocations": )"
             << after.allocations - before.allocations << R"(, "fallbacks": )"
-            << after.fallbacks - before.fallbacks << "}\n"
+            << after.fallbacks - before.fallbacks << R"(, "peak_bytes": )" << device.memory().peak_bytes << "}\n"
             << std::flush;
 }
 
@@ -86,6 +94,7 @@ int main(int argc, char** argv) try {
   std::string device = "cpu";
   std::string inputs;
   int threads = 0;
+  int scale = 1;
   double seconds = 1;
 
   CLI::App app("Times Reel's workloads.");
@@ -94,13 +103,21 @@ int main(int argc, char** argv) try {
   app.add_option("--seconds", seconds, "How long to time each workload");
   app.add_option("--inputs", inputs,
                  "A folder with NAME.safetensors for each workload; without it, inputs are random");
-  app.add_option("names", names, "The workloads; by default all")->check(CLI::IsMember(std::vector(names)));
+  app.add_option("--scale", scale, "Makes each workload this many times as large")
+      ->check(CLI::PositiveNumber)
+      ->excludes("--inputs");
+  app.add_option("names", names, "The workloads; by default the 17 with names of their own");
+  app.footer(
+      "Workloads of any size:\n"
+      "  matmul:M,K,N:TRANSPOSE_A,TRANSPOSE_B\n"
+      "  conv:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,STRIDE   with both gradients\n"
+      "  sum:SHAPE:AXES, max:SHAPE:AXES, transpose:SHAPE:ORDER");
   CLI11_PARSE(app, argc, argv);
 
   const reel::DeviceScope scope(reel::open_device(device, {.threads = threads}));
   std::cout.precision(9);
   for (const std::string& name : names)
-    reel::bench::measure(*std::ranges::find(all, name, &reel::bench::NamedWorkload::name), inputs, seconds);
+    reel::bench::measure(name, reel::bench::make_workload(name, inputs, scale), seconds);
 } catch (const std::exception& error) {
   std::cerr << "reel-bench: " << error.what() << '\n';
   return 1;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <reel/gradient_tape.hpp>
 #include <reel/named_tensors.hpp>
 #include <reel/nn/module.hpp>
 
@@ -15,7 +16,10 @@ namespace reel::bench {
 /// ones.
 class Inputs {
  public:
-  explicit Inputs(std::optional<NamedTensors> file) : file_(std::move(file)) {}
+  explicit Inputs(std::optional<NamedTensors> file, int scale = 1) : file_(std::move(file)), scale_(scale) {}
+
+  /// The size that grows when a workload is scaled, usually the batch.
+  std::int64_t scaled(std::int64_t size) const { return size * scale_; }
 
   /// Normally distributed unless the file has it.
   Tensor real(const std::string& name, const Shape& shape, double mean = 0, double stddev = 1) const;
@@ -36,6 +40,7 @@ class Inputs {
   Tensor permuted(const std::string& name, const Shape& shape, const Axes& order) const;
 
   std::optional<NamedTensors> file_;
+  int scale_;
 };
 
 /// What is timed.
@@ -45,6 +50,17 @@ struct Workload {
   bool trains = false;
 };
 
+/// `f(x...)`, and its gradients.
+template <class F, class... Tensors>
+Workload forward_backward(const Tensor& dy, const F& f, const Tensors&... x) {
+  return {[=](std::vector<Tensor>& results) {
+    GradientTape tape;
+    (tape.watch(x), ...);
+    results.push_back(f(x...));
+    for (Tensor& gradient : tape.gradients(results[0], {x...}, {dy})) results.push_back(std::move(gradient));
+  }};
+}
+
 struct NamedWorkload {
   std::string name;
   Workload (*make)(const Inputs&);
@@ -52,5 +68,8 @@ struct NamedWorkload {
 
 /// Every workload, for the thread's default device.
 std::vector<NamedWorkload> workloads();
+
+/// The workload that a name such as "matmul:17,333,100:0,1" describes.
+Workload sized_workload(const std::string& name, const Inputs& in);
 
 }  // namespace reel::bench

@@ -29,27 +29,17 @@ Workload training(const Inputs& inputs, Model network, const Tensor& x, const Te
           true};
 }
 
-template <class F, class... Tensors>
-Workload forward_backward(const Tensor& dy, const F& f, const Tensors&... x) {
-  return {[=](std::vector<Tensor>& results) {
-    GradientTape tape;
-    (tape.watch(x), ...);
-    results.push_back(f(x...));
-    for (Tensor& gradient : tape.gradients(results[0], {x...}, {dy})) results.push_back(std::move(gradient));
-  }};
-}
-
 Workload train_tiny(const Inputs& in) {
   return training(
       in, nn::Sequential(nn::Linear(8, 32), nn::Tanh(), nn::Linear(32, 32), nn::Tanh(), nn::Linear(32, 1)),
-      in.real("x", {16, 8}), in.real("y", {16, 1}), squared_error);
+      in.real("x", {in.scaled(16), 8}), in.real("y", {in.scaled(16), 1}), squared_error);
 }
 
 Workload train_mlp(const Inputs& in) {
   return training(
       in,
       nn::Sequential(nn::Linear(784, 256), nn::Relu(), nn::Linear(256, 128), nn::Relu(), nn::Linear(128, 10)),
-      in.real("x", {128, 784}), in.labels("y", {128}, 10), cross_entropy);
+      in.real("x", {in.scaled(128), 784}), in.labels("y", {in.scaled(128)}, 10), cross_entropy);
 }
 
 Workload train_cnn(const Inputs& in) {
@@ -57,7 +47,7 @@ Workload train_cnn(const Inputs& in) {
   nn::Sequential model(nn::Conv2d(1, 32, 3, same), nn::BatchNorm(32), nn::Relu(), nn::MaxPool2d(2),   //
                        nn::Conv2d(32, 64, 3, same), nn::BatchNorm(64), nn::Relu(), nn::MaxPool2d(2),  //
                        nn::Flatten(), nn::Linear(3136, 128), nn::Relu(), nn::Linear(128, 10));
-  return training(in, std::move(model), in.image("x", {64, 28, 28, 1}), in.labels("y", {64}, 10),
+  return training(in, std::move(model), in.image("x", {in.scaled(64), 28, 28, 1}), in.labels("y", {in.scaled(64)}, 10),
                   cross_entropy);
 }
 
@@ -67,7 +57,7 @@ Workload train_decoder(const Inputs& in) {
                        upsample, nn::Conv2d(32, 16, 3, {.padding = 1}), nn::Relu(),  //
                        nn::Conv2d(16, 3, 3, {.padding = 1}),
                        [](Tensor x) { return clip(std::move(x), 0, 1); });
-  return training(in, std::move(model), in.image("x", {16, 16, 16, 64}), in.image("y", {16, 64, 64, 3}),
+  return training(in, std::move(model), in.image("x", {in.scaled(16), 16, 16, 64}), in.image("y", {in.scaled(16), 64, 64, 3}),
                   squared_error);
 }
 
@@ -109,7 +99,7 @@ struct Gpt : nn::Module<Gpt> {
 };
 
 Workload train_gpt(const Inputs& in) {
-  return training(in, Gpt(), in.labels("x", {8, 128}, 256), in.labels("y", {1024}, 256), cross_entropy);
+  return training(in, Gpt(), in.labels("x", {in.scaled(8), 128}, 256), in.labels("y", {in.scaled(1024)}, 256), cross_entropy);
 }
 
 struct SequenceClassifier : nn::Module<SequenceClassifier> {
@@ -125,13 +115,13 @@ struct SequenceClassifier : nn::Module<SequenceClassifier> {
 };
 
 Workload train_lstm(const Inputs& in) {
-  return training(in, SequenceClassifier(), in.real("x", {32, 64, 32}), in.labels("y", {32}, 10),
+  return training(in, SequenceClassifier(), in.real("x", {in.scaled(32), 64, 32}), in.labels("y", {in.scaled(32)}, 10),
                   cross_entropy);
 }
 
 Workload tape_chain(const Inputs& in) {
-  const auto f = [a = in.real("a", {4}, 0.999, 0.0002), b = in.real("b", {4})](Tensor x) {
-    for (int i = 0; i < 500; ++i) x = x * a + b;
+  const auto f = [a = in.real("a", {4}, 0.999, 0.0002), b = in.real("b", {4}), links = in.scaled(500)](Tensor x) {
+    for (std::int64_t i = 0; i < links; ++i) x = x * a + b;
     return x;
   };
   return forward_backward(in.real("dy", {4}), f, in.real("x", {4}));
@@ -139,25 +129,25 @@ Workload tape_chain(const Inputs& in) {
 
 template <int N>
 Workload square_matmul(const Inputs& in) {
-  return {[a = in.real("a", {N, N}), b = in.real("b", {N, N})](std::vector<Tensor>& results) {
+  return {[a = in.real("a", {in.scaled(N), N}), b = in.real("b", {N, N})](std::vector<Tensor>& results) {
     results.push_back(matmul(a, b));
   }};
 }
 
 Workload conv(const Inputs& in) {
-  const Shape shape{32, 28, 28, 64};
+  const Shape shape{in.scaled(32), 28, 28, 64};
   const auto f = [](const Tensor& x, const Tensor& w) { return conv2d(x, w, {.padding = 1}); };
   return forward_backward(in.image("dy", shape), f, in.image("x", shape), in.filter("w", {3, 3, 64, 64}));
 }
 
 Workload depthwise(const Inputs& in) {
-  const Shape shape{16, 56, 56, 96};
+  const Shape shape{in.scaled(16), 56, 56, 96};
   const auto f = [](const Tensor& x, const Tensor& w) { return conv2d(x, w, {.padding = 1, .groups = 96}); };
   return forward_backward(in.image("dy", shape), f, in.image("x", shape), in.filter("w", {3, 3, 1, 96}));
 }
 
 Workload batch_norm_step(const Inputs& in) {
-  const Shape shape{32, 56, 56, 64};
+  const Shape shape{in.scaled(32), 56, 56, 64};
   const auto f = [](const Tensor& x, const Tensor& scale, const Tensor& offset) {
     return batch_norm_training(x, {scale, offset, 1e-5}).y;
   };
@@ -167,30 +157,30 @@ Workload batch_norm_step(const Inputs& in) {
 
 Workload resize_twofold(const Inputs& in) {
   const auto f = [](const Tensor& x) { return resize_nearest(x, {112, 112}); };
-  return forward_backward(in.image("dy", {8, 112, 112, 64}), f, in.image("x", {8, 56, 56, 64}));
+  return forward_backward(in.image("dy", {in.scaled(8), 112, 112, 64}), f, in.image("x", {in.scaled(8), 56, 56, 64}));
 }
 
 Workload tile_copies(const Inputs& in) {
   const auto f = [](const Tensor& x) { return tile(x, {4, 2, 2, 2}); };
-  return forward_backward(in.real("dy", {32, 32, 64, 64}), f, in.real("x", {8, 16, 32, 32}));
+  return forward_backward(in.real("dy", {in.scaled(32), 32, 64, 64}), f, in.real("x", {in.scaled(8), 16, 32, 32}));
 }
 
-constexpr Shape long_vector{1 << 22};
+constexpr std::int64_t long_vector = 1 << 22;
 
 Workload clip_vector(const Inputs& in) {
   return forward_backward(
-      in.real("dy", long_vector), [](const Tensor& x) { return clip(x, -1, 1); }, in.real("x", long_vector));
+      in.real("dy", {in.scaled(long_vector)}), [](const Tensor& x) { return clip(x, -1, 1); }, in.real("x", {in.scaled(long_vector)}));
 }
 
 Workload softmax_rows(const Inputs& in) {
   return forward_backward(
-      in.real("dy", {4096, 1000}), [](const Tensor& x) { return softmax(x); }, in.real("x", {4096, 1000}));
+      in.real("dy", {in.scaled(4096), 1000}), [](const Tensor& x) { return softmax(x); }, in.real("x", {in.scaled(4096), 1000}));
 }
 
 Workload chain(const Inputs& in) {
   const auto f = fuse([](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); });
-  return forward_backward(in.real("dy", long_vector), f, in.real("x", long_vector),
-                          in.real("y", long_vector));
+  return forward_backward(in.real("dy", {in.scaled(long_vector)}), f, in.real("x", {in.scaled(long_vector)}),
+                          in.real("y", {in.scaled(long_vector)}));
 }
 
 }  // namespace

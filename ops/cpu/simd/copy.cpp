@@ -68,6 +68,18 @@ template <class T>
 void transpose_matrix(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t rows,
                       int64_t columns) {
   constexpr int64_t side = lanes<T>;
+  // A square costs the same however little of it is real, so a thin edge goes element by element.
+  constexpr int64_t thin = side / 4;
+  for (int64_t edge = columns % side; edge <= thin && edge > 0; --edge) {
+    --columns;
+#pragma GCC unroll 4
+    for (int64_t r = 0; r < rows; ++r) to[columns * to_stride + r] = from[r * from_stride + columns];
+  }
+  for (int64_t edge = rows % side; edge <= thin && edge > 0; --edge) {
+    --rows;
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < columns; ++c) to[c * to_stride + rows] = from[rows * from_stride + c];
+  }
   constexpr int64_t strip = 256;  // Of columns, so that the pages being written stay in the TLB.
   for (int64_t start = 0; start < columns; start += strip) {
     for (int64_t r = 0; r < rows; r += side) {
@@ -82,6 +94,19 @@ void transpose_matrix(const T* from, int64_t from_stride, T* to, int64_t to_stri
         }
       }
     }
+  }
+}
+
+template <class T>
+void copy_short_rows(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t rows, int64_t columns) {
+  for (int64_t r = 0; r < rows; ++r, from += from_stride, to += to_stride) {
+    if (columns < lanes<T>) {
+      store(to, load(from, columns), columns);
+      continue;
+    }
+    // The last register overlaps the one before.
+    for (int64_t c = 0; c + lanes<T> < columns; c += lanes<T>) store(to + c, load(from + c));
+    store(to + columns - lanes<T>, load(from + columns - lanes<T>));
   }
 }
 
@@ -118,7 +143,7 @@ void fence_stores() {
 template <class T>
 template <Isa>
 const CopyLoops<T>& CopyLoops<T>::get() {
-  static constexpr CopyLoops loops{transpose_matrix<T>, stream_bytes, fence_stores};
+  static constexpr CopyLoops loops{transpose_matrix<T>, copy_short_rows<T>, stream_bytes, fence_stores};
   return loops;
 }
 

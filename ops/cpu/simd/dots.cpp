@@ -1,7 +1,5 @@
 #include "dots.hpp"
 
-#include <utility>
-
 #include "vec.hpp"
 
 namespace reel::cpu_backend {
@@ -14,25 +12,15 @@ constexpr int tile_columns = 4;
 constexpr int tile_columns = 3;
 #endif
 
-/// The sums of neighbouring lanes: those of `a`, and then those of `b`.
-template <class T, int... Lane>
-[[gnu::always_inline]] inline Vec<T> add_pairs(Vec<T> a, Vec<T> b,
-                                               std::integer_sequence<int, Lane...> /*lanes*/) {
-  using Native [[gnu::vector_size(sizeof(Vec<T>))]] = T;
-  const auto x = __builtin_bit_cast(Native, a);
-  const auto y = __builtin_bit_cast(Native, b);
-  return __builtin_bit_cast(Vec<T>, __builtin_shufflevector(x, y, (2 * Lane)...) +
-                                        __builtin_shufflevector(x, y, (2 * Lane + 1)...));
-}
-
 /// Lane i is the sum of `registers[i]`. xsimd 8's `haddp` mixes up the order under AVX-512.
 template <class T, int Count = lanes<T>>
 [[gnu::always_inline]] inline Vec<T> sum_each(const Vec<T>* registers) {
   if constexpr (Count == 1) {
     return *registers;
   } else {
-    return add_pairs<T>(sum_each<T, Count / 2>(registers), sum_each<T, Count / 2>(registers + Count / 2),
-                        std::make_integer_sequence<int, lanes<T>>());
+    const Vec<T> a = sum_each<T, Count / 2>(registers);
+    const Vec<T> b = sum_each<T, Count / 2>(registers + Count / 2);
+    return shuffle<T>(a, b, [](int i) { return 2 * i; }) + shuffle<T>(a, b, [](int i) { return 2 * i + 1; });
   }
 }
 

@@ -82,7 +82,7 @@ void multiply_panel(const GemmBlock<T>& block, const T* b, int64_t column) {
            : block.rows <= 3 ? multiply_tile<T, 3, Registers, true>(block, b, 0, column)
                              : multiply_tile<T, 4, Registers, true>(block, b, 0, column);
   }
-  constexpr int height = Registers == panel_registers ? 6 : 8;
+  constexpr int height = Registers == panel_registers ? GemmLoops<T>::group : 8;
   int64_t row = 0;
   for (; block.rows - row > 4; row += height) multiply_tile<T, height, Registers>(block, b, row, column);
   if (block.rows - row > 2) {
@@ -101,11 +101,31 @@ void multiply_block(const GemmBlock<T>& block) {
   }
 }
 
+/// Rows that lie pages apart are beyond the processor's own prefetching.
+constexpr int64_t rows_ahead = 12;
+
 template <class T>
 void pack(const T* from, const int64_t* offsets, int64_t depth, int64_t columns, T* to, int64_t to_stride) {
   for (int64_t k = 0; k < depth; ++k, to += to_stride) {
     const T* row = from + offsets[k];
-    for (int64_t j = 0; j < columns; j += lanes<T>) store(to + j, load(row + j, columns - j));
+    const T* later = from + offsets[lesser(k + rows_ahead, depth - 1)];
+    for (int64_t j = 0; j < columns; j += lanes<T>) {
+      prefetch(later + j);
+      store(to + j, load(row + j, columns - j));
+    }
+  }
+}
+
+template <class T>
+void pack_in_groups(const T* from, const int64_t* offsets, int64_t depth, int64_t rows, T* to) {
+  constexpr int64_t group = GemmLoops<T>::group;
+  for (int64_t k = 0; k < depth; ++k, to += group) {
+    const T* line = from + offsets[k];
+    const T* later = from + offsets[lesser(k + rows_ahead, depth - 1)];
+    for (int64_t r = 0; r < rows; r += 64 / int64_t{sizeof(T)}) prefetch(later + r);
+    int64_t r = 0;
+    for (; r + group <= rows; r += group) __builtin_memcpy(to + r * depth, line + r, group * sizeof(T));
+    for (int64_t i = 0; r + i < rows; ++i) to[r * depth + i] = line[r + i];
   }
 }
 
@@ -120,7 +140,7 @@ const GemmLoops<T>& GemmLoops<T>::get() {
                                    256,
                                    block_bytes / int64_t{sizeof(T)},
                                    multiply_block<T>,
-                                   pack<T>};
+                                   pack<T>, pack_in_groups<T>};
   return loops;
 }
 

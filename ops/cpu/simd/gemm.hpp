@@ -33,6 +33,9 @@ struct GemmBlock {
 
 template <class T>
 struct GemmLoops {
+  /// The rows of a full tile.
+  static constexpr std::int64_t group = 6;
+
   /// The elements in a register, and the columns in a panel of B.
   std::int64_t lanes;
   std::int64_t panel;
@@ -46,6 +49,9 @@ struct GemmLoops {
   /// register.
   void (*pack_rows)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t columns,
                     T* to, std::int64_t to_stride);
+  /// `to[(r / group * depth + k) * group + r % group] = from[offsets[k] + r]`, for `r < rows`: the values of A that a
+  /// tile reads, in the order in which it reads them.
+  void (*pack_groups)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t rows, T* to);
 
   template <Isa>
   static const GemmLoops& get();

@@ -5,54 +5,60 @@
 namespace reel::cpu_backend {
 namespace {
 
-/// For registers and for single values.
 template <Fold F>
 constexpr auto combine = []<class V>(V a, V b) -> V {
   if constexpr (F == Fold::sum || F == Fold::product) {
     return F == Fold::sum ? a + b : a * b;
   } else {
-    const auto first =
-        (F == Fold::max ? a >= b : a <= b) || !(a == a);  // NOLINT(misc-redundant-expression): NaN
-    if constexpr (std::is_arithmetic_v<V>) {
-      return first ? a : b;
-    } else {
-      return xsimd::select(first, a, b);
-    }
+    return xsimd::select((F == Fold::max ? a >= b : a <= b) || !(a == a), a, b);  // NOLINT(misc-redundant-expression): NaN
   }
 };
 
 template <class T, Fold F>
-void fold_rows(const T* x, const int64_t* offsets, int64_t rows, int64_t length, T* out) {
+[[gnu::flatten]] void fold_rows(const T* x, const int64_t* offsets, int64_t rows, int64_t length, T* out) {
   // A few rows at a time: few enough streams for the prefetcher, and `out` stays in the first-level cache.
   constexpr int64_t group = 8;
   for (int64_t first = 0; first < rows; first += group) {
-    const int64_t end = lesser(rows, first + group);
+    const int64_t count = lesser(rows - first, group);
     for (int64_t i = 0; i < length; i += lanes<T>) {
-      Vec<T> total = load(x + offsets[first] + i, length - i);
-      for (int64_t r = first + 1; r < end; ++r)
-        total = combine<F>(total, load(x + offsets[r] + i, length - i));
+      const auto row = [&](int64_t r) { return load(x + offsets[first + r] + i, length - i); };
+      const auto four = [&](int64_t r) {
+        return combine<F>(combine<F>(row(r), row(r + 1)), combine<F>(row(r + 2), row(r + 3)));
+      };
+      const bool whole = count == group;
+      Vec<T> total = whole ? combine<F>(four(0), four(4)) : row(0);
+      for (int64_t r = 1; !whole && r < count; ++r) total = combine<F>(total, row(r));
       store(out + i, first == 0 ? total : combine<F>(load(out + i, length - i), total), length - i);
     }
   }
 }
 
 template <class T, Fold F>
-T fold_run(const T* x, int64_t length) {
+[[gnu::flatten]] T fold_run(const T* x, int64_t length) {
   constexpr int64_t width = lanes<T>;
-  int64_t i = 1;
-  T result = x[0];
-  if (length >= width) {
-    Vec<T> total = load(x);
-    for (i = width; i + 4 * width <= length; i += 4 * width) {
-      const Vec<T> low = combine<F>(load(x + i), load(x + i + width));
-      total =
-          combine<F>(total, combine<F>(low, combine<F>(load(x + i + 2 * width), load(x + i + 3 * width))));
-    }
-    for (; i + width <= length; i += width) total = combine<F>(total, load(x + i));
-    result = fold_lanes<T>(total, combine<F>);
+  const T filler = F == Fold::sum ? T{0} : F == Fold::product ? T{1} : x[0];
+  // The chain of results is what takes the time here, so the search for a NaN runs beside it.
+  constexpr bool extreme = F == Fold::max || F == Fold::min;
+  typename Vec<T>::batch_bool_type nan(false);
+  const auto read = [&](int64_t i, int64_t count) {
+    const Vec<T> value = keep_first<T>(load(x + i, count), count, filler);
+    if (extreme) nan = nan || !(value == value);  // NOLINT(misc-redundant-expression)
+    return value;
+  };
+  const auto join = [](Vec<T> a, Vec<T> b) {
+    return F == Fold::max ? xsimd::max(a, b) : F == Fold::min ? xsimd::min(a, b) : combine<F>(a, b);
+  };
+  Vec<T> total = read(0, length);
+  int64_t i = width;
+  for (; i + 4 * width <= length; i += 4 * width) {
+    const Vec<T> low = join(read(i, width), read(i + width, width));
+    total = join(total, join(low, join(read(i + 2 * width, width), read(i + 3 * width, width))));
   }
-  for (; i < length; ++i) result = combine<F>(result, x[i]);
-  return result;
+  for (; i < length; i += width) total = join(total, read(i, length - i));
+  if constexpr (extreme && std::is_floating_point_v<T>) {
+    if (xsimd::any(nan)) return static_cast<T>(__builtin_nanf(""));
+  }
+  return fold_lanes<T>(total, join);
 }
 
 template <class Body>

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include <xsimd/xsimd.hpp>
 
@@ -92,21 +93,35 @@ template <class T>
   return xsimd::select(load(numbers) < Vec<T>(static_cast<T>(count)), value, Vec<T>(filler));
 }
 
-/// Folds the lanes with `combine`, in a fixed tree.
-template <class T, class Combine>
+/// The compiler's own vector type, which it can shuffle in any way.
+template <class T>
+struct Native {
+  using Type [[gnu::vector_size(sizeof(Vec<T>))]] = T;
+};
+
+/// Lane i of the result is lane `pick(i)` of `a` and then `b`.
+template <class T, class Pick>
+[[gnu::always_inline]] inline Vec<T> shuffle(Vec<T> a, Vec<T> b, Pick /*pick*/) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) __attribute__((always_inline)) {
+    using Type = typename Native<T>::Type;
+    return __builtin_bit_cast(Vec<T>, __builtin_shufflevector(__builtin_bit_cast(Type, a), __builtin_bit_cast(Type, b),
+                                                              Pick()(Lane)...));
+  }(std::make_integer_sequence<int, lanes<T>>());
+}
+
+/// Folds the lanes with `combine`, which takes registers, in a fixed tree.
+template <class T, int Half = lanes<T> / 2, class Combine>
 [[gnu::always_inline]] inline T fold_lanes(Vec<T> value, const Combine& combine) {
-  T values[lanes<T>];
-  store(values, value);
-#pragma GCC unroll 4
-  for (int64_t half = lanes<T> / 2; half > 0; half /= 2) {
-    for (int64_t i = 0; i < half; ++i) values[i] = combine(values[i], values[i + half]);
+  if constexpr (Half == 0) {
+    return __builtin_bit_cast(typename Native<T>::Type, value)[0];
+  } else {
+    return fold_lanes<T, Half / 2>(combine(value, shuffle<T>(value, value, [](int i) { return i ^ Half; })), combine);
   }
-  return values[0];
 }
 
 template <class T>
 [[gnu::always_inline]] inline T sum_lanes(Vec<T> value) {
-  return fold_lanes<T>(value, [](T a, T b) { return a + b; });
+  return fold_lanes<T>(value, [](Vec<T> a, Vec<T> b) { return a + b; });
 }
 
 /// The sum of `term(i, count)` over the registers of `n` elements, where `count` of them are left. Short

@@ -1,0 +1,93 @@
+"""Runs PyTorch and Reel in turn on the same fresh inputs, and compares their answers and then their times."""
+
+import argparse
+import itertools
+import json
+import math
+import os
+import pathlib
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+
+HERE = pathlib.Path(__file__).parent
+# Stops glibc from handing big buffers back to the kernel, which would cost PyTorch a page fault for each page.
+PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
+SWEEP_TARGET = 0.8
+
+
+def sweep():
+    """Odd shapes, under the names that test/bench/shapes.cpp reads."""
+    forms = itertools.cycle(["0,0", "0,1", "1,0", "1,1", "0,1"])
+    for m, k, n in itertools.product([1, 17, 100, 333, 1000], [17, 333, 1000], [1, 17, 100, 1000]):
+        yield f"matmul:{m},{k},{n}:{next(forms)}"
+    images = itertools.cycle(["1,100", "8,17", "1,17", "4,33", "1,33"])
+    for inputs, outputs, size, stride in itertools.product([3, 24, 100], [3, 24, 100], [1, 3, 5], [1, 2]):
+        yield f"conv:{next(images)},{inputs},{outputs}:{size},{stride}"
+    kinds = itertools.cycle(["sum", "sum", "max"])
+    for shape in ["17,100", "333,1000", "100000,3", "3,100000", "1000,17"]:
+        yield from (f"{next(kinds)}:{shape}:{axes}" for axes in ["0", "1", "0,1"])
+        yield f"transpose:{shape}:1,0"
+    for shape in ["17,100,333", "333,100,3", "24,1000,17"]:
+        yield from (f"{next(kinds)}:{shape}:{axes}" for axes in ["0", "1", "2", "0,2"])
+        yield from (f"transpose:{shape}:{order}" for order in ["0,2,1", "1,0,2", "2,0,1", "2,1,0"])
+
+
+def rows(command, env=None):
+    output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return {row["name"]: row for row in map(json.loads, output.splitlines())}
+
+
+def agree(ours, theirs):
+    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=5e-3) for a, b in zip(ours, theirs))
+
+
+def one_round(args, names):
+    with tempfile.TemporaryDirectory() as inputs:
+        common = ["--seconds", args.seconds or ("0.02" if args.sweep else "0.5"), *names]
+        peer = [args.python, HERE / "peer_torch.py", "--device", args.peer_device, "--dump", inputs]
+        theirs = rows([*peer, "--seed", str(random.getrandbits(31)), *common], os.environ | PEER_ENV)
+        return rows([args.bench, "--device", args.device, "--inputs", inputs, *common]), theirs
+
+
+def main():
+    targets = json.loads((HERE / "targets.json").read_text())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--python", default=sys.executable, help="a Python that has torch and safetensors")
+    parser.add_argument("--bench", required=True, help="the reel-bench program")
+    parser.add_argument("--device", default="cpu", help="Reel's device")
+    parser.add_argument("--peer-device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", help="for each workload, side and round")
+    parser.add_argument("--sweep", action="store_true", help="odd shapes, in place of the 17 workloads")
+    parser.add_argument("names", nargs="*")
+    args = parser.parse_args()
+    names = args.names or list(sweep() if args.sweep else targets)
+    rounds = [one_round(args, names) for _ in range(args.rounds)]
+
+    print(f"{'workload':28}{'PyTorch ms':>12}{'Reel ms':>12}{'ratio':>8}{'target':>8}")
+    short, ratios = [], []
+    for name in names:
+        pairs = [(ours[name], theirs[name]) for ours, theirs in rounds]
+        ratio = statistics.median(b["ms"] / a["ms"] for a, b in pairs)
+        target = targets.get(name, SWEEP_TARGET)
+        wrong = [
+            f"WRONG {a['check']} for {b['check']}" for a, b in pairs if not agree(a["check"], b["check"])
+        ]
+        verdict = wrong[0] if wrong else "short" if ratio < target else ""
+        our_ms, their_ms = (statistics.median(pair[side]["ms"] for pair in pairs) for side in (0, 1))
+        print(f"{name:28}{their_ms:12.4f}{our_ms:12.4f}{ratio:8.2f}{target:8.2f}  {verdict}")
+        ratios.append(ratio)
+        if verdict:
+            short.append(f"{name} {'wrong' if wrong else format(ratio, '.2f')}")
+    mean = statistics.geometric_mean(ratios)
+    print(
+        f"geometric mean {mean:.2f} times PyTorch, least {min(ratios):.2f}; short: {', '.join(short) or 'none'}"
+    )
+    return 1 if short else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
