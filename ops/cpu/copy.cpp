@@ -42,8 +42,8 @@ void copy_run(const W* from, std::int64_t from_step, W* to, std::int64_t to_step
   }
 }
 
-/// The two innermost axes of `walk` are a transposition. It goes in blocks, whose lines stay in the cache until they
-/// are used up.
+/// The two innermost axes of `walk` are a transposition. It goes in blocks, whose lines stay in the cache
+/// until they are used up.
 template <class W>
 void transpose_words(CpuBackend& backend, const Walk<2>& walk, const W* source, W* target) {
   const std::int64_t height = std::min<std::int64_t>(walk.row().size, 128);
@@ -81,14 +81,17 @@ void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, vo
   if (row[0] == 1 && step[0] > 1 && step[1] == 1 && walk.count() > 0)
     return transpose_words(backend, walk, static_cast<const W*>(source), static_cast<W*>(target));
 
-  const bool short_rows = sizeof(W) == sizeof(float) && step[0] == 1 && step[1] == 1 && walk.inner().size <= 128;
+  const bool short_rows =
+      sizeof(W) == sizeof(float) && step[0] == 1 && step[1] == 1 && walk.inner().size <= 128;
   const auto copy_tile = [&](const Walk<2>::Tile& tile, W* to) {
     const W* from = static_cast<const W*>(source) + tile.offsets[0];
     if (short_rows) {
       return backend.loops<CopyLoops<float>>().copy_rows(reinterpret_cast<const float*>(from), row[0],
-                                                         reinterpret_cast<float*>(to), row[1], tile.rows, tile.length);
+                                                         reinterpret_cast<float*>(to), row[1], tile.rows,
+                                                         tile.length);
     }
-    for (std::int64_t r = 0; r < tile.rows; ++r) copy_run(from + r * row[0], step[0], to + r * row[1], step[1], tile.length);
+    for (std::int64_t r = 0; r < tile.rows; ++r)
+      copy_run(from + r * row[0], step[0], to + r * row[1], step[1], tile.length);
   };
   const bool dense_tiles = step[1] == 1 && (walk.rank() < 2 || row[1] == walk.inner().size);
   backend.threads().for_ranges(walk.count(), 1, [&](std::int64_t begin, std::int64_t end) {

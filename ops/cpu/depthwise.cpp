@@ -79,7 +79,8 @@ class Stretches {
   int64_t pixels() const { return ceil_div(batch_ * target_size_ / channels_, count()); }
   int64_t filter_size() const { return filter_size_; }
 
-  /// Calls `f(stretch, source, target)` for those from `begin` up to `end`, with the offsets of the source's image and of the first pixel in the target.
+  /// Calls `f(stretch, source, target)` for those from `begin` up to `end`, with the offsets of the source's
+  /// image and of the first pixel in the target.
   template <class F>
   void visit(int64_t begin, int64_t end, const F& f) const {
     for (int64_t i = begin; i < end;) {
@@ -89,7 +90,8 @@ class Stretches {
       Stretch stretch{spans_[0].data() + plane % along(0), spans_[1].data() + row % along(1),
                       spans_[2].data() + i % along(2), channels_};
       for (; i < std::min(end, (row + 1) * along(2)); ++i, ++stretch.width)
-        f(stretch, image * source_size_, image * target_size_ + stretch.depth->target + stretch.height->target + stretch.width->target);
+        f(stretch, image * source_size_,
+          image * target_size_ + stretch.depth->target + stretch.height->target + stretch.width->target);
     }
   }
 
@@ -129,7 +131,8 @@ void apply(const KernelCall& call, const Stretches& stretches, const Tensor& sou
         stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
           Outlet outlet(backend, target.size() * int64_t{sizeof(T)});
           stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
-            if (stretch.width->target_step != stretch.channels) return loop(stretch, from + in, weights, offsets, to + out);
+            if (stretch.width->target_step != stretch.channels)
+              return loop(stretch, from + in, weights, offsets, to + out);
             const int64_t length = stretch.width->pixels * stretch.channels;
             outlet.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
               loop(stretch, from + in, weights, offsets, pixels);

@@ -53,11 +53,13 @@ class Mapping {
   std::size_t arity() const { return static_cast<std::size_t>(call_.inputs.size()); }
 
   void run_flat(std::int64_t begin, std::int64_t end) const {
-    Outlet(call_).write(storage::address<T>(out_), begin, end, 1, [&](std::int64_t first, std::int64_t count, T* to) {
-    std::array<MapOperand<T>, max_arity> operands = whole_;
-    for (std::size_t k = 0; k < arity(); ++k) operands[k].data += first * operands[k].step;
-    loop_(operands.data(), to, 1, count);
-    });
+    Outlet(call_).write(storage::address<T>(out_), begin, end, 1,
+                        [&](std::int64_t first, std::int64_t count, T* to) {
+                          std::array<MapOperand<T>, max_arity> operands = whole_;
+                          for (std::size_t k = 0; k < arity(); ++k)
+                            operands[k].data += first * operands[k].step;
+                          loop_(operands.data(), to, 1, count);
+                        });
   }
 
   OperandWalk plan() const {

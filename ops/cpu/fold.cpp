@@ -93,28 +93,32 @@ class Folder {
     });
   }
 
-  /// `[count, rows, length]` along its rows, which are too short for the registers: a bundle of them is taken for
-  /// one row, and then the bundle is folded.
+  /// `[count, rows, length]` along its rows, which are too short for the registers: a bundle of them is taken
+  /// for one row, and then the bundle is folded.
   void fold_narrow(std::int64_t count, std::int64_t rows, std::int64_t length, const T* x, T* y) const {
     const std::int64_t pieces = ceil_div(rows, bundle * most_rows);
     in_steps(FoldPlan().keep(count).fold(pieces).keep(length), count * pieces * length, y, [&](T* out) {
-      backend_.threads().for_ranges(count * pieces, rows / pieces * length, [&](std::int64_t begin, std::int64_t end) {
-        // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
-        std::array<std::int64_t, most_rows> bundles;
-        std::array<std::int64_t, 2 * bundle> singles;
-        std::array<T, 2 * bundle * narrow> partial;
-        // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-        for (std::int64_t r = 0; r < std::min(most_rows, rows / bundle); ++r) bundles.data()[r] = r * bundle * length;
-        for (std::int64_t r = 0; r < 2 * bundle; ++r) singles.data()[r] = r * length;
-        for (std::int64_t i = begin; i < end; ++i) {
-          const std::int64_t first = i % pieces * rows / pieces;
-          const std::int64_t own = (i % pieces + 1) * rows / pieces - first;
-          const T* from = x + (i / pieces * rows + first) * length;
-          loops_.fold_rows(how_, from, bundles.data(), own / bundle, bundle * length, partial.data());
-          std::copy(from + (own - own % bundle) * length, from + own * length, partial.data() + bundle * length);
-          loops_.fold_rows(how_, partial.data(), singles.data(), bundle + own % bundle, length, out + i * length);
-        }
-      });
+      backend_.threads().for_ranges(
+          count * pieces, rows / pieces * length, [&](std::int64_t begin, std::int64_t end) {
+            // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+            std::array<std::int64_t, most_rows> bundles;
+            std::array<std::int64_t, 2 * bundle> singles;
+            std::array<T, 2 * bundle * narrow> partial;
+            // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+            for (std::int64_t r = 0; r < std::min(most_rows, rows / bundle); ++r)
+              bundles.data()[r] = r * bundle * length;
+            for (std::int64_t r = 0; r < 2 * bundle; ++r) singles.data()[r] = r * length;
+            for (std::int64_t i = begin; i < end; ++i) {
+              const std::int64_t first = i % pieces * rows / pieces;
+              const std::int64_t own = (i % pieces + 1) * rows / pieces - first;
+              const T* from = x + (i / pieces * rows + first) * length;
+              loops_.fold_rows(how_, from, bundles.data(), own / bundle, bundle * length, partial.data());
+              std::copy(from + (own - own % bundle) * length, from + own * length,
+                        partial.data() + bundle * length);
+              loops_.fold_rows(how_, partial.data(), singles.data(), bundle + own % bundle, length,
+                               out + i * length);
+            }
+          });
     });
   }
 

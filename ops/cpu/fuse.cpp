@@ -80,7 +80,8 @@ class Machine {
         steps_[i].loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
       }
       for (int i = 0; const int result : program_.results) {
-        if (outlet_.streams()) outlet_.copy(call_.output<T>(i++) + begin, values_[result].data, count * int64_t{sizeof(T)});
+        if (outlet_.streams())
+          outlet_.copy(call_.output<T>(i++) + begin, values_[result].data, count * int64_t{sizeof(T)});
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "copy.hpp"
 #include "packed_matrix.hpp"
 #include "simd/dots.hpp"
 #include "simd/gemm.hpp"
@@ -306,12 +307,35 @@ void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
   }
 }
 
+/// Whether A runs along its rows, and so many blocks of columns would each pack it that one copy costs less.
+template <class T>
+bool suits_copying_a(const CpuBackend& backend, const Product<T>& p) {
+  return p.batch.count() == 1 && p.rows.rank() == 1 && p.rows.inner().strides[0] == 1 &&
+         p.depth.rank() == 1 && p.depth.inner().strides[0] >= 256 &&
+         p.columns > 2 * backend.loops<GemmLoops<T>>().block_columns;
+}
+
+template <class T>
+void multiply_copy_of_a(CpuBackend& backend, Product<T> p) {
+  const auto rows = p.rows.inner();
+  const auto depth = p.depth.inner();
+  const int64_t pitch = round_up(depth.size, 16) + 16;  // No power of two, for the sake of the cache's sets.
+  const detail::Scratch<T> copy(backend.pool(), rows.size * pitch);
+  copy_elements(backend, Walk<2>().add(rows.size, {1, pitch}).add(depth.size, {depth.strides[0], 1}),
+                sizeof(T), p.a, copy.data());
+  p.a = copy.data();
+  p.rows = Walk<2, 7>().add(rows.size, {pitch, rows.strides[1]});
+  p.depth = Walk<2, 4>().add(depth.size, {1, depth.strides[1]});
+  Gemm<T>(backend, p).run();
+}
+
 }  // namespace
 
 template <class T>
 void multiply(CpuBackend& backend, const Product<T>& product) {
   if (product.batch.count() == 0 || product.rows.count() == 0 || product.columns == 0) return;
   if (suits_transposing(product)) return multiply_transposed(backend, product);
+  if (suits_copying_a(backend, product)) return multiply_copy_of_a(backend, product);
   Gemm<T>(backend, product).run();
 }
 

@@ -23,7 +23,8 @@ template <class T>
 class Channels {
  public:
   explicit Channels(const KernelCall& call)
-      : call_(call), backend_(CpuBackend::of(call)),
+      : call_(call),
+        backend_(CpuBackend::of(call)),
         loops_(backend_.loops<NormLoops<T>>()),
         count_(call.outputs[0].shape().back()),
         rows_(call.outputs[0].size() / count_) {}
@@ -63,9 +64,9 @@ class Channels {
               T* y) const {
     backend_.threads().for_ranges(rows_, count_, [&](int64_t begin, int64_t end) {
       Outlet(call_).write(y, begin, end, count_, [&](int64_t row, int64_t rows, T* to) {
-      const int64_t first = row * count_;
-      loops_.affine(x + first, mean, factor, offset, z != nullptr ? z + first : nullptr, z_factor,
-                    rows, count_, to);
+        const int64_t first = row * count_;
+        loops_.affine(x + first, mean, factor, offset, z != nullptr ? z + first : nullptr, z_factor, rows,
+                      count_, to);
       });
     });
   }

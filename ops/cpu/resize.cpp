@@ -37,8 +37,7 @@ void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call
             continue;
           }
           const std::byte* from = call.input<std::byte>(0) + source_row(row) * width.input * pixel;
-          for (int64_t x = 0; x < width.output; ++x)
-            outlet.copy(to + x * pixel, from + columns[x], pixel);
+          for (int64_t x = 0; x < width.output; ++x) outlet.copy(to + x * pixel, from + columns[x], pixel);
         }
       });
 }

@@ -25,7 +25,8 @@ void each_row(const KernelCall& call, const F& f) {
     backend.threads().for_ranges(x.size() / length, 2 * length + 32, [&](int64_t begin, int64_t end) {
       T* y = storage::address<T>(call.outputs[last]);
       Outlet(call, last).write(y, begin, end, length, [&](int64_t first, int64_t rows, T* to) {
-        for (int64_t r = 0; r < rows; ++r) f(backend.loops<SoftmaxLoops<T>>(), first + r, length, to + r * length);
+        for (int64_t r = 0; r < rows; ++r)
+          f(backend.loops<SoftmaxLoops<T>>(), first + r, length, to + r * length);
       });
     });
   });
@@ -39,8 +40,7 @@ void softmax(const kernels::Softmax& kernel, const KernelCall& call) {
 
 void softmax_grad(const kernels::SoftmaxGrad& kernel, const KernelCall& call) {
   each_row(call, [&]<class T>(const SoftmaxLoops<T>& loops, int64_t row, int64_t length, T* to) {
-    loops.backward(call.input<T>(0) + row * length, call.input<T>(1) + row * length, length, kernel.log,
-                   to);
+    loops.backward(call.input<T>(0) + row * length, call.input<T>(1) + row * length, length, kernel.log, to);
   });
 }
 

@@ -121,7 +121,8 @@ class Walk {
   }
 
  private:
-  static constexpr std::size_t capacity = static_cast<std::size_t>(Capacity) + 2;  // Two of size 1 come first.
+  static constexpr std::size_t capacity =
+      static_cast<std::size_t>(Capacity) + 2;  // Two of size 1 come first.
 
   std::array<Axis, capacity> axes_;
   std::size_t end_ = 2;

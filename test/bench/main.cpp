@@ -35,8 +35,8 @@ std::vector<double> check_values(const Workload& workload) {
 }
 
 Workload make_workload(const std::string& name, const std::string& folder, int scale) {
-  const Inputs inputs(folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")),
-                      scale);
+  const Inputs inputs(
+      folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")), scale);
   const std::vector<NamedWorkload> all = workloads();
   const auto found = std::ranges::find(all, name, &NamedWorkload::name);
   return found != all.end() ? found->make(inputs) : sized_workload(name, inputs);
@@ -71,8 +71,7 @@ void measure(const std::string& name, const Workload& workload, double seconds) 
   device.synchronize();
   const DeviceStats after = device.stats();
 
-  std::cout << R"({"name": ")" << name << R"(", "ms": )" << times[times.size() / 2]
-            << R"(, "check": [)";
+  std::cout << R"({"name": ")" << name << R"(", "ms": )" << times[times.size() / 2] << R"(, "check": [)";
   for (std::size_t i = 0; i < check.size(); ++i) {
     std::cout << (i > 0 ? ", " : "");
     std::isfinite(check[i]) ? std::cout << check[i] : std::cout << "NaN";
@@ -80,7 +79,8 @@ void measure(const std::string& name, const Workload& workload, double seconds) 
   std::cout << R"(], "dispatches": )" << after.dispatches - before.dispatches << R"(, "submits": )"
             << after.submits - before.submits << R"(, "waits": )" << waits << R"(, "allocations": )"
             << after.allocations - before.allocations << R"(, "fallbacks": )"
-            << after.fallbacks - before.fallbacks << R"(, "peak_bytes": )" << device.memory().peak_bytes << "}\n"
+            << after.fallbacks - before.fallbacks << R"(, "peak_bytes": )" << device.memory().peak_bytes
+            << "}\n"
             << std::flush;
 }
 

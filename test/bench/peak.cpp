@@ -1,5 +1,5 @@
-// Prints the speed of large matrix products as a share of what the processor's multipliers can do. The two are
-// measured in turn, since the clock and the neighbours of a machine change from second to second.
+// Prints the speed of large matrix products as a share of what the processor's multipliers can do. The two
+// are measured in turn, since the clock and the neighbours of a machine change from second to second.
 
 #include <algorithm>
 #include <chrono>
@@ -22,16 +22,17 @@ constexpr int turns = 4'000'000;
 volatile float opaque = 0.5F;
 
 // Each gives the floating-point operations that it did.
-#define DEFINE_SPIN(name, features, prefix, Register)                        \
-  [[gnu::target(features)]] double name() {                                  \
-    Register sums[chains];                                                   \
-    for (Register& sum : sums) sum = prefix##_set1_ps(opaque);               \
-    const Register factor = prefix##_set1_ps(opaque);                        \
-    for (int turn = 0; turn < turns; ++turn) {                               \
-      _Pragma("GCC unroll 12") for (Register& sum : sums) sum = prefix##_fmadd_ps(sum, factor, factor); \
-    }                                                                        \
-    for (const Register& sum : sums) [[maybe_unused]] const volatile float kept = sum[0]; \
-    return 2.0 * chains * turns * sizeof(Register) / sizeof(float);          \
+#define DEFINE_SPIN(name, features, prefix, Register)                                                    \
+  [[gnu::target(features)]] double name() {                                                              \
+    Register sums[chains];                                                                               \
+    for (Register & sum : sums) sum = prefix##_set1_ps(opaque);                                          \
+    const Register factor = prefix##_set1_ps(opaque);                                                    \
+    for (int turn = 0; turn < turns; ++turn) {                                                           \
+      _Pragma("GCC unroll 12") for (Register & sum : sums) sum = prefix##_fmadd_ps(sum, factor, factor); \
+    }                                                                                                    \
+    for (const Register& sum : sums) [[maybe_unused]]                                                    \
+      const volatile float kept = sum[0];                                                                \
+    return 2.0 * chains * turns * sizeof(Register) / sizeof(float);                                      \
   }
 DEFINE_SPIN(spin_avx2, "avx2,fma", _mm256, __m256)
 DEFINE_SPIN(spin_avx512, "avx512f", _mm512, __m512)
@@ -41,7 +42,8 @@ template <class F>
 double rate(const F& f) {
   const auto start = std::chrono::steady_clock::now();
   const double operations = f();
-  return operations / std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+  return operations /
+         std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
 double median(std::vector<double> values) {
@@ -50,7 +52,7 @@ double median(std::vector<double> values) {
 }
 
 void measure(const char* set, double (*spin)()) {
-  constexpr int n = 1536;
+  constexpr int n = 2048;
   const int threads = reel::detail::platform::usable_cores();
   const reel::Device device = reel::make_cpu_device({.threads = threads, .instruction_set = set});
   const reel::Tensor a = reel::random_normal({n, n}, 0, 1, {.device = device});
@@ -66,8 +68,8 @@ void measure(const char* set, double (*spin)()) {
         return threads * spin();
       }));
     }
-    std::printf("%-7s %c%c  %5.0f of %5.0f GFLOP/s  %3.0f%%\n", set, "NT"[form / 2], "NT"[form % 2], median(products),
-                median(peaks), 100 * median(products) / median(peaks));
+    std::printf("%-7s %c%c  %5.0f of %5.0f GFLOP/s  %3.0f%%\n", set, "NT"[form / 2], "NT"[form % 2],
+                median(products), median(peaks), 100 * median(products) / median(peaks));
   }
 }
 

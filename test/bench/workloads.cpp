@@ -47,8 +47,8 @@ Workload train_cnn(const Inputs& in) {
   nn::Sequential model(nn::Conv2d(1, 32, 3, same), nn::BatchNorm(32), nn::Relu(), nn::MaxPool2d(2),   //
                        nn::Conv2d(32, 64, 3, same), nn::BatchNorm(64), nn::Relu(), nn::MaxPool2d(2),  //
                        nn::Flatten(), nn::Linear(3136, 128), nn::Relu(), nn::Linear(128, 10));
-  return training(in, std::move(model), in.image("x", {in.scaled(64), 28, 28, 1}), in.labels("y", {in.scaled(64)}, 10),
-                  cross_entropy);
+  return training(in, std::move(model), in.image("x", {in.scaled(64), 28, 28, 1}),
+                  in.labels("y", {in.scaled(64)}, 10), cross_entropy);
 }
 
 Workload train_decoder(const Inputs& in) {
@@ -57,8 +57,8 @@ Workload train_decoder(const Inputs& in) {
                        upsample, nn::Conv2d(32, 16, 3, {.padding = 1}), nn::Relu(),  //
                        nn::Conv2d(16, 3, 3, {.padding = 1}),
                        [](Tensor x) { return clip(std::move(x), 0, 1); });
-  return training(in, std::move(model), in.image("x", {in.scaled(16), 16, 16, 64}), in.image("y", {in.scaled(16), 64, 64, 3}),
-                  squared_error);
+  return training(in, std::move(model), in.image("x", {in.scaled(16), 16, 16, 64}),
+                  in.image("y", {in.scaled(16), 64, 64, 3}), squared_error);
 }
 
 /// A transformer block of width 128, with four heads.
@@ -99,7 +99,8 @@ struct Gpt : nn::Module<Gpt> {
 };
 
 Workload train_gpt(const Inputs& in) {
-  return training(in, Gpt(), in.labels("x", {in.scaled(8), 128}, 256), in.labels("y", {in.scaled(1024)}, 256), cross_entropy);
+  return training(in, Gpt(), in.labels("x", {in.scaled(8), 128}, 256), in.labels("y", {in.scaled(1024)}, 256),
+                  cross_entropy);
 }
 
 struct SequenceClassifier : nn::Module<SequenceClassifier> {
@@ -115,12 +116,13 @@ struct SequenceClassifier : nn::Module<SequenceClassifier> {
 };
 
 Workload train_lstm(const Inputs& in) {
-  return training(in, SequenceClassifier(), in.real("x", {in.scaled(32), 64, 32}), in.labels("y", {in.scaled(32)}, 10),
-                  cross_entropy);
+  return training(in, SequenceClassifier(), in.real("x", {in.scaled(32), 64, 32}),
+                  in.labels("y", {in.scaled(32)}, 10), cross_entropy);
 }
 
 Workload tape_chain(const Inputs& in) {
-  const auto f = [a = in.real("a", {4}, 0.999, 0.0002), b = in.real("b", {4}), links = in.scaled(500)](Tensor x) {
+  const auto f = [a = in.real("a", {4}, 0.999, 0.0002), b = in.real("b", {4}),
+                  links = in.scaled(500)](Tensor x) {
     for (std::int64_t i = 0; i < links; ++i) x = x * a + b;
     return x;
   };
@@ -157,24 +159,28 @@ Workload batch_norm_step(const Inputs& in) {
 
 Workload resize_twofold(const Inputs& in) {
   const auto f = [](const Tensor& x) { return resize_nearest(x, {112, 112}); };
-  return forward_backward(in.image("dy", {in.scaled(8), 112, 112, 64}), f, in.image("x", {in.scaled(8), 56, 56, 64}));
+  return forward_backward(in.image("dy", {in.scaled(8), 112, 112, 64}), f,
+                          in.image("x", {in.scaled(8), 56, 56, 64}));
 }
 
 Workload tile_copies(const Inputs& in) {
   const auto f = [](const Tensor& x) { return tile(x, {4, 2, 2, 2}); };
-  return forward_backward(in.real("dy", {in.scaled(32), 32, 64, 64}), f, in.real("x", {in.scaled(8), 16, 32, 32}));
+  return forward_backward(in.real("dy", {in.scaled(32), 32, 64, 64}), f,
+                          in.real("x", {in.scaled(8), 16, 32, 32}));
 }
 
 constexpr std::int64_t long_vector = 1 << 22;
 
 Workload clip_vector(const Inputs& in) {
   return forward_backward(
-      in.real("dy", {in.scaled(long_vector)}), [](const Tensor& x) { return clip(x, -1, 1); }, in.real("x", {in.scaled(long_vector)}));
+      in.real("dy", {in.scaled(long_vector)}), [](const Tensor& x) { return clip(x, -1, 1); },
+      in.real("x", {in.scaled(long_vector)}));
 }
 
 Workload softmax_rows(const Inputs& in) {
   return forward_backward(
-      in.real("dy", {in.scaled(4096), 1000}), [](const Tensor& x) { return softmax(x); }, in.real("x", {in.scaled(4096), 1000}));
+      in.real("dy", {in.scaled(4096), 1000}), [](const Tensor& x) { return softmax(x); },
+      in.real("x", {in.scaled(4096), 1000}));
 }
 
 Workload chain(const Inputs& in) {

@@ -101,7 +101,8 @@ void check_blocking(Record& record) {
   check_sizes(record, {}, 3, 2100, 16, false, false);             // B in place, with the depth split.
   check_sizes(record, {}, 7, 9, 304, false, false);               // B in place, in two blocks of columns.
   check_sizes(record, {}, 40, 9, 16, false, false);               // B in place as one panel.
-  check_sizes(record, {}, 261, 21, 70, true, false);   // A packed; threads share the columns and the rows.
+  check_sizes(record, {}, 259, 3, 513, true, false);              // A copied whole.
+  check_sizes(record, {}, 261, 65, 70, true, false);   // A packed; threads share the columns and the rows.
   check_sizes(record, {}, 700, 30, 18, false, false);  // Threads share the rows.
   check_sizes(record, {}, 9, 300, 290, false, true);   // A block of B too large for one block of depth.
   for (const int64_t n : {1, 2, 3, 4}) {

@@ -98,7 +98,8 @@ void transpose_matrix(const T* from, int64_t from_stride, T* to, int64_t to_stri
 }
 
 template <class T>
-void copy_short_rows(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t rows, int64_t columns) {
+void copy_short_rows(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t rows,
+                     int64_t columns) {
   for (int64_t r = 0; r < rows; ++r, from += from_stride, to += to_stride) {
     if (columns < lanes<T>) {
       store(to, load(from, columns), columns);

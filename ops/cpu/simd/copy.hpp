@@ -12,7 +12,8 @@ struct CopyLoops {
   /// size.
   void (*transpose)(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride, std::int64_t rows,
                     std::int64_t columns);
-  /// `to[r * to_stride + c] = from[r * from_stride + c]`, likewise, for rows too short to be worth a `memcpy`.
+  /// `to[r * to_stride + c] = from[r * from_stride + c]`, likewise, for rows too short to be worth a
+  /// `memcpy`.
   void (*copy_rows)(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride, std::int64_t rows,
                     std::int64_t columns);
   /// `memcpy` of 64 bytes or more, with stores that pass the caches by where the processor has those. Other

@@ -30,7 +30,8 @@ struct Stretch {
   std::int64_t channels;
 };
 
-/// Loops across the channels of a convolution in which each channel keeps to itself. `target` is the stretch's first pixel.
+/// Loops across the channels of a convolution in which each channel keeps to itself. `target` is the
+/// stretch's first pixel.
 template <class T>
 struct DepthwiseLoops {
   /// `target = bias + the sum over the taps of source * filter`. `bias` may be null.

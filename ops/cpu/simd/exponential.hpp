@@ -1,7 +1,7 @@
 #pragma once
 
-// exp and tanh, which most activations are made of. For float32 these take half the instructions of xsimd's, in
-// shorter chains and without a branch, and are within 3 units in the last place.
+// exp and tanh, which most activations are made of. For float32 these take half the instructions of xsimd's,
+// in shorter chains and without a branch, and are within 3 units in the last place.
 
 #include "vec.hpp"
 
@@ -12,7 +12,8 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set
 struct Exponential {
   [[gnu::always_inline]] explicit Exponential(Vec<float> x) {
     using V = Vec<float>;
-    // Adding 1.5 * 2^23 rounds to the whole number n, and leaves the exponent of 2^(n - 1) in the lowest bits.
+    // Adding 1.5 * 2^23 rounds to the whole number n, and leaves the exponent of 2^(n - 1) in the lowest
+    // bits.
     const V magic(12582912.F + 126);
     const V shifted = xsimd::fma(x, V(1.44269504F), magic);
     const V n = shifted - magic;

@@ -140,7 +140,8 @@ const GemmLoops<T>& GemmLoops<T>::get() {
                                    256,
                                    block_bytes / int64_t{sizeof(T)},
                                    multiply_block<T>,
-                                   pack<T>, pack_in_groups<T>};
+                                   pack<T>,
+                                   pack_in_groups<T>};
   return loops;
 }
 

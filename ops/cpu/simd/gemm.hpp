@@ -49,9 +49,10 @@ struct GemmLoops {
   /// register.
   void (*pack_rows)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t columns,
                     T* to, std::int64_t to_stride);
-  /// `to[(r / group * depth + k) * group + r % group] = from[offsets[k] + r]`, for `r < rows`: the values of A that a
-  /// tile reads, in the order in which it reads them.
-  void (*pack_groups)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t rows, T* to);
+  /// `to[(r / group * depth + k) * group + r % group] = from[offsets[k] + r]`, for `r < rows`: the values of
+  /// A that a tile reads, in the order in which it reads them.
+  void (*pack_groups)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t rows,
+                      T* to);
 
   template <Isa>
   static const GemmLoops& get();

@@ -104,8 +104,8 @@ template <class T, class Pick>
 [[gnu::always_inline]] inline Vec<T> shuffle(Vec<T> a, Vec<T> b, Pick /*pick*/) {
   return [&]<int... Lane>(std::integer_sequence<int, Lane...>) __attribute__((always_inline)) {
     using Type = typename Native<T>::Type;
-    return __builtin_bit_cast(Vec<T>, __builtin_shufflevector(__builtin_bit_cast(Type, a), __builtin_bit_cast(Type, b),
-                                                              Pick()(Lane)...));
+    return __builtin_bit_cast(Vec<T>, __builtin_shufflevector(__builtin_bit_cast(Type, a),
+                                                              __builtin_bit_cast(Type, b), Pick()(Lane)...));
   }(std::make_integer_sequence<int, lanes<T>>());
 }
 
@@ -115,7 +115,8 @@ template <class T, int Half = lanes<T> / 2, class Combine>
   if constexpr (Half == 0) {
     return __builtin_bit_cast(typename Native<T>::Type, value)[0];
   } else {
-    return fold_lanes<T, Half / 2>(combine(value, shuffle<T>(value, value, [](int i) { return i ^ Half; })), combine);
+    return fold_lanes<T, Half / 2>(combine(value, shuffle<T>(value, value, [](int i) { return i ^ Half; })),
+                                   combine);
   }
 }
 
