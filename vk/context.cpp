@@ -120,7 +120,8 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   if (context.push_descriptors) extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
   if (context.float_controls) extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   constexpr const char* portability = "VK_KHR_portability_subset";  // It must be enabled wherever it exists.
-  if (contains(available, portability)) extensions.push_back(portability);
+  context.portability_subset = contains(available, portability);
+  if (context.portability_subset) extensions.push_back(portability);
   return extensions;
 }
 

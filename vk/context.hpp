@@ -69,6 +69,8 @@ struct Context {
   bool push_descriptors = false;
   /// Whether shaders can be told to keep NaNs, infinities and signed zeros.
   bool float_controls = false;
+  /// Whether the driver translates to another API, as MoltenVK does.
+  bool portability_subset = false;
 };
 
 }  // namespace reel::vk

@@ -1,6 +1,7 @@
 #include "instance.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -15,13 +16,14 @@ namespace {
 using detail::fail;
 
 #if defined(_WIN32)
-constexpr const char* system_loader = "vulkan-1.dll";
+constexpr std::array system_loaders{"vulkan-1.dll"};
 #elif defined(__APPLE__)
-constexpr const char* system_loader = "libvulkan.1.dylib";
+// macOS searches neither where the Vulkan SDK installs the loader nor where Homebrew does.
+constexpr std::array system_loaders{"libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib"};
 #elif defined(__ANDROID__)
-constexpr const char* system_loader = "libvulkan.so";
+constexpr std::array system_loaders{"libvulkan.so"};
 #else
-constexpr const char* system_loader = "libvulkan.so.1";
+constexpr std::array system_loaders{"libvulkan.so.1"};
 #endif
 
 constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
@@ -97,14 +99,13 @@ std::vector<VkQueueFamilyProperties> queue_families(const InstanceFunctions& api
 }
 
 PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
-  const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());
-  const auto look_up = reinterpret_cast<PFN_vkGetInstanceProcAddr>(library.symbol("vkGetInstanceProcAddr"));
-  if (look_up == nullptr) {
-    fail<DeviceError>("vulkan", "the Vulkan loader is missing (",
-                      library.error().empty() ? "no vkGetInstanceProcAddr" : library.error(),
-                      "); install it (libvulkan1) and a driver");
+  std::string error;
+  for (const char* system_loader : system_loaders) {
+    const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());
+    if (void* look_up = library.symbol("vkGetInstanceProcAddr")) return reinterpret_cast<PFN_vkGetInstanceProcAddr>(look_up);
+    if (error.empty()) error = library.error().empty() ? "no vkGetInstanceProcAddr" : library.error();
   }
-  return look_up;
+  fail<DeviceError>("vulkan", "the Vulkan loader is missing (", error, "); install it (libvulkan1) and a driver");
 }
 
 Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up) : owned_(false), handle_(handle) {

@@ -42,6 +42,7 @@ parts += static_library(
   'kernels/tile.cpp',
   'kernels/view.cpp',
   'launch.cpp',
+  'module.cpp',
   'pieces.cpp',
   'pipeline_cache.cpp',
   'pipelines.cpp',

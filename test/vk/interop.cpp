@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <future>
 #include <mutex>
@@ -14,6 +15,7 @@
 
 #include "../support/temporary_folder.hpp"
 #include "backend.hpp"
+#include "module.hpp"
 #include "pipeline_cache.hpp"
 #include "support.hpp"
 
@@ -306,6 +308,23 @@ TEST_CASE("A user's shader runs on any views, in pieces, with its own constants"
                 vulkan::run_shader({device.backend(), call.inputs, inputs}, code, launch));
   CHECK_REFUSED(InvalidArgument, "cpu is not a Vulkan device",
                 vulkan::run_shader({cpu().backend(), call.inputs, call.outputs}, code, launch));
+}
+
+TEST_CASE("A module's constants can be given as their defaults", "[vulkan][interop]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const std::array inputs{ones({2}, {.device = device}), ones({2}, {.device = device})};
+  const Tensor y = storage::allocate(device.backend(), {{2}});
+  const auto run_with = [&](const std::vector<std::uint32_t>& constants) {
+    const std::array factor{2.F};
+    vulkan::run_shader({device.backend(), Inputs(inputs), {&y, 1}}, vk::with_defaults(add_scaled, constants),
+                       {.groups = 1, .parameters = std::as_bytes(std::span(factor))});
+    return y.to_vector<float>()[1];
+  };
+  constexpr auto ten = std::bit_cast<std::uint32_t>(10.F);
+  CHECK(run_with({ten}) == 13);
+  CHECK(run_with({ten, 0, 0}) == 3);
+  CHECK(run_with({ten, 1, 1}) == -13);
 }
 
 TEST_CASE("A pipeline cache reaches only the driver that made it, and only whole", "[vulkan][interop]") {

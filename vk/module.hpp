@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "dispatch.hpp"
+
+// Reading and rewriting SPIR-V modules.
+namespace reel::vk {
+
+/// `shader` with the execution mode SignedZeroInfNanPreserve, without which a driver may compile as if there
+/// were no NaN or infinity. It is added at run time because a module that has it fails on devices that lack it.
+std::vector<std::uint32_t> with_special_values(Shader shader);
+
+/// `shader` with `constants[i]` as the default of its specialization constant i, which has 32 bits.
+std::vector<std::uint32_t> with_defaults(Shader shader, std::span<const std::uint32_t> constants);
+
+/// One more than the highest binding that `code` declares. Throws under the name `op` if it is not SPIR-V, or
+/// uses another descriptor set than 0.
+std::size_t declared_bindings(Shader code, std::string_view op);
+
+}  // namespace reel::vk
