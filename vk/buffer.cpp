@@ -1,31 +1,35 @@
 #include "buffer.hpp"
 
 #include <cstring>
-#include <optional>
 
 #include <reel/detail/message.hpp>
 
 namespace reel::vk {
-namespace {
 
-/// The first allowed type that has the `wanted` flags and a heap that is large enough. Drivers list the types
-/// with fewer flags, and the faster ones, first.
-std::optional<std::uint32_t> find_type(const VkPhysicalDeviceMemoryProperties& memory,
-                                       const VkMemoryRequirements& needs, VkMemoryPropertyFlags wanted) {
-  constexpr VkMemoryPropertyFlags ordinary =
-      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
-      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-  for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
-    const VkMemoryType& type = memory.memoryTypes[i];
-    if (((needs.memoryTypeBits >> i) & 1U) != 0 && (type.propertyFlags & wanted) == wanted &&
-        (type.propertyFlags & ~ordinary) == 0 && needs.size <= memory.memoryHeaps[type.heapIndex].size) {
-      return i;
+std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
+                                        const VkMemoryRequirements& needs, Placement placement, bool discrete) {
+  constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  constexpr VkMemoryPropertyFlags visible = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+  constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  constexpr VkMemoryPropertyFlags ordinary = local | visible | cached | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  // An integrated GPU may call only a small share of the memory its own, though it reaches all of it.
+  const VkMemoryPropertyFlags required = placement != Placement::device ? visible : discrete ? local : 0;
+  const VkMemoryPropertyFlags preferred = placement == Placement::host ? cached : local;
+
+  std::vector<std::uint32_t> types;
+  for (const bool preferring : {true, false}) {
+    // Drivers list the types with fewer flags, and the faster ones, first.
+    for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+      const auto [flags, heap] = memory.memoryTypes[i];
+      if (((needs.memoryTypeBits >> i) & 1U) != 0 && (flags & required) == required && (flags & ~ordinary) == 0 &&
+          ((flags & preferred) != 0) == preferring && needs.size <= memory.memoryHeaps[heap].size) {
+        types.push_back(i);
+        break;
+      }
     }
   }
-  return std::nullopt;
+  return types;
 }
-
-}  // namespace
 
 Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
     : context_(context), bytes_(bytes) {
@@ -50,20 +54,14 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   VkMemoryRequirements needs{};
   api.vkGetBufferMemoryRequirements(device, buffer_.get(), &needs);
 
-  const VkMemoryPropertyFlags required = placement == Placement::device ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-                                                                        : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
-  const VkMemoryPropertyFlags preferred =
-      placement == Placement::host ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   auto allocation = make<VkMemoryAllocateInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO);
   allocation.allocationSize = needs.size;
   VkDeviceMemory memory = VK_NULL_HANDLE;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  for (const VkMemoryPropertyFlags wanted : {required | preferred, required}) {
-    const std::optional<std::uint32_t> type = find_type(context.memory, needs, wanted);
-    if (!type) continue;
-    allocation.memoryTypeIndex = *type;
+  for (const std::uint32_t type : memory_types(context.memory, needs, placement, context.adapter.info.is_discrete)) {
+    allocation.memoryTypeIndex = type;
     result = api.vkAllocateMemory(device, &allocation, nullptr, &memory);
-    if (result == VK_SUCCESS || wanted == required) break;
+    if (result == VK_SUCCESS) break;
   }
   check(result, "vkAllocateMemory");
   memory_ = {device, memory, api.vkFreeMemory};

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "context.hpp"
 
@@ -20,6 +21,10 @@ enum class Placement : std::uint8_t {
   host,            ///< Mapped, and cached by the host if possible, since it reads from it.
   host_to_device,  ///< Mapped, and on the device if possible, since shaders read from it.
 };
+
+/// The memory types to try for a buffer, the best first.
+std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
+                                        const VkMemoryRequirements& needs, Placement placement, bool discrete);
 
 /// A VkBuffer over the whole of a VkDeviceMemory of its own.
 class Buffer {
