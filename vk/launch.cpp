@@ -157,6 +157,14 @@ void Launch::run_groups(std::int64_t groups, std::int64_t count, std::int64_t gr
   dispatch_.words[count_word] = narrow(count);
   dispatch_.groups = narrow(groups);
   dispatch_.group_cost = group_cost;
+  // Outputs that are absent name one that is there. A placeholder would be a hazard between all that share it.
+  auto& bindings = dispatch_.bindings;
+  const auto is_output = [](const Binding& binding) { return binding.written && binding.allocation != nullptr; };
+  if (const auto output = std::ranges::find_if(bindings, is_output); output != bindings.end()) {
+    for (Binding& binding : bindings) {
+      if (binding.written && binding.allocation == nullptr) binding = *output;
+    }
+  }
   vulkan(backend_).stream().dispatch(dispatch_);
 }
 
@@ -179,8 +187,6 @@ void Launch::fold(Fold fold) {
   if (fold.rows == 0) return;
   fold.length = narrow(fold.length);
   const std::size_t own_words = dispatch_.word_count;
-  // The last pass leaves no partial results. Naming an output in their place adds no hazard.
-  const Binding no_partials = *std::ranges::find_if(dispatch_.bindings, &Binding::written);
   const Shader& shader = *dispatch_.variant.shader;
   const Traits& traits = vulkan(backend_).traits();
   for (Tensor earlier;;) {
@@ -190,7 +196,7 @@ void Launch::fold(Fold fold) {
     Tensor later;
     if (shares.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);
     dispatch_.bindings[earlier_binding] = window(earlier, false);
-    dispatch_.bindings[later_binding] = later.defined() ? window(later, true) : no_partials;
+    dispatch_.bindings[later_binding] = window(later, true);
     dispatch_.variant.constants[merging_constant] = earlier.defined() ? 1 : 0;
     dispatch_.variant.constants[cooperative_constant] = shares.team > 1 ? 1 : 0;
     dispatch_.word_count = own_words;

@@ -61,7 +61,7 @@ class Launch {
     (bind(next_binding_++, tensors, false), ...);
     return *this;
   }
-  /// For `OUTPUT` and `RAW_OUTPUT`.
+  /// For `OUTPUT`. The shader must not write one that is undefined or empty.
   template <std::same_as<Tensor>... T>
   Launch& outputs(const T&... tensors) {
     (bind(next_binding_++, tensors, true), ...);

@@ -104,7 +104,9 @@ Stream::Room Stream::make_room(const Load& load) {
 }
 
 void Stream::order(std::span<const Access> command) {
-  if (hazards_.add(command)) batches_[current_].barrier();
+  if (!hazards_.add(command)) return;
+  batches_[current_].barrier();
+  ++barriers_;
 }
 
 void Stream::submit(const Semaphore& wait, const Semaphore& signal) {
@@ -303,6 +305,11 @@ void Stream::retire(std::list<Retired> objects) noexcept {
 DeviceStats Stream::stats() const {
   const std::scoped_lock lock(mutex_);
   return stats_;
+}
+
+std::int64_t Stream::barriers() const {
+  const std::scoped_lock lock(mutex_);
+  return barriers_;
 }
 
 }  // namespace reel::vk

@@ -61,6 +61,8 @@ class Stream {
 
   /// Dispatches, submits and waits.
   DeviceStats stats() const;
+  /// How many barriers hazards have called for.
+  std::int64_t barriers() const;
 
  private:
   /// The most submissions in flight.
@@ -113,6 +115,7 @@ class Stream {
   bool unreported_ = false;
   std::string lost_;
   DeviceStats stats_;
+  std::int64_t barriers_ = 0;
 };
 
 }  // namespace reel::vk

@@ -62,7 +62,7 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
     Launch launch(op, result, spirv::attention);
     launch
         .inputs(in.own, in.other, in.own_second, in.other_second, in.mixed, in.statistics, in.deltas, result)
-        .outputs(result, statistics.defined() ? statistics : result)
+        .outputs(result, statistics)
         .parameters(own_count, other_count, begin, end, depth, second_depth, result.shape(-1), kernel.scale,
                     kernel.causal, Divisor{ceil_div(own_count, tile)}, Divisor{slices});
     for (const Tensor* x : matrices) launch.parameters(stride(x, heads.size()), stride(x, heads.size() + 1));

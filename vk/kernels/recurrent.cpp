@@ -3,6 +3,7 @@
 #include <reel/kernels/recurrent.hpp>
 
 #include <cstdint>
+#include <utility>
 
 #include <reel/kernels/matmul.hpp>
 
@@ -25,6 +26,11 @@ Tensor dense_input(const KernelCall& call, int i) {
   return call.inputs.has(i) ? storage::dense(call.inputs[i]) : Tensor();
 }
 
+/// Where a step leaves its carry: never on the one that it reads, which its shader may take to be constant.
+Tensor next_carry(std::string_view op, const Tensor& output, bool last) {
+  return last ? output : scratch(op, output, {output.shape()});
+}
+
 void recurrence(const Recurrence& kernel, const KernelCall& call) {
   const Tensor x = dense_input(call, 0);
   Tensor h = call.inputs[3];
@@ -33,13 +39,14 @@ void recurrence(const Recurrence& kernel, const KernelCall& call) {
     const std::int64_t t = kernel.position(turn, x.shape(0));
     const Tensor w = run(kernels::MatMul{false, true}, h, call.inputs[1], call.inputs[2]);
     h = step_of(call.outputs[0], t);
+    Tensor next = next_carry(Recurrence::name, call.outputs[2], turn + 1 == x.shape(0));
     Launch(Recurrence::name, h, spirv::recurrent)
         .inputs(step_of(x, t), w, carry)
-        .outputs(h, call.outputs[2], kernel.saves ? step_of(call.outputs[3], t) : h)
+        .outputs(h, next, kernel.saves ? step_of(call.outputs[3], t) : Tensor())
         .parameters(Divisor{h.shape(1)}, kernel.saves)
         .constants(kernel.cell == Recurrence::Cell::lstm)
         .run(h.size(), 8 * Launch::element_cost);
-    carry = call.outputs[2];
+    carry = std::move(next);
   }
   call.backend.copy(h, call.outputs[1]);
 }
@@ -53,13 +60,14 @@ void recurrence_grad(const kernels::RecurrenceGrad& kernel, const KernelCall& ca
   Tensor dcarry = dense_input(call, 8);
   for (std::int64_t turn = gates.shape(0); turn-- > 0;) {
     const std::int64_t t = kernel.forward.position(turn, gates.shape(0));
+    Tensor next = next_carry(kernels::RecurrenceGrad::name, call.outputs[2], turn == 0);
     Launch(kernels::RecurrenceGrad::name, gates, spirv::recurrent_grad)
         .inputs(step_of(saved, t), step_of(dy, t), dh, dcarry)
-        .outputs(step_of(gates, t), call.outputs[2])
+        .outputs(step_of(gates, t), next)
         .parameters(Divisor{weights.shape(1)})
         .constants(kernel.forward.cell == Recurrence::Cell::lstm)
         .run(call.outputs[2].size(), 8 * Launch::element_cost);
-    dcarry = call.outputs[2];
+    dcarry = std::move(next);
     dh = run(kernels::MatMul{}, step_of(gates, t, weights.shape(0)), weights);
   }
   call.backend.copy(dh, call.outputs[1]);
