@@ -7,7 +7,8 @@
 namespace reel::vk {
 
 std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
-                                        const VkMemoryRequirements& needs, Placement placement, bool discrete) {
+                                        const VkMemoryRequirements& needs, Placement placement,
+                                        bool discrete) {
   constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   constexpr VkMemoryPropertyFlags visible = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
   constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
@@ -21,8 +22,9 @@ std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& 
     // Drivers list the types with fewer flags, and the faster ones, first.
     for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
       const auto [flags, heap] = memory.memoryTypes[i];
-      if (((needs.memoryTypeBits >> i) & 1U) != 0 && (flags & required) == required && (flags & ~ordinary) == 0 &&
-          ((flags & preferred) != 0) == preferring && needs.size <= memory.memoryHeaps[heap].size) {
+      if (((needs.memoryTypeBits >> i) & 1U) != 0 && (flags & required) == required &&
+          (flags & ~ordinary) == 0 && ((flags & preferred) != 0) == preferring &&
+          needs.size <= memory.memoryHeaps[heap].size) {
         types.push_back(i);
         break;
       }
@@ -58,7 +60,8 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   allocation.allocationSize = needs.size;
   VkDeviceMemory memory = VK_NULL_HANDLE;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  for (const std::uint32_t type : memory_types(context.memory, needs, placement, context.adapter.info.is_discrete)) {
+  for (const std::uint32_t type :
+       memory_types(context.memory, needs, placement, context.adapter.info.is_discrete)) {
     allocation.memoryTypeIndex = type;
     result = api.vkAllocateMemory(device, &allocation, nullptr, &memory);
     if (result == VK_SUCCESS) break;

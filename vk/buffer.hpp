@@ -24,7 +24,8 @@ enum class Placement : std::uint8_t {
 
 /// The memory types to try for a buffer, the best first.
 std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
-                                        const VkMemoryRequirements& needs, Placement placement, bool discrete);
+                                        const VkMemoryRequirements& needs, Placement placement,
+                                        bool discrete);
 
 /// A VkBuffer over the whole of a VkDeviceMemory of its own.
 class Buffer {

@@ -19,7 +19,8 @@ using detail::fail;
 constexpr std::array system_loaders{"vulkan-1.dll"};
 #elif defined(__APPLE__)
 // macOS searches neither where the Vulkan SDK installs the loader nor where Homebrew does.
-constexpr std::array system_loaders{"libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib"};
+constexpr std::array system_loaders{"libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib",
+                                    "/opt/homebrew/lib/libvulkan.1.dylib"};
 #elif defined(__ANDROID__)
 constexpr std::array system_loaders{"libvulkan.so"};
 #else
@@ -102,10 +103,12 @@ PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
   std::string error;
   for (const char* system_loader : system_loaders) {
     const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());
-    if (void* look_up = library.symbol("vkGetInstanceProcAddr")) return reinterpret_cast<PFN_vkGetInstanceProcAddr>(look_up);
+    if (void* look_up = library.symbol("vkGetInstanceProcAddr"))
+      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(look_up);
     if (error.empty()) error = library.error().empty() ? "no vkGetInstanceProcAddr" : library.error();
   }
-  fail<DeviceError>("vulkan", "the Vulkan loader is missing (", error, "); install it (libvulkan1) and a driver");
+  fail<DeviceError>("vulkan", "the Vulkan loader is missing (", error,
+                    "); install it (libvulkan1) and a driver");
 }
 
 Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up) : owned_(false), handle_(handle) {

@@ -157,9 +157,12 @@ void Launch::run_groups(std::int64_t groups, std::int64_t count, std::int64_t gr
   dispatch_.words[count_word] = narrow(count);
   dispatch_.groups = narrow(groups);
   dispatch_.group_cost = group_cost;
-  // Outputs that are absent name one that is there. A placeholder would be a hazard between all that share it.
+  // Outputs that are absent name one that is there. A placeholder would be a hazard between all that share
+  // it.
   auto& bindings = dispatch_.bindings;
-  const auto is_output = [](const Binding& binding) { return binding.written && binding.allocation != nullptr; };
+  const auto is_output = [](const Binding& binding) {
+    return binding.written && binding.allocation != nullptr;
+  };
   if (const auto output = std::ranges::find_if(bindings, is_output); output != bindings.end()) {
     for (Binding& binding : bindings) {
       if (binding.written && binding.allocation == nullptr) binding = *output;

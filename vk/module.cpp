@@ -53,9 +53,11 @@ std::vector<std::uint32_t> with_defaults(Shader shader, std::span<const std::uin
 
   std::vector code(shader.begin(), shader.end());
   std::map<std::uint32_t, std::uint32_t> values;  // By result id. Decorations come before all constants.
-  for (std::span rest = std::span(code).subspan(header_words); !rest.empty(); rest = rest.subspan(rest[0] >> 16U)) {
+  for (std::span rest = std::span(code).subspan(header_words); !rest.empty();
+       rest = rest.subspan(rest[0] >> 16U)) {
     const std::uint32_t opcode = rest[0] & 0xffffU;
-    if (opcode == op_decorate && rest[2] == spec_id && rest[3] < constants.size()) values[rest[1]] = constants[rest[3]];
+    if (opcode == op_decorate && rest[2] == spec_id && rest[3] < constants.size())
+      values[rest[1]] = constants[rest[3]];
     if (opcode < op_spec_constant_true || opcode > op_spec_constant || !values.contains(rest[2])) continue;
     if (const std::uint32_t value = values[rest[2]]; opcode == op_spec_constant) {
       rest[3] = value;

@@ -12,7 +12,8 @@
 namespace reel::vk {
 
 /// `shader` with the execution mode SignedZeroInfNanPreserve, without which a driver may compile as if there
-/// were no NaN or infinity. It is added at run time because a module that has it fails on devices that lack it.
+/// were no NaN or infinity. It is added at run time because a module that has it fails on devices that lack
+/// it.
 std::vector<std::uint32_t> with_special_values(Shader shader);
 
 /// `shader` with `constants[i]` as the default of its specialization constant i, which has 32 bits.

@@ -18,8 +18,11 @@ void split(Inputs tensors, const std::function<void(Inputs)>& f) {
   for (const int which : {0, 1}) {
     std::vector<Tensor> halves;
     halves.reserve(static_cast<std::size_t>(tensors.size()));
-    for (int i = 0; i < tensors.size(); ++i)
-      halves.push_back(half(tensors[i], static_cast<int>(outermost - shape.end()), which));
+    for (int i = 0; i < tensors.size(); ++i) {
+      Tensor& piece = halves.emplace_back(half(tensors[i], static_cast<int>(outermost - shape.end()), which));
+      // Each row of a transposed tensor spans all of it, so halving would end in a dispatch for each.
+      if (fits(halves[0]) && !fits(piece)) piece = storage::dense(piece);
+    }
     split(Inputs(halves), f);
   }
 }

@@ -17,7 +17,7 @@ Tensor half(const Tensor& tensor, int axis, int which);
 int widest_axis(const Tensor& tensor);
 
 /// Calls `f` with matching pieces of `tensors`, which broadcast to the first, such that each piece can be
-/// bound. Pieces of dense tensors of the first one's shape are dense.
+/// bound. Pieces of dense tensors of the first one's shape are dense; those of other tensors may be copies.
 void in_pieces(Tensors tensors, const std::function<void(Inputs)>& f);
 
 }  // namespace reel::vk

@@ -86,8 +86,8 @@ Owned<VkPipeline> Pipelines::compile(const Variant& variant, VkPipelineCreateFla
   const DeviceFunctions& api = context_.api;
   const Shader shader = *variant.shader;
   std::vector<std::uint32_t> code = built_in && context_.float_controls
-                                              ? with_special_values(shader)
-                                              : std::vector(shader.begin(), shader.end());
+                                        ? with_special_values(shader)
+                                        : std::vector(shader.begin(), shader.end());
   // Older versions of MoltenVK silently keep the default of any constant that sizes an array.
   if (built_in && context_.portability_subset) code = with_defaults(code, variant.constants);
   auto module_info = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);

@@ -1,6 +1,7 @@
 // Memory, the stream and failures, with limits low enough to reach every path.
 
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <future>
 #include <optional>
@@ -10,6 +11,7 @@
 #include <reel/device_clock.hpp>
 #include <reel/profiler.hpp>
 
+#include "backend.hpp"
 #include "hazards.hpp"
 #include "support.hpp"
 
@@ -67,6 +69,47 @@ TEST_CASE("Only a write that overlaps another access needs a barrier", "[vulkan]
   CHECK(add(0, false));         // After a write.
   CHECK_FALSE(add(64, true));
   CHECK(add(72, true));
+}
+
+TEST_CASE("The steps of separate variables need no barrier between them", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = make_vulkan_device();
+  const DeviceScope scope(device);
+  std::vector<Variable> variables;
+  variables.reserve(8);
+  for (int i = 0; i < 8; ++i) variables.emplace_back(ones({2000}));
+  const std::vector gradients(variables.size(), ones({2000}));
+  nn::Adam adam(variables);
+  adam.apply(gradients);
+  const vk::Stream& stream = vk::VulkanBackend::of(device.backend(), "test").stream();
+  const std::int64_t before = stream.barriers();
+  adam.apply(gradients);
+  CHECK(stream.barriers() == before + 1);
+}
+
+TEST_CASE("Memory types suit discrete and integrated GPUs", "[vulkan]") {
+  constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  constexpr VkMemoryPropertyFlags mapped =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  const VkPhysicalDeviceMemoryProperties memory{
+      5,
+      {{local | VK_MEMORY_PROPERTY_PROTECTED_BIT, 0},
+       {local, 0},
+       {mapped, 1},
+       {local | mapped, 0},
+       {mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 1}},
+      2,
+      {{256 * mebibyte, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {4096 * mebibyte, 0}}};
+  using Types = std::vector<std::uint32_t>;
+  const VkMemoryRequirements small{mebibyte, 256, ~0U};
+  const VkMemoryRequirements large{1024 * mebibyte, 256, ~0U};
+  CHECK(memory_types(memory, small, vk::Placement::device, true) == Types{1});
+  CHECK(memory_types(memory, large, vk::Placement::device, true).empty());
+  CHECK(memory_types(memory, small, vk::Placement::device, false) == Types{1, 2});
+  CHECK(memory_types(memory, large, vk::Placement::device, false) == Types{2});
+  CHECK(memory_types(memory, small, vk::Placement::host, true) == Types{4, 2});
+  CHECK(memory_types(memory, small, vk::Placement::host_to_device, true) == Types{3, 2});
+  CHECK(memory_types(memory, {mebibyte, 256, 0b1000}, vk::Placement::host, true) == Types{3});
 }
 
 TEST_CASE("Transfers wrap round a small staging ring that is not coherent", "[vulkan]") {
@@ -145,6 +188,45 @@ TEST_CASE("Tensors beyond the limit on a binding are split or refused", "[vulkan
   CHECK_FINE(check([](Operands t) { return matmul(t[0], t[2], {.bias = t[3]}); }));
   CHECK_FINE(check([](Operands t) { return matmul(t[0], t[0], {.transpose_a = true}); }));
   CHECK_REFUSED(DeviceError, "maxStorageBufferRange", softmax(inputs[0].to(device)));
+}
+
+TEST_CASE("A large transposed tensor is not split into single rows", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = tuned({.max_binding_bytes = 4096});
+  CHECK_FINE(
+      against_cpu(device, {noise({7, 500})}, [](Operands t) { return contiguous(transpose(t[0])); }, exact));
+  CHECK_FINE(against_cpu(device, {noise({7, 500})}, [](Operands t) { return transpose(t[0]) + 1; }, exact));
+  CHECK(device.stats().dispatches < 100);
+}
+
+TEST_CASE("Every reduction and optimizer takes tensors beyond the limit on a binding", "[vulkan]") {
+  if (!have_driver()) return;
+  const Device device = tuned({.max_binding_bytes = 4096});
+  const Tensor x = noise({3, 1100});
+  // Ties everywhere, and NaNs in neither half of a row, in the second, or in both.
+  const Tensor ties = whole_noise({3, 1100}, 0, 400, 1);
+  const Tensor columns = cumsum(ones({1100}));
+  const Tensor gaps = where((columns > tensor({{2000.F}, {900.F}, {300.F}})) & (ties < 9), std::nanf(""), x);
+  for (const int axis : {0, 1}) {
+    INFO("axis " << axis);
+    for (const auto index : {argmax, argmin}) {
+      for (const Tensor& input : {x, ties, gaps})
+        CHECK_FINE(against_cpu(device, {input}, [&](Operands t) { return index(t[0], axis, {}); }, exact));
+    }
+    for (const auto reduce : {sum, prod, min, logsumexp})
+      CHECK_FINE(against_cpu(device, {1 + x / 100}, [&](Operands t) { return reduce(t[0], axis, {}); }));
+    CHECK_FINE(
+        against_cpu(device, {x}, [&](Operands t) { return any(t[0] > 3, axis) ^ all(t[0] > -2, axis); }));
+    CHECK_FINE(against_cpu(device, {x}, [&](Operands t) { return norm(t[0], axis) + variance(t[0], axis); }));
+  }
+  CHECK_FINE(
+      against_cpu(device, {noise({3})}, [](Operands t) { return argmax(broadcast_to(t[0], {1100, 3}), 1); }));
+  CHECK_FINE(against_cpu(device, {x, noise({3, 1100}, 2)}, [](Operands t) {
+    const std::vector weights{Variable(t[0])};
+    nn::Sgd(weights, {.learning_rate = 0.1}, {.clip_norm = 30}).apply(std::span(t).last(1));
+    nn::Adam(weights, {.learning_rate = 0.1, .amsgrad = true}).apply(std::span(t).last(1));
+    return weights[0].value();
+  }));
 }
 
 TEST_CASE("Memory is reused, merged, counted and given back", "[vulkan]") {

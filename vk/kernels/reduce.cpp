@@ -1,7 +1,9 @@
 #include <cstdlib>
+#include <type_traits>
 #include <utility>
 
 #include <reel/kernels/reduce.hpp>
+#include <reel/ops/elementwise.hpp>
 
 #include "kernels.hpp"
 
@@ -50,21 +52,45 @@ void reduce(std::string_view op, Reduction reduction, const Tensor& x, const Red
   reduce(op, reduction, both, axes, y, divisor);
 }
 
+/// The call's output, with size 1 along `axes`.
+Tensor kept_output(const KernelCall& call, const ReducedAxes& axes) {
+  const Shape shape = axes.kept(call.inputs[0].shape());
+  return storage::view(call.outputs[0], {shape, dense_strides(shape), call.outputs[0].layout().offset});
+}
+
 template <class K, Reduction reduction>
 void reduce_kernel(const K& kernel, const KernelCall& call) {
-  const Shape shape = kernel.axes.kept(call.inputs[0].shape());
-  const Tensor y =
-      storage::view(call.outputs[0], {shape, dense_strides(shape), call.outputs[0].layout().offset});
   double divisor = 1;
   if constexpr (reduction == Reduction::sum) divisor = kernel.divisor;
-  reduce(K::name, reduction, call.inputs[0], kernel.axes, y, divisor);
+  reduce(K::name, reduction, call.inputs[0], kernel.axes, kept_output(call, kernel.axes), divisor);
+}
+
+/// Halves the widest axis of what is too large to bind. `y` has the rank of x.
+template <class K, bool least>
+void reduce_index_halves(const Tensor& x, int axis, const Tensor& y) {
+  Backend& backend = storage::backend(y);
+  const int cut = widest_axis(fits(x) ? y : x);
+  const auto index = [&](int which) { return run(K{axis, true}, half(x, cut, which)); };
+  if (x.rank() + cut != axis) {
+    for (const int which : {0, 1}) backend.copy(index(which), half(y, cut, which));
+    return;
+  }
+  const std::conditional_t<least, kernels::Min, kernels::Max> extreme{
+      {1U << static_cast<unsigned>(axis), true}};
+  const Tensor first = run(extreme, half(x, cut, 0));
+  const Tensor second = run(extreme, half(x, cut, 1));
+  const Tensor first_wins = logical_or(least ? first <= second : first >= second, isnan(first));
+  backend.copy(where(first_wins, index(0), index(1) + half(x, cut, 0).shape(cut)), y);
 }
 
 template <class K, bool least>
 void reduce_index(const K& kernel, const KernelCall& call) {
   const Tensor& x = call.inputs[0];
   const int axis = resolve_axis(kernel.axis, x.shape(), K::name);
-  const auto [kept, reduced] = walks(x, {1U << static_cast<unsigned>(axis)}, Strides::filled(x.rank(), 0));
+  const ReducedAxes axes{1U << static_cast<unsigned>(axis)};
+  if (!fits(x) || !fits(call.outputs[0]))
+    return reduce_index_halves<K, least>(x, axis, kept_output(call, axes));
+  const auto [kept, reduced] = walks(x, axes, Strides::filled(x.rank(), 0));
   Launch(K::name, x, x.dtype() == DType::int32 ? spirv::reduce_index_int : spirv::reduce_index)
       .inputs(x)
       .outputs(call.outputs[0])

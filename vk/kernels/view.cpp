@@ -13,17 +13,18 @@ void copy_along(std::string_view op, const Tensor& x, const Walk& walk, const Te
 }
 
 void copy_strided(const Tensor& from, const Tensor& to) {
-  in_pieces({&to, &from}, [](Inputs piece) {
-    const Tensor& y = piece[0];
-    const Tensor& x = piece[1];
-    if (y.is_dense()) return copy_along("copy", x, Walk(y.shape(), {&x}), y);
-    Launch("copy", y, spirv::copy_into)
-        .inputs(x)
-        .outputs(y)
-        .constants(size_of(y.dtype()))
-        .walk(Walk(y.shape(), {&x, &y}))
-        .run(y.size());
-  });
+  if (!fits(from) || !fits(to)) {
+    const int axis = widest_axis(fits(to) ? from : to);
+    for (const int which : {0, 1}) copy_strided(half(from, axis, which), half(to, axis, which));
+    return;
+  }
+  if (to.is_dense()) return copy_along("copy", from, Walk(to.shape(), {&from}), to);
+  Launch("copy", to, spirv::copy_into)
+      .inputs(from)
+      .outputs(to)
+      .constants(size_of(to.dtype()))
+      .walk(Walk(to.shape(), {&from, &to}))
+      .run(to.size());
 }
 
 }  // namespace reel::vk
