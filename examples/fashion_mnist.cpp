@@ -54,14 +54,14 @@ double test(const nn::Sequential& model, const nn::Dataset& data, const reel::De
   return nn::evaluate(model, batches, nn::cross_entropy, {{"accuracy", nn::accuracy}}).at("accuracy");
 }
 
-int run(const Flags& flags) {
+int run(const Flags& flags, const example::Settings& settings) {
   if (!flags.save.empty()) io::check_writable(flags.save);
-  const reel::Device device = example::choose_device(flags);
+  const reel::Device device = settings.open_device();
   const nn::Dataset train_set = load(flags.data, io::Split::train);
   const nn::Dataset test_set = load(flags.data, io::Split::test);
   std::cout << "training on " << device << " (" << device.description() << ")\n";
 
-  reel::seed(flags.seed);
+  reel::seed(settings.seed);
   nn::Sequential model = make_model();
   model.to(device);
   if (const nn::FitResult result = train(model, train_set, device, flags);
@@ -80,4 +80,4 @@ int run(const Flags& flags) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return example::run_with_flags(argc, argv, run); }
+int main(int argc, char** argv) { return example::launch_with_flags(argc, argv, run); }

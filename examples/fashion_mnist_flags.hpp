@@ -1,37 +1,43 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
+#include <filesystem>
 #include <string>
+#include <system_error>
 
-#include <reel/open_device.hpp>
+#include "program.hpp"
 
 // The command line of fashion-mnist and fashion-mnist-mpi.
 namespace example {
 
 struct Flags {
   std::string data = "/usr/share/datasets/fashion-mnist";
-  std::string device = "best";
   std::string save{};
   std::string checkpoint{};
   int batch_size = 64;
   int epochs = 2;
   int steps = 0;
-  int threads = 0;
-  std::uint32_t seed = 0;
 };
 
-/// Parses the command line into `flags`, and gives the exit status of `work`. After one line on standard
-/// error, that is 2 for a bad flag and 1 for any other error.
-int run_with_flags(int argc, char** argv, int (*work)(const Flags&), Flags flags = {});
-
-/// The device that the flags ask `open` for.
-reel::Device choose_device(const Flags& flags,
-                           const std::function<reel::Device(std::string_view, const reel::DeviceOptions&)>&
-                               open = reel::open_device);
-
-/// From now on the first Ctrl-C, or request to terminate, does not end the program. The function says whether
-/// one has come.
-std::function<bool()> catch_interrupts();
+/// `launch` with these flags, whose defaults are `flags`.
+inline int launch_with_flags(int argc, char** argv, int (*work)(const Flags&, const Settings&),
+                             Flags flags = {}) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code ignored;
+    return weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return launch(argc, argv, "Trains a convolutional network on Fashion-MNIST.",
+                {{"--data", &flags.data, "The folder with the four IDX files, plain or gzipped"},
+                 {"--epochs", &flags.epochs, "Passes over the training set"},
+                 {"--steps", &flags.steps, "Stop after this many steps, and test on 1,000 images"},
+                 {"--batch-size", &flags.batch_size, "The images in a step"},
+                 {"--save", &flags.save, "Write the trained weights to this safetensors file"},
+                 {"--checkpoint", &flags.checkpoint,
+                  "Resume from this file if it exists; save to it now and then, and on Ctrl-C"}},
+                [&](const Settings& settings) {
+                  if (!flags.save.empty() && resolved(flags.save) == resolved(flags.checkpoint))
+                    throw BadFlag("--save", "it would overwrite the checkpoint; name another file");
+                  return work(flags, settings);
+                });
+}
 
 }  // namespace example

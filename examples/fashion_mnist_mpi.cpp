@@ -33,18 +33,18 @@ nn::Sequential make_model() {
                         nn::Flatten(), nn::Linear(7 * 7 * 64, 128), nn::Relu(), nn::Linear(128, 10));
 }
 
-int run(const example::Flags& flags) {
+int run(const example::Flags& flags, const example::Settings& settings) {
   const reel::mpi::ProcessGroup group;
   const bool leads = group.rank() == 0;
   std::ostream out(leads ? std::cout.rdbuf() : nullptr);
   if (leads && !flags.save.empty()) io::check_writable(flags.save);
   const reel::Device device =
-      example::choose_device(flags, std::bind_front(&reel::mpi::ProcessGroup::open_device, group));
+      settings.open_device(std::bind_front(&reel::mpi::ProcessGroup::open_device, group));
   const nn::Dataset train_set = load(flags.data, io::Split::train);
   const nn::Dataset test_set = load(flags.data, io::Split::test);
   out << "training on " << group.size() << " x " << device << " (" << device.description() << ")\n";
 
-  reel::seed(flags.seed);
+  reel::seed(settings.seed);
   nn::Sequential model = make_model();
   model.to(device);
   nn::Batches batches(train_set, {.size = flags.batch_size, .shuffle = true, .device = device});
@@ -79,4 +79,4 @@ int run(const example::Flags& flags) {
 }  // namespace
 
 // The batch is that of all ranks together, and a small share would spend its time on the exchange.
-int main(int argc, char** argv) { return example::run_with_flags(argc, argv, run, {.batch_size = 128}); }
+int main(int argc, char** argv) { return example::launch_with_flags(argc, argv, run, {.batch_size = 128}); }

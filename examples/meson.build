@@ -13,18 +13,17 @@ if not have_examples
   subdir_done()
 endif
 
-fashion_mnist_flags = static_library('fashion-mnist-flags', 'fashion_mnist_flags.cpp', dependencies: [reel_dep, cli11])
-fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', link_with: fashion_mnist_flags, dependencies: reel_io_dep)
+example_support = static_library('example-support', 'plot.cpp', 'program.cpp', dependencies: [reel_io_dep, cli11])
+fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', link_with: example_support, dependencies: reel_io_dep)
 if have_mpi
   fashion_mnist_mpi = executable(
     'fashion-mnist-mpi',
     'fashion_mnist_mpi.cpp',
-    link_with: fashion_mnist_flags,
+    link_with: example_support,
     dependencies: [reel_io_dep, reel_mpi_dep],
   )
 endif
 
-example_support = static_library('example-support', 'plot.cpp', 'program.cpp', dependencies: [reel_io_dep, cli11])
 learning_examples = []
 foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
   learning_examples += executable(name, name.underscorify() + '.cpp', link_with: example_support, dependencies: reel_io_dep)

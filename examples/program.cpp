@@ -1,6 +1,7 @@
 #include "program.hpp"
 
-#include <cstdint>
+#include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 
@@ -8,10 +9,16 @@
 #include <reel/default_device.hpp>
 #include <reel/generator.hpp>
 #include <reel/io/file.hpp>
-#include <reel/open_device.hpp>
 
 namespace example {
 namespace {
+
+std::atomic<bool> interrupted = false;
+
+void note_interrupt(int signal) {
+  interrupted = true;
+  std::signal(signal, SIG_DFL);
+}
 
 CLI::Validator between(int least, int most) { return CLI::Range(least, most).description(""); }
 
@@ -19,6 +26,7 @@ void declare(CLI::App& app, const Flag& flag) {
   if (int* const* number = std::get_if<int*>(&flag.value)) {
     app.add_option(flag.name, **number, flag.help)
         ->check(between(flag.least, 1'000'000'000))
+        ->default_str(**number < flag.least ? "" : std::to_string(**number))
         ->required(flag.required);
   } else {
     const auto* output = std::get_if<Output>(&flag.value);
@@ -31,51 +39,64 @@ void check_output(const Flag& flag) {
   const auto* output = std::get_if<Output>(&flag.value);
   if (!output || output->path->empty()) return;
   if (!output->path->ends_with(output->extension))
-    throw CLI::ValidationError(flag.name + " " + *output->path, "the name must end in " + output->extension);
+    throw BadFlag(flag.name + " " + *output->path, "the name must end in " + output->extension);
   reel::io::check_writable(*output->path);
-}
-
-reel::Device choose_device(const std::string& name, int threads) try {
-  return reel::open_device(name, {.threads = threads});
-} catch (const reel::Error& error) {
-  throw CLI::ValidationError("--device " + name, error.what());
 }
 
 }  // namespace
 
-int run(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
-        const std::function<void()>& work) try {
-  std::string device_name = "best";
-  int threads = 0;
-  std::uint32_t seed = 0;
+reel::Device Settings::open_device(const Opener& open) const try {
+  return open(device, {.threads = threads});
+} catch (const reel::Error& error) {
+  throw BadFlag("--device " + device, error.what());
+}
+
+int launch(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
+           const std::function<int(const Settings&)>& work) try {
+  Settings settings;
   CLI::App app(description);
   app.option_defaults()->always_capture_default();
   for (const Flag& flag : flags) declare(app, flag);
-  app.add_option("--device", device_name, "cpu, vulkan, vulkan:N or best");
-  app.add_option("--threads", threads, "CPU threads; by default all cores")
+  app.add_option("--device", settings.device, "cpu, vulkan, vulkan:N or best");
+  app.add_option("--threads", settings.threads, "CPU threads; by default all cores")
       ->check(between(1, 1024))
       ->default_str("");
-  app.add_option("--seed", seed, "Seeds the weights and all that is drawn");
+  app.add_option("--seed", settings.seed, "Seeds the weights and all that is drawn");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
   for (const Flag& flag : flags) check_output(flag);
-
-  const reel::Device device = choose_device(device_name, threads);
-  const reel::DeviceScope scope(device);
-  reel::seed(seed);
-  work();
-  std::cout << "ran on " << device << " (" << device.description() << ")";
-  if (device.name().starts_with("vulkan"))
-    std::cout << "; " << device.stats().fallbacks << " kernels fell back to the CPU";
-  std::cout << '\n';
-  return 0;
+  return work(settings);
 } catch (const std::exception& error) {
-  std::cerr << std::filesystem::path(argc > 0 ? argv[0] : "").filename().string() << ": " << error.what()
-            << '\n';
-  return dynamic_cast<const CLI::Error*>(&error) != nullptr ? 2 : 1;
+  // In one piece, since other ranks may be writing too.
+  std::cerr << std::filesystem::path(argc > 0 ? argv[0] : "").filename().string() + ": " + error.what() +
+                   '\n';
+  const bool bad_flag =
+      dynamic_cast<const CLI::Error*>(&error) != nullptr || dynamic_cast<const BadFlag*>(&error) != nullptr;
+  return bad_flag ? 2 : 1;
+}
+
+int run(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
+        const std::function<void()>& work) {
+  return launch(argc, argv, description, flags, [&](const Settings& settings) {
+    const reel::Device device = settings.open_device();
+    const reel::DeviceScope scope(device);
+    reel::seed(settings.seed);
+    work();
+    std::cout << "ran on " << device << " (" << device.description() << ")";
+    if (device.name().starts_with("vulkan"))
+      std::cout << "; " << device.stats().fallbacks << " kernels fell back to the CPU";
+    std::cout << '\n';
+    return 0;
+  });
+}
+
+std::function<bool()> catch_interrupts() {
+  std::signal(SIGINT, note_interrupt);
+  std::signal(SIGTERM, note_interrupt);
+  return [] { return interrupted.load(); };
 }
 
 }  // namespace example

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <stdexcept>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
-// What the example programs share: flags, the device and the reporting of errors.
+#include <reel/open_device.hpp>
+
+// What the example programs share: flags, the device, Ctrl-C and the reporting of errors.
 namespace example {
 
 /// A file that the program writes unless its path is empty. It is checked before the work begins.
@@ -25,10 +30,34 @@ struct Flag {
   int least = 1;
 };
 
-/// Parses `flags` and also `--device`, `--threads` and `--seed`, and calls `work` with that device as the
-/// default. Gives the exit status: after one line on standard error, 2 for a bad flag and 1 for any other
-/// error.
+/// What `--device`, `--threads` and `--seed` say. Every program takes them.
+struct Settings {
+  using Opener = std::function<reel::Device(std::string_view, const reel::DeviceOptions&)>;
+
+  std::string device = "best";
+  int threads = 0;
+  std::uint32_t seed = 0;
+
+  /// The device that they ask `open` for.
+  reel::Device open_device(const Opener& open = reel::open_device) const;
+};
+
+/// A flag that the program cannot take.
+struct BadFlag : std::invalid_argument {
+  BadFlag(const std::string& flag, const std::string& why) : std::invalid_argument(flag + ": " + why) {}
+};
+
+/// Parses `flags` and the settings, and gives the exit status of `work`. After one line on standard error,
+/// that is 2 for a bad flag and 1 for any other error.
+int launch(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
+           const std::function<int(const Settings&)>& work);
+
+/// The same for `work` that wants the seed set and the device as the default. A last line names the device.
 int run(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
         const std::function<void()>& work);
+
+/// From now on the first Ctrl-C, or request to terminate, does not end the program. The function says whether
+/// one has come.
+std::function<bool()> catch_interrupts();
 
 }  // namespace example
