@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <reel/grad_config.hpp>
+#include <reel/kernels/join.hpp>
 #include <reel/kernels/recurrent.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -47,7 +48,8 @@ Tensor recurrence_gradient(const Backward<Recurrence>& g) {
   std::array<Tensor, 5> gradients{dw, Tensor(), dw, dh, dcarry};
   const auto needed = [&](int i) { return i == g.index() || g.wants(i); };
   if (!lstm && needed(0))
-    gradients[0] = concat({entries(gates, 2, 0, 2 * units), entries(gates, 2, 3 * units, units)}, 2);
+    gradients[0] =
+        run(kernels::Concat{2}, entries(gates, 2, 0, 2 * units), entries(gates, 2, 3 * units, units));
   if (needed(1)) {
     // Each step met the output of the one before it, and the first met the state that was given.
     const auto product = [](const Tensor& slopes, const Tensor& h) {

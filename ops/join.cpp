@@ -38,26 +38,39 @@ std::vector<Tensor> promoted(std::string_view op, std::vector<Tensor> tensors) {
   return tensors;
 }
 
-/// `sizes` must add up to the length of the axis.
-std::vector<Tensor> cut(const Tensor& x, const std::vector<std::int64_t>& sizes, kernels::Split kernel) {
-  const int axis = kernel.axis;
-  Layout layout = x.layout();
-  if (kernel.drops_axis) {
-    layout.shape = detail::without(layout.shape, axis);
-    layout.strides = detail::without(layout.strides, axis);
-  }
-  std::vector<Tensor> parts;
-  parts.reserve(sizes.size());
-  for (const std::int64_t size : sizes) {
-    if (!kernel.drops_axis) layout.shape[axis] = size;
-    parts.push_back(storage::view(x, layout));
-    layout.offset += size * x.strides()[axis];
-  }
-  record(kernel, {&x, 1}, parts);
+std::vector<Tensor> parts_of(kernels::Split kernel, const Tensor& x, std::int64_t count,
+                             std::span<const std::int64_t> sizes = {}) {
+  std::vector<Tensor> parts(static_cast<std::size_t>(count));
+  detail::cut(kernel, x, parts, sizes);
   return parts;
 }
 
 }  // namespace
+
+void detail::cut(kernels::Split kernel, const Tensor& x, std::span<Tensor> parts,
+                 std::span<const std::int64_t> sizes) {
+  const int axis = kernel.axis;
+  Layout layout = x.layout();
+  if (kernel.drops_axis) {
+    layout.shape = without(layout.shape, axis);
+    layout.strides = without(layout.strides, axis);
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::int64_t size = sizes.empty() ? x.shape()[axis] / std::ssize(parts) : sizes[i];
+    if (!kernel.drops_axis) layout.shape[axis] = size;
+    parts[i] = storage::view(x, layout);
+    layout.offset += size * x.strides()[axis];
+  }
+  reel::record(kernel, {&x, 1}, parts);
+}
+
+Tensor detail::uncut(kernels::Split kernel, std::span<Tensor> parts) {
+  if (kernel.drops_axis) {
+    for (Tensor& part : parts) part = expand_dims(part, kernel.axis);
+  }
+  return parts.size() == 1 ? parts[0]
+                           : reel::run(kernels::Concat{kernel.axis}, std::span<const Tensor>(parts));
+}
 
 TensorSpec kernels::Concat::infer(Inputs inputs) const {
   const Shape& first = inputs[0].shape();
@@ -86,8 +99,7 @@ Tensor stack(const std::vector<Tensor>& tensors, int axis) {
   check_one_shape(op, tensors);
   const int at = detail::resolve_new_axis(axis, tensors[0].shape(), op);
   std::vector<Tensor> parts = promoted(op, tensors);
-  for (Tensor& part : parts) part = expand_dims(part, at);
-  return concat(parts, at);
+  return detail::uncut({at, true}, parts);
 }
 
 std::vector<Tensor> split(const Tensor& x, std::int64_t count, int axis) {
@@ -95,7 +107,7 @@ std::vector<Tensor> split(const Tensor& x, std::int64_t count, int axis) {
   const std::int64_t length = x.shape()[at];
   if (count < 1 || length % count != 0 || !std::in_range<int>(count))
     fail("split", "axis ", axis, " of shape ", x.shape(), " cannot be cut into ", count, " equal parts");
-  return cut(x, std::vector(static_cast<std::size_t>(count), length / count), {at});
+  return parts_of({at}, x, count);
 }
 
 std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, int axis) {
@@ -111,7 +123,7 @@ std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& size
   }
   if (open != known.end()) *open = std::exchange(rest, 0);
   if (rest != 0) fail("split", "the sizes leave ", rest, " over of axis ", axis, " of shape ", x.shape());
-  return cut(x, known, {at});
+  return parts_of({at}, x, std::ssize(known), known);
 }
 
 std::vector<Tensor> split(const Tensor& x, std::initializer_list<std::int64_t> sizes, int axis) {
@@ -122,7 +134,7 @@ std::vector<Tensor> unstack(const Tensor& x, int axis) {
   const int at = resolve_axis(axis, x.shape(), "unstack");
   if (!std::in_range<int>(x.shape()[at]))
     fail("unstack", "axis ", axis, " of shape ", x.shape(), " gives too many tensors");
-  return cut(x, std::vector<std::int64_t>(static_cast<std::size_t>(x.shape()[at]), 1), {at, true});
+  return parts_of({at, true}, x, x.shape()[at]);
 }
 
 Tensor add_n(const std::vector<Tensor>& tensors) {

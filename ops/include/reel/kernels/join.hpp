@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
+
 #include <reel/kernel.hpp>
 
 namespace reel::kernels {
@@ -21,3 +24,16 @@ struct Split {
 };
 
 }  // namespace reel::kernels
+
+// What the ops of <reel/ops/join.hpp> do after their checks, for callers that must not allocate.
+namespace reel::detail {
+
+/// Fills `parts` with the views of `kernel`. `sizes` must add up to the length of the axis; without them, the
+/// number of parts must divide it.
+void cut(kernels::Split kernel, const Tensor& x, std::span<Tensor> parts,
+         std::span<const std::int64_t> sizes = {});
+
+/// The inverse of `cut`, for one or more parts of one dtype. It may replace them.
+Tensor uncut(kernels::Split kernel, std::span<Tensor> parts);
+
+}  // namespace reel::detail
