@@ -79,7 +79,7 @@ Checkpoints::Checkpoints(fs::path path, const CheckpointOptions& options)
   if (options.every < 0) detail::fail("Checkpoints", "every is ", options.every, "; expected 0 or more");
 }
 
-void Checkpoints::on_resume(nn::Training& run) {
+void Checkpoints::on_resume(nn::TrainingRun& run) {
   if (run.rank() == 0) check_writable(path_);
   if (options_.resume) {
     restore(path_, Distribution::peers(run.optimizer()), true,
@@ -88,7 +88,7 @@ void Checkpoints::on_resume(nn::Training& run) {
   saved_step_ = run.step();
 }
 
-void Checkpoints::on_settled(nn::Training& run) {
+void Checkpoints::on_settled(nn::TrainingRun& run) {
   const bool due = options_.every > 0 && run.step() / options_.every != saved_step_ / options_.every;
   if (run.rank() != 0 || !(due || run.epoch_step() == 0 || run.ending() != nn::Ending::finished)) return;
   write(path_, run.state());

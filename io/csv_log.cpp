@@ -23,7 +23,7 @@ std::string field(double value) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
-std::string row(const nn::Training& run, std::size_t epoch) {
+std::string row(const nn::TrainingRun& run, std::size_t epoch) {
   const nn::Scores& scores = run.history()[epoch];
   std::string text = std::to_string(epoch + 1);
   for (const std::string& name : run.score_names()) {
@@ -37,7 +37,7 @@ std::string row(const nn::Training& run, std::size_t epoch) {
 
 CsvLog::CsvLog(std::filesystem::path path) : path_(std::move(path)) {}
 
-void CsvLog::on_start(nn::Training& run) {
+void CsvLog::on_start(nn::TrainingRun& run) {
   if (run.rank() != 0) return;
   std::string text = "epoch";
   for (const std::string& name : run.score_names()) text += ',' + field(name);
@@ -48,7 +48,7 @@ void CsvLog::on_start(nn::Training& run) {
   file.commit();
 }
 
-void CsvLog::on_epoch_end(nn::Training& run, const nn::Scores& /*scores*/) {
+void CsvLog::on_epoch_end(nn::TrainingRun& run, const nn::Scores& /*scores*/) {
   if (run.rank() == 0) append_to(path_, row(run, run.history().size() - 1));
 }
 

@@ -92,17 +92,17 @@ void ProgressBar::show() {
 
 ProgressLog::ProgressLog(ProgressOptions options) : options_(std::move(options)) {}
 
-void ProgressLog::on_epoch_start(nn::Training& run) {
+void ProgressLog::on_epoch_start(nn::TrainingRun& run) {
   if (run.rank() != 0) return;
   bar_ = std::make_unique<ProgressBar>("epoch " + std::to_string(run.history().size() + 1), run.epoch_steps(),
                                        options_, run.epoch_step());
 }
 
-void ProgressLog::on_step(nn::Training& /*run*/, const nn::StepResult& step) {
+void ProgressLog::on_step(nn::TrainingRun& /*run*/, const nn::StepResult& step) {
   if (bar_ != nullptr) bar_->step(step.loss, step.samples);
 }
 
-void ProgressLog::on_epoch_end(nn::Training& run, const nn::Scores& scores) {
+void ProgressLog::on_epoch_end(nn::TrainingRun& run, const nn::Scores& scores) {
   bar_.reset();
   if (run.rank() != 0) return;
   std::ostringstream line;
@@ -114,6 +114,6 @@ void ProgressLog::on_epoch_end(nn::Training& run, const nn::Scores& scores) {
   (options_.stream != nullptr ? *options_.stream : std::cout) << line.str() << '\n' << std::flush;
 }
 
-void ProgressLog::on_end(nn::Training& /*run*/) { bar_.reset(); }
+void ProgressLog::on_end(nn::TrainingRun& /*run*/) { bar_.reset(); }
 
 }  // namespace reel::io

@@ -93,12 +93,12 @@ TensorBoardLog::TensorBoardLog(fs::path folder, const TensorBoardOptions& option
   if (options.every < 1) detail::fail("TensorBoardLog", "every is ", options.every, "; expected 1 or more");
 }
 
-void TensorBoardLog::on_start(nn::Training& run) {
+void TensorBoardLog::on_start(nn::TrainingRun& run) {
   losses_ = 0;
   if (run.rank() == 0) file_.emplace(folder_, run.step() + 1);
 }
 
-void TensorBoardLog::on_step(nn::Training& run, const nn::StepResult& step) {
+void TensorBoardLog::on_step(nn::TrainingRun& run, const nn::StepResult& step) {
   if (!file_) return;
   const NoGrad no_grad;
   loss_sum_ = losses_++ == 0 ? step.loss : loss_sum_ + step.loss;
@@ -107,7 +107,7 @@ void TensorBoardLog::on_step(nn::Training& run, const nn::StepResult& step) {
   file_->add_scalar("step/loss", loss_sum_.item<double>() / count, run.step());
 }
 
-void TensorBoardLog::on_epoch_end(nn::Training& run, const nn::Scores& scores) {
+void TensorBoardLog::on_epoch_end(nn::TrainingRun& run, const nn::Scores& scores) {
   if (!file_) return;
   for (const auto& [name, value] : scores) file_->add_scalar("epoch/" + name, value, run.step());
 }

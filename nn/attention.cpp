@@ -1,15 +1,15 @@
 #include <reel/nn/attention.hpp>
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
-#include <vector>
 
+#include <reel/kernels/join.hpp>
 #include <reel/ops/attention.hpp>
 #include <reel/ops/dropout.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/grid.hpp>
-#include <reel/ops/join.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
@@ -22,6 +22,13 @@ namespace {
 
 constexpr std::string_view name = "MultiHeadAttention";
 constexpr double hidden = -std::numeric_limits<double>::infinity();
+
+/// The parts for queries, keys and values; undefined if `x` is.
+std::array<Tensor, 3> thirds(const Tensor& x, int axis) {
+  std::array<Tensor, 3> parts;
+  if (x.defined()) detail::cut({axis}, x, parts);
+  return parts;
+}
 
 /// `scores [batch, heads, queries, keys]` under `mask`.
 Tensor masked(Tensor scores, const Tensor& mask) {
@@ -88,16 +95,14 @@ Tensor MultiHeadAttention::forward(const Tensor& query, const Tensor& key, const
                  "] and [batch, keys, ", value_width, "]");
   }
 
-  std::vector<Tensor> qkv;
+  std::array<Tensor, 3> qkv{query, key, value};
   if (query.id() == key.id() && key.id() == value.id()) {
-    qkv = split(matmul(query, in_proj_weight, {.transpose_b = true, .bias = in_proj_bias}), 3, 2);
+    qkv = thirds(matmul(query, in_proj_weight, {.transpose_b = true, .bias = in_proj_bias}), 2);
   } else {
-    const std::vector<Tensor> weights =
-        in_proj_weight.defined() ? split(in_proj_weight, 3)
-                                 : std::vector<Tensor>{q_proj_weight, k_proj_weight, v_proj_weight};
-    const std::vector<Tensor> biases =
-        in_proj_bias.defined() ? split(in_proj_bias, 3) : std::vector<Tensor>(3);
-    qkv = {query, key, value};
+    const std::array<Tensor, 3> weights =
+        in_proj_weight.defined() ? thirds(in_proj_weight, 0)
+                                 : std::array<Tensor, 3>{q_proj_weight, k_proj_weight, v_proj_weight};
+    const std::array<Tensor, 3> biases = thirds(in_proj_bias, 0);
     for (std::size_t i = 0; i < 3; ++i)
       qkv[i] = matmul(qkv[i], weights[i], {.transpose_b = true, .bias = biases[i]});
   }

@@ -22,7 +22,7 @@ EarlyStopping::EarlyStopping(EarlyStoppingOptions options) : options_(std::move(
 
 std::string EarlyStopping::prefix() const { return "best/" + monitor_ + "/"; }
 
-std::int64_t EarlyStopping::review(Training& run) const {
+std::int64_t EarlyStopping::review(TrainingRun& run) const {
   double best = std::numeric_limits<double>::infinity();
   std::int64_t since = 0;
   for (const Scores& scores : run.history()) {
@@ -37,7 +37,7 @@ std::int64_t EarlyStopping::review(Training& run) const {
   return since;
 }
 
-void EarlyStopping::on_start(Training& run) {
+void EarlyStopping::on_start(TrainingRun& run) {
   const std::vector<std::string>& names = run.score_names();
   const auto exists = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
   monitor_ = !options_.monitor.empty()   ? options_.monitor
@@ -51,11 +51,11 @@ void EarlyStopping::on_start(Training& run) {
   review(run);
 }
 
-void EarlyStopping::on_epoch_end(Training& run, const Scores& /*scores*/) {
+void EarlyStopping::on_epoch_end(TrainingRun& run, const Scores& /*scores*/) {
   if (review(run) == 0 && options_.restore_best) add_under(run.extra(), prefix(), run.model().state());
 }
 
-void EarlyStopping::on_end(Training& run) {
+void EarlyStopping::on_end(TrainingRun& run) {
   const NamedTensors best = entries_under(run.extra(), prefix());
   if (options_.restore_best && !best.empty() && run.ending() != Ending::cancelled)
     run.model().load_state(best);

@@ -74,7 +74,7 @@ struct Progress {
   static constexpr double absent = std::numeric_limits<double>::quiet_NaN();
 };
 
-class Loop final : public Training {
+class Loop final : public TrainingRun {
  public:
   Loop(ModuleBase& model, const detail::Forward& forward, Optimizer& optimizer, Batches& batches,
        const Criterion& loss, const FitOptions& options)
@@ -130,19 +130,29 @@ class Loop final : public Training {
   NamedTensors state() const override {
     NamedTensors state = training_state(parts_);
     add_under(state, "fit/", progress_.state(measured_));
+    if (options_.validation != nullptr)
+      state["fit/validation_seed"] = options_.validation->state().at("seed");
     return state;
   }
 
   void load_state(const NamedTensors& state) override {
     if (started_) fail("load_state", "fit has started; load a state in on_resume");
     Progress progress = Progress::from(entries_under(state, "fit/"), measured_);
+    // The validation's place follows from the epoch, and its samples may have changed: only its seed is kept.
+    std::optional<NamedTensors> validation;
+    if (StateReader reader("the training loop", state);
+        options_.validation != nullptr && reader.has("fit/validation_seed")) {
+      validation = options_.validation->state();
+      (*validation)["seed"] = entry(reader.bits("fit/validation_seed"));
+    }
     load_training_state(parts_, state);
+    if (validation) options_.validation->load_state(*validation);
     progress_ = std::move(progress);
   }
 
  private:
   template <class... Arguments>
-  void tell(void (Callback::*event)(Training&, const Arguments&...), const Arguments&... arguments) {
+  void tell(void (Callback::*event)(TrainingRun&, const Arguments&...), const Arguments&... arguments) {
     for (const CallbackHandle& callback : options_.callbacks) ((*callback).*event)(*this, arguments...);
   }
 

@@ -93,7 +93,7 @@ Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const
   return reduce(op, abs(p - t), options.reduction, options.weights);
 }
 
-Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberOptions& options) {
+Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberLossOptions& options) {
   constexpr std::string_view op = "huber_loss";
   if (!(options.delta > 0)) fail(op, "delta is ", options.delta, "; expected more than 0");
   const auto [p, t] = operands(op, prediction, target);

@@ -73,7 +73,7 @@ std::vector<Variable> ModuleBase::parameters() const {
   return parameters;
 }
 
-std::map<std::string, Variable> ModuleBase::variables() const {
+std::map<std::string, Variable> ModuleBase::named_variables() const {
   std::map<std::string, Variable> variables;
   for (const Visitor::Member& member : list_members()) variables.emplace(member.name, member.variable);
   return variables;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <string_view>
 
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/message.hpp>
@@ -37,6 +38,12 @@ Optimizer::Optimizer(const std::vector<Variable>& variables, UpdateRule rule, co
 std::size_t Optimizer::add_group(const std::vector<Variable>& variables, UpdateRule rule) {
   if (variables.empty()) fail("Optimizer", "there are no variables to optimize");
   if (!rule.apply) fail("Optimizer", "the rule has no function");
+  std::set<std::string_view> taken{"", "updates", "gradient_sum"};
+  for (const Slot& slot : rule.slots) {
+    if (!taken.insert(slot.name).second)
+      fail("Optimizer", "a slot cannot be called '", slot.name,
+           "': that name is empty, reserved or used twice");
+  }
   rule.learning_rate(steps_);
   std::set<std::uint64_t> fresh;
   for (const Variable& variable : variables) fresh.insert(variable.id());
@@ -61,13 +68,20 @@ void Optimizer::check_group(const char* op, std::size_t group) const {
 
 double Optimizer::learning_rate(std::size_t group) const {
   check_group("learning_rate", group);
-  return groups_[group].rule.learning_rate(steps_);
+  const std::optional<double>& fixed = groups_[group].fixed_rate;
+  return fixed ? *fixed : groups_[group].rule.learning_rate(steps_);
+}
+
+void Optimizer::set_learning_rate(double rate, std::size_t group) {
+  check_group("set_learning_rate", group);
+  groups_[group].fixed_rate = Schedule(rate)(steps_);
 }
 
 void Optimizer::set_learning_rate(Schedule schedule, std::size_t group) {
   check_group("set_learning_rate", group);
   schedule(steps_);
   groups_[group].rule.learning_rate = std::move(schedule);
+  groups_[group].fixed_rate.reset();
 }
 
 double Optimizer::checked_weight(const char* op, std::optional<double> weight) const {
@@ -188,7 +202,7 @@ void Optimizer::average_and_step(double weight) {
 
 void Optimizer::step() {
   const NoGrad no_grad;
-  for (Group& group : groups_) group.rate = group.rule.learning_rate(steps_);
+  for (std::size_t i = 0; i < groups_.size(); ++i) groups_[i].rate = learning_rate(i);
   if (options_.clip_value) clip_by_value(gradients_, *options_.clip_value);
   if (options_.clip_norm) gradient_norm_ = clip_by_global_norm(gradients_, *options_.clip_norm);
   for (std::size_t i = 0; i < gradients_.size(); ++i) {

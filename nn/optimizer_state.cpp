@@ -24,6 +24,8 @@ std::vector<std::string> prefixes(const char* op, std::span<const std::string> n
   return result;
 }
 
+std::string rate_name(std::size_t group) { return "learning_rate." + std::to_string(group); }
+
 }  // namespace
 
 NamedTensors Optimizer::state(std::span<const std::string> names) const {
@@ -32,6 +34,9 @@ NamedTensors Optimizer::state(std::span<const std::string> names) const {
   NamedTensors state{{"steps", entry(steps_)},
                      {"accumulated", entry(accumulated_)},
                      {"accumulated_weight", entry(accumulated_weight_)}};
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (const std::optional<double>& rate = groups_[i].fixed_rate) state[rate_name(i)] = entry(*rate);
+  }
   const std::vector<std::string> prefix = prefixes("state", names, variables_.size());
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     const Memory& memory = memories_[i];
@@ -65,10 +70,19 @@ void Optimizer::load_state(const NamedTensors& state, std::span<const std::strin
   }
   const std::int64_t steps = reader.count("steps");
   const std::int64_t accumulated = reader.count("accumulated");
-  const double weight = reader.number("accumulated_weight");
-  if (!(weight >= 0) || std::isinf(weight)) reader.refuse(detail::join({"accumulated_weight is ", weight}));
+  const auto amount = [&](const std::string& name) {
+    const double value = reader.number(name);
+    if (!(value >= 0) || std::isinf(value)) reader.refuse(detail::join({name, " is ", value}));
+    return value;
+  };
+  const double weight = amount("accumulated_weight");
+  std::vector<std::optional<double>> rates(groups_.size());
+  for (std::size_t i = 0; i < rates.size(); ++i) {
+    if (reader.has(rate_name(i))) rates[i] = amount(rate_name(i));
+  }
   reader.finish();
 
+  for (std::size_t i = 0; i < rates.size(); ++i) groups_[i].fixed_rate = rates[i];
   memories_ = std::move(memories);
   steps_ = steps;
   accumulated_ = accumulated;

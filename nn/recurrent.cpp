@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include <reel/detail/short_list.hpp>
+#include <reel/kernels/join.hpp>
 #include <reel/kernels/recurrent.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/dropout.hpp>
@@ -16,11 +18,18 @@
 namespace reel::nn {
 namespace {
 
-constexpr std::string_view name_of(Cell cell) {
-  return cell == Cell::lstm ? "Lstm" : cell == Cell::gru ? "Gru" : cell == Cell::relu ? "ReluRnn" : "Rnn";
+constexpr kernels::Split stacking{.axis = 0, .drops_axis = true};
+
+constexpr std::string_view name_of(RecurrentCell cell) {
+  return cell == RecurrentCell::lstm   ? "Lstm"
+         : cell == RecurrentCell::gru  ? "Gru"
+         : cell == RecurrentCell::relu ? "ReluRnn"
+                                       : "Rnn";
 }
 
-constexpr std::int64_t gates_of(Cell cell) { return cell == Cell::lstm ? 4 : cell == Cell::gru ? 3 : 1; }
+constexpr std::int64_t gates_of(RecurrentCell cell) {
+  return cell == RecurrentCell::lstm ? 4 : cell == RecurrentCell::gru ? 3 : 1;
+}
 
 /// A plain RNN over time, given the inputs' share `[time, batch, hidden]` of each step's sum.
 RecurrentResult run_rnn(const Tensor& from_input, const Tensor& weight, const Tensor& bias, Tensor h,
@@ -34,17 +43,17 @@ RecurrentResult run_rnn(const Tensor& from_input, const Tensor& weight, const Te
   return {stack(steps), {std::move(h), {}}};
 }
 
-/// A part of the state, for each layer and direction.
-std::vector<Tensor> initial(std::string_view layer, std::string_view role, const Tensor& given,
-                            const Shape& shape, const TensorOptions& like) {
+/// Cuts `h` or `c` into the `parts` of the layers and directions.
+void cut_state(std::string_view layer, std::string_view role, const Tensor& given, const Shape& shape,
+               const TensorOptions& like, std::span<Tensor> parts) {
   if (given.defined() && given.shape() != shape)
     detail::fail(layer, "the state's ", role, " has shape ", given.shape(), "; expected ", shape);
-  return unstack(given.defined() ? given : zeros(shape, like));
+  detail::cut(stacking, given.defined() ? given : zeros(shape, like), parts);
 }
 
 }  // namespace
 
-template <Cell Kind>
+template <RecurrentCell Kind>
 Recurrent<Kind>::Recurrent(std::int64_t inputs, std::int64_t hidden, const RecurrentOptions& options)
     : hidden_(positive(name_of(Kind), "hidden", hidden)),
       directions_(options.bidirectional ? 2 : 1),
@@ -65,23 +74,23 @@ Recurrent<Kind>::Recurrent(std::int64_t inputs, std::int64_t hidden, const Recur
 }
 
 /// Here `x` and the result have time first, so that each step's slice is dense.
-template <Cell Kind>
+template <RecurrentCell Kind>
 RecurrentResult Recurrent<Kind>::sweep(const Weights& weights, const Tensor& x, const RecurrentState& state,
                                        bool backward) {
   // The inputs' share of every step is one large product.
   const Tensor from_input = matmul(x, weights.input, {.transpose_b = true, .bias = weights.input_bias});
-  if (Kind == Cell::tanh)
+  if (Kind == RecurrentCell::tanh)
     return run_rnn(from_input, weights.hidden, weights.hidden_bias, state.h, backward, tanh);
-  if (Kind == Cell::relu)
+  if (Kind == RecurrentCell::relu)
     return run_rnn(from_input, weights.hidden, weights.hidden_bias, state.h, backward, relu);
   using Fused = kernels::Recurrence::Cell;
-  constexpr bool lstm = Kind == Cell::lstm;
+  constexpr bool lstm = Kind == RecurrentCell::lstm;
   auto [y, h, carry] = detail::recur({lstm ? Fused::lstm : Fused::gru, backward}, from_input, weights.hidden,
                                      weights.hidden_bias, state.h, lstm ? state.c : state.h);
   return {std::move(y), {std::move(h), lstm ? std::move(carry) : Tensor()}};
 }
 
-template <Cell Kind>
+template <RecurrentCell Kind>
 RecurrentResult Recurrent<Kind>::forward(const Tensor& x, const RecurrentState& state, Mode mode) const {
   constexpr std::string_view name = name_of(Kind);
   const Parameter& first = weights_[0].input;
@@ -90,26 +99,28 @@ RecurrentResult Recurrent<Kind>::forward(const Tensor& x, const RecurrentState& 
                  "], with at least one step");
   }
   const Shape shape{weights_.size(), x.shape(0), hidden_};
-  std::vector<Tensor> h = initial(name, "h", state.h, shape, {first.dtype(), x.device()});
-  std::vector<Tensor> c = Kind == Cell::lstm ? initial(name, "c", state.c, shape, {first.dtype(), x.device()})
-                                             : std::vector<Tensor>(h.size());
+  constexpr bool lstm = Kind == RecurrentCell::lstm;
+  const detail::ShortList<Tensor, 16> h(weights_.size());
+  const detail::ShortList<Tensor, 16> c(weights_.size());
+  cut_state(name, "h", state.h, shape, {first.dtype(), x.device()}, h);
+  if (lstm) cut_state(name, "c", state.c, shape, {first.dtype(), x.device()}, c);
 
   Tensor y = swapaxes(x, 0, 1);
   for (std::size_t layer = 0; layer < weights_.size(); layer += directions_) {
     if (layer > 0 && mode == training) y = dropout(y, dropout_);
-    std::vector<Tensor> outputs;
+    const detail::ShortList<Tensor, 2> outputs(directions_);
     for (std::size_t i = layer; i < layer + directions_; ++i) {
       RecurrentResult result = sweep(weights_[i], y, {h[i], c[i]}, i > layer);
-      outputs.push_back(std::move(result.y));
+      outputs[i - layer] = std::move(result.y);
       h[i] = std::move(result.state.h);
       c[i] = std::move(result.state.c);
     }
-    y = directions_ == 1 ? outputs[0] : concat(outputs, 2);
+    y = detail::uncut({.axis = 2}, outputs);
   }
-  return {swapaxes(y, 0, 1), {stack(h), Kind == Cell::lstm ? stack(c) : Tensor()}};
+  return {swapaxes(y, 0, 1), {detail::uncut(stacking, h), lstm ? detail::uncut(stacking, c) : Tensor()}};
 }
 
-template <Cell Kind>
+template <RecurrentCell Kind>
 void Recurrent<Kind>::members(Visitor& visit) {
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     const std::string suffix =
@@ -121,9 +132,9 @@ void Recurrent<Kind>::members(Visitor& visit) {
   }
 }
 
-template class Recurrent<Cell::tanh>;
-template class Recurrent<Cell::relu>;
-template class Recurrent<Cell::lstm>;
-template class Recurrent<Cell::gru>;
+template class Recurrent<RecurrentCell::tanh>;
+template class Recurrent<RecurrentCell::relu>;
+template class Recurrent<RecurrentCell::lstm>;
+template class Recurrent<RecurrentCell::gru>;
 
 }  // namespace reel::nn

@@ -40,7 +40,7 @@ struct Names {
   explicit Names(const TrainingParts& parts) {
     std::map<std::uint64_t, std::string> by_id;
     if (parts.model != nullptr) {
-      for (const auto& [name, variable] : parts.model->variables()) by_id.emplace(variable.id(), name);
+      for (const auto& [name, variable] : parts.model->named_variables()) by_id.emplace(variable.id(), name);
     }
     for (const Optimizer* optimizer : parts.optimizers) {
       if (optimizer == nullptr) detail::fail("training_state", "an optimizer is null");

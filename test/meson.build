@@ -164,6 +164,12 @@ if have_vulkan
   test('vulkan', reel_tests, args: '[vulkan]', suite: 'vulkan', timeout: 1800, priority: 1)
 endif
 
+if get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
+  test('allocations', executable('reel-allocations', 'nn/allocations.cpp', dependencies: reel_dep, override_options: unoptimized))
+else
+  test('allocations', find_program('sh'), args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'])
+endif
+
 if have_examples
   test('fashion-mnist', find_program('examples/fashion_mnist.sh'), args: fashion_mnist, timeout: 600)
 endif

@@ -67,7 +67,7 @@ Facts facts_of(const nn::ModuleBase& model, const nn::Optimizer& optimizer,
   // The names sort so that a difference in the model is the one that is reported.
   Facts facts{{"the size of a bucket", std::to_string(options.bucket_bytes)}};
   std::map<std::uint64_t, std::string> names;
-  for (const auto& [name, variable] : model.variables()) {
+  for (const auto& [name, variable] : model.named_variables()) {
     facts["the model's " + name] = describe(variable);
     names.emplace(variable.id(), name);
   }
@@ -85,7 +85,7 @@ std::vector<Variable> buffers_of(const nn::ModuleBase& model) {
   std::vector<std::uint64_t> seen;
   for (const Variable& parameter : model.parameters()) seen.push_back(parameter.id());
   std::vector<Variable> buffers;
-  for (const auto& [name, variable] : model.variables()) {
+  for (const auto& [name, variable] : model.named_variables()) {
     if (!dtypes::floats.contains(variable.dtype()) || std::ranges::find(seen, variable.id()) != seen.end())
       continue;
     seen.push_back(variable.id());

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include <reel/io/checkpoint.hpp>
@@ -114,9 +115,7 @@ void check_fit(const Device& device, int stride) {
     INFO(cancel_at);
     const TemporaryFolder folder;
     CHECK((Run(1).fit(folder, cancel_at).ending == nn::Ending::cancelled) == (cancel_at < 20));
-    Run resumed(1);
-    seed(2);
-    resumed.model.first.bias.assign(zeros({6}));
+    Run resumed(2);
     const nn::FitResult result = resumed.fit(folder, 0);
     CHECK(result.history == expected.history);
     CHECK(result.steps == expected.steps);
@@ -142,6 +141,49 @@ TEST_CASE("stopping and resuming gives the same bits on Vulkan", "[vulkan][check
   Run(1).fit(folder, 3);
   const DeviceScope scope(devices[0]);
   CHECK(Run(1).fit(folder, 0).steps == 15);
+}
+
+/// Halves the rate after each epoch.
+struct Halving : nn::Callback {
+  void on_epoch_end(nn::TrainingRun& run, const nn::Scores& /*scores*/) override {
+    run.optimizer().set_learning_rate(run.optimizer().learning_rate() / 2);
+  }
+};
+
+TEST_CASE("a finished run can be extended, and keeps the rate that a callback has set", "[io][checkpoint]") {
+  const TemporaryFolder folder;
+  const auto train = [&](std::uint64_t key, std::int64_t epochs, const char* file) {
+    Run run(key);
+    nn::fit(run.model, run.adam, run.batches, nn::mean_squared_error,
+            {.epochs = epochs, .callbacks = {io::Checkpoints(folder / file), Halving()}});
+    return nn::training_state(run.parts());
+  };
+  train(1, 2, "broken");
+  CHECK_FINE(state_difference(train(2, 4, "broken"), train(1, 4, "whole")));
+}
+
+TEST_CASE("with another batch size, fit goes on from the same sample", "[io][checkpoint]") {
+  const TemporaryFolder folder;
+  std::vector<int> seen;
+  const auto train = [&](std::int64_t size, std::size_t cancel_at) {
+    const Tensor x = reshape(linspace(0, 9, 10), {10, 1});
+    nn::Linear model(1, 1);
+    nn::Sgd sgd(model.parameters());
+    nn::Batches batches(nn::Dataset(x, x), {.size = size, .shuffle = true});
+    const auto loss = [&](const Tensor& prediction, const Tensor& target) {
+      for (const int sample : target.to_vector<int>()) seen.push_back(sample);
+      return mean(prediction * 0 + target);
+    };
+    return nn::fit(model, sgd, batches, loss,
+                   {.callbacks = {io::Checkpoints(folder / "run")},
+                    .cancelled = [&] { return seen.size() == cancel_at; }});
+  };
+  CHECK(train(3, 3).ending == nn::Ending::cancelled);
+  const nn::FitResult result = train(4, 0);
+  CHECK(result.steps == 3);
+  CHECK(result.history.at(0).at("loss") == Approx(4.5));
+  std::ranges::sort(seen);
+  CHECK(seen == std::vector{0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
 }
 
 TEST_CASE("a checkpoint knows variables by name, and holds those outside the model", "[io][checkpoint]") {

@@ -180,10 +180,12 @@ void check_buffers(const ProcessGroup& group) {
     };
     sgd.minimize(loss, weight);
     EXPECT_FINE(difference(model.norm.running_mean, mean((*all).x, 0)));
+    const Tensor own = sum(square(batch.x - mean(batch.x, 0)), 0) / (batch.x.shape(0) - 1);
+    EXPECT_FINE(difference(model.norm.running_var, group.all_reduce(own * weight) / (*all).x.shape(0)));
+    expect_same_bits_everywhere(group, model.state());
     if (sgd.steps() == 1) EXPECT_FINE(difference(model.rare, group.broadcast(full({}, -weight / 11))));
     ++all;
   }
-  expect_same_bits_everywhere(group, model.state());
   EXPECT_FINE(difference(model.table, linspace(0.1, 0.7, 7), exact));
   EXPECT(model.unused.value().item<float>() == 1);
   const Tensor noise = random_uniform({4});

@@ -92,7 +92,7 @@ TEST_CASE("prefetching and resuming change no batch, even with a random loader",
   CHECK(default_generator().draws() == draws);
 
   *ahead.begin();
-  CHECK(ahead.place() == nn::Place{1, 3});
+  CHECK(ahead.place() == nn::Batches::Place{1, 3});
   nn::Batches resumed = make(2, 1);
   resumed.load_state(ahead.state());
   CHECK(resumed.remaining() == 3);
@@ -118,7 +118,7 @@ TEST_CASE("the loader runs ahead on its own thread, and its exception reaches th
     while (loaded < 3) std::this_thread::yield();
     CHECK((*it).x.item<int>() == 0);
     CHECK_REFUSED(std::out_of_range, "sample 1 is damaged", *++it);
-    CHECK(batches.place() == nn::Place{0, 1});
+    CHECK(batches.place() == nn::Batches::Place{0, 1});
     CHECK((*++it).x.item<int>() == 2);
   }
   CHECK(loaded <= 6);

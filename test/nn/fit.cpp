@@ -31,17 +31,17 @@ nn::Batches targets(const Tensor& y, std::int64_t size) {
 struct Recorder : nn::Callback {
   std::string events;
 
-  void on_resume(nn::Training& /*run*/) override { events += "resume "; }
-  void on_start(nn::Training& /*run*/) override { events += "start "; }
-  void on_epoch_start(nn::Training& run) override {
+  void on_resume(nn::TrainingRun& /*run*/) override { events += "resume "; }
+  void on_start(nn::TrainingRun& /*run*/) override { events += "start "; }
+  void on_epoch_start(nn::TrainingRun& run) override {
     events += "(" + std::to_string(run.epoch_steps()) + ": ";
   }
-  void on_step(nn::Training& /*run*/, const nn::StepResult& step) override {
+  void on_step(nn::TrainingRun& /*run*/, const nn::StepResult& step) override {
     events += std::to_string(step.samples) + " ";
   }
-  void on_epoch_end(nn::Training& /*run*/, const nn::Scores& /*scores*/) override { events += ") "; }
-  void on_settled(nn::Training& /*run*/) override { events += ". "; }
-  void on_end(nn::Training& /*run*/) override { events += "end"; }
+  void on_epoch_end(nn::TrainingRun& /*run*/, const nn::Scores& /*scores*/) override { events += ") "; }
+  void on_settled(nn::TrainingRun& /*run*/) override { events += ". "; }
+  void on_end(nn::TrainingRun& /*run*/) override { events += "end"; }
 };
 
 void check_fit_is_the_plain_loop(const Device& device) {

@@ -217,6 +217,36 @@ TEST_CASE("an optimizer can follow a rule of the user's", "[nn][optimizers]") {
   CHECK_FINE(difference(optimizer.state().at("0/boost"), {2}, {13, 13}));
 }
 
+TEST_CASE("a group can be of another kind, and a rate that was set is state", "[nn][optimizers]") {
+  const Variable a(zeros({}));
+  const Variable b(zeros({}));
+  nn::Adam adam({a}, {.learning_rate = 0.25});
+  const std::size_t group = adam.add_group({b}, nn::update_rule(nn::SgdOptions{.learning_rate = 1}));
+  const NamedTensors start = adam.state();
+  adam.set_learning_rate(0.5, group);
+  adam.minimize([&] { return 8 * (a.value() + b); });
+  CHECK_FINE(difference(a, tensor(-0.25F)));
+  CHECK_FINE(difference(b, tensor(-4.F)));
+
+  const NamedTensors later = adam.state();
+  adam.load_state(start);
+  CHECK(adam.learning_rate(group) == 1);
+  adam.load_state(later);
+  CHECK(adam.learning_rate(group) == 0.5);
+  adam.set_learning_rate(nn::step_decay(8, 1, 0.5), group);
+  CHECK(adam.learning_rate(group) == 4);
+  CHECK_REFUSED(InvalidArgument, "is -1", adam.set_learning_rate(-1));
+}
+
+TEST_CASE("slots that would share an entry of the state are refused", "[nn][optimizers]") {
+  const auto make = [](const std::vector<nn::Slot>& slots) {
+    return nn::Optimizer({Variable(zeros({}))}, {.slots = slots, .apply = [](const nn::Update&) {}});
+  };
+  CHECK_REFUSED(InvalidArgument, "cannot be called 'mean'", make({{"mean"}, {"mean"}}));
+  CHECK_REFUSED(InvalidArgument, "cannot be called 'updates'", make({{"updates"}}));
+  CHECK_REFUSED(InvalidArgument, "cannot be called ''", make({{.initial = 1}}));
+}
+
 TEST_CASE("optimizers refuse bad settings and states", "[nn][optimizers]") {
   const Variable w(ones({2}));
   CHECK_REFUSED(InvalidArgument, "learning rate of step 0 is -1", nn::Adam({w}, {.learning_rate = -1}));

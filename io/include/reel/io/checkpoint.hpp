@@ -34,8 +34,8 @@ class Checkpoints : public nn::Callback {
  public:
   explicit Checkpoints(std::filesystem::path path, const CheckpointOptions& options = {});
 
-  void on_resume(nn::Training& run) override;
-  void on_settled(nn::Training& run) override;
+  void on_resume(nn::TrainingRun& run) override;
+  void on_settled(nn::TrainingRun& run) override;
 
  private:
   std::filesystem::path path_;

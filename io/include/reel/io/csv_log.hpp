@@ -13,8 +13,8 @@ class CsvLog : public nn::Callback {
  public:
   explicit CsvLog(std::filesystem::path path);
 
-  void on_start(nn::Training& run) override;
-  void on_epoch_end(nn::Training& run, const nn::Scores& scores) override;
+  void on_start(nn::TrainingRun& run) override;
+  void on_epoch_end(nn::TrainingRun& run, const nn::Scores& scores) override;
 
  private:
   std::filesystem::path path_;

@@ -63,10 +63,10 @@ class ProgressLog : public nn::Callback {
  public:
   explicit ProgressLog(ProgressOptions options = {});
 
-  void on_epoch_start(nn::Training& run) override;
-  void on_step(nn::Training& run, const nn::StepResult& step) override;
-  void on_epoch_end(nn::Training& run, const nn::Scores& scores) override;
-  void on_end(nn::Training& run) override;
+  void on_epoch_start(nn::TrainingRun& run) override;
+  void on_step(nn::TrainingRun& run, const nn::StepResult& step) override;
+  void on_epoch_end(nn::TrainingRun& run, const nn::Scores& scores) override;
+  void on_end(nn::TrainingRun& run) override;
 
  private:
   ProgressOptions options_;

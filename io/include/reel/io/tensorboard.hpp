@@ -39,9 +39,9 @@ class TensorBoardLog : public nn::Callback {
  public:
   explicit TensorBoardLog(std::filesystem::path folder, const TensorBoardOptions& options = {});
 
-  void on_start(nn::Training& run) override;
-  void on_step(nn::Training& run, const nn::StepResult& step) override;
-  void on_epoch_end(nn::Training& run, const nn::Scores& scores) override;
+  void on_start(nn::TrainingRun& run) override;
+  void on_step(nn::TrainingRun& run, const nn::StepResult& step) override;
+  void on_epoch_end(nn::TrainingRun& run, const nn::Scores& scores) override;
 
  private:
   std::filesystem::path folder_;

@@ -31,20 +31,20 @@ struct BatchOptions {
   int prefetch = 0;
 };
 
-/// Where a `Batches` has got to.
-struct Place {
-  /// The passes that are over.
-  std::int64_t pass = 0;
-  /// The samples that the next has given.
-  std::int64_t sample = 0;
-
-  friend bool operator==(const Place&, const Place&) noexcept = default;
-};
-
 /// A dataset as a range of batches. The batches depend only on the seed and the place: while the loader runs,
 /// the default generator is one for that batch alone. So prefetching and resuming change no random number.
 class Batches {
  public:
+  /// Where it has got to.
+  struct Place {
+    /// The passes that are over.
+    std::int64_t pass = 0;
+    /// The samples that the next has given.
+    std::int64_t sample = 0;
+
+    friend bool operator==(const Place&, const Place&) noexcept = default;
+  };
+
   /// Fetches a batch when it is dereferenced, and throws what the loader threw. Each `begin()` outdates it.
   class Iterator {
    public:

@@ -24,16 +24,16 @@ using Scores = std::map<std::string, double, std::less<>>;
 /// Why `fit` returns.
 enum class Ending : std::uint8_t {
   finished,   ///< It has run all its epochs or steps.
-  stopped,    ///< A callback called `Training::stop`.
+  stopped,    ///< A callback called `TrainingRun::stop`.
   cancelled,  ///< `FitOptions::cancelled` said so.
 };
 
 /// A run of `fit`, as its callbacks see it. A step is one batch, also where gradients are accumulated. Counts
 /// include what was done before a checkpoint was loaded.
-class Training {
+class TrainingRun {
  public:
-  Training(const Training&) = delete;
-  Training& operator=(const Training&) = delete;
+  TrainingRun(const TrainingRun&) = delete;
+  TrainingRun& operator=(const TrainingRun&) = delete;
 
   /// What `fit` was given.
   virtual ModuleBase& model() const noexcept = 0;
@@ -66,8 +66,8 @@ class Training {
   virtual void load_state(const NamedTensors& state) = 0;
 
  protected:
-  Training() = default;
-  ~Training() = default;
+  TrainingRun() = default;
+  ~TrainingRun() = default;
 };
 
 /// What one step did, on all ranks together.
@@ -84,20 +84,20 @@ class Callback {
   virtual ~Callback() = default;
 
   /// Before all else: the time to load a state.
-  virtual void on_resume(Training& /*run*/) {}
+  virtual void on_resume(TrainingRun& /*run*/) {}
   /// Before the first epoch, also if there is none left to run.
-  virtual void on_start(Training& /*run*/) {}
+  virtual void on_start(TrainingRun& /*run*/) {}
   /// Before an epoch, or before the rest of one that was interrupted.
-  virtual void on_epoch_start(Training& /*run*/) {}
+  virtual void on_epoch_start(TrainingRun& /*run*/) {}
   /// After each step.
-  virtual void on_step(Training& /*run*/, const StepResult& /*step*/) {}
+  virtual void on_step(TrainingRun& /*run*/, const StepResult& /*step*/) {}
   /// After an epoch and its validation. `scores` is the last of the history.
-  virtual void on_epoch_end(Training& /*run*/, const Scores& /*scores*/) {}
+  virtual void on_epoch_end(TrainingRun& /*run*/, const Scores& /*scores*/) {}
   /// Wherever `fit` can stop and later go on, once all callbacks have seen the step or the epoch: the time to
   /// save a state.
-  virtual void on_settled(Training& /*run*/) {}
+  virtual void on_settled(TrainingRun& /*run*/) {}
   /// Before `fit` returns.
-  virtual void on_end(Training& /*run*/) {}
+  virtual void on_end(TrainingRun& /*run*/) {}
 
  protected:
   Callback() = default;

@@ -26,13 +26,13 @@ class EarlyStopping : public Callback {
  public:
   explicit EarlyStopping(EarlyStoppingOptions options = {});
 
-  void on_start(Training& run) override;
-  void on_epoch_end(Training& run, const Scores& scores) override;
-  void on_end(Training& run) override;
+  void on_start(TrainingRun& run) override;
+  void on_epoch_end(TrainingRun& run, const Scores& scores) override;
+  void on_end(TrainingRun& run) override;
 
  private:
   /// Counts the epochs since the best, and stops the run if they are too many.
-  std::int64_t review(Training& run) const;
+  std::int64_t review(TrainingRun& run) const;
   std::string prefix() const;
 
   EarlyStoppingOptions options_;

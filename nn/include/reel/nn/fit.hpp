@@ -59,7 +59,7 @@ struct FitOptions {
 
 /// What `fit` has done.
 struct FitResult {
-  /// The scores of each whole epoch.
+  /// The scores of each epoch that is over, also one that `steps` cut short.
   std::vector<Scores> history{};
   /// The batches that it has trained on.
   std::int64_t steps = 0;

@@ -34,7 +34,7 @@ Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const 
 Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
 
 /// What `huber_loss` takes.
-struct HuberOptions {
+struct HuberLossOptions {
   Reduction reduction = Reduction::mean;
   Tensor weights{};
   /// The error at which the loss turns from quadratic to linear.
@@ -42,7 +42,7 @@ struct HuberOptions {
 };
 
 /// With `e = |prediction - target|`: `e^2 / 2` up to `delta`, and `delta * (e - delta / 2)` beyond.
-Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberOptions& options = {});
+Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberLossOptions& options = {});
 
 /// `max(0, 1 - (2 * target - 1) * prediction)`, for targets of 0 or 1.
 Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});

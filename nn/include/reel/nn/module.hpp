@@ -103,7 +103,7 @@ class ModuleBase {
   /// The parameters, frozen ones too, in the order listed. One that is shared appears once.
   std::vector<Variable> parameters() const;
   /// The parameters and buffers, under their names in `state()`.
-  std::map<std::string, Variable> variables() const;
+  std::map<std::string, Variable> named_variables() const;
 
   /// The values of all parameters and buffers, under the names and in the layouts that PyTorch uses.
   NamedTensors state() const;

@@ -36,7 +36,7 @@ struct Update {
 
 /// A tensor that a rule keeps for each variable, of the variable's shape and dtype.
 struct Slot {
-  /// Its name in `Optimizer::state`.
+  /// Its name in `Optimizer::state`: not empty, "updates", "gradient_sum" or that of another slot.
   std::string name{};
   /// What its elements start as.
   double initial = 0;
@@ -102,7 +102,9 @@ class Optimizer {
   std::size_t groups() const noexcept { return groups_.size(); }
   /// A group's learning rate for the next step.
   double learning_rate(std::size_t group = 0) const;
-  /// Replaces a group's schedule. Steps go on being counted.
+  /// Gives a group one rate from now on. That is part of `state`, so a resumed run has it too.
+  void set_learning_rate(double rate, std::size_t group = 0);
+  /// Replaces a group's schedule, which no state can hold. Steps go on being counted.
   void set_learning_rate(Schedule schedule, std::size_t group = 0);
   /// With `clip_norm`, the norm of the last step's gradients before they were scaled; else undefined.
   const Tensor& gradient_norm() const noexcept { return gradient_norm_; }
@@ -118,7 +120,8 @@ class Optimizer {
 
   struct Group {
     UpdateRule rule;
-    double rate = 0;  // Of the step that is under way.
+    std::optional<double> fixed_rate{};  // It overrides the rule's.
+    double rate = 0;                     // Of the step that is under way.
   };
 
   /// What is remembered about one variable.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include <reel/nn/optimizer.hpp>
@@ -109,6 +111,11 @@ class OptimizerOf : public Optimizer {
   /// Adds variables that have settings of their own, and gives their group's number.
   std::size_t add_group(const std::vector<Variable>& variables, const Options& options) {
     return Optimizer::add_group(variables, update_rule(options));
+  }
+  /// The same with a rule of any kind. It is a template so that a list in braces always means `Options`.
+  template <std::same_as<UpdateRule> Rule>
+  std::size_t add_group(const std::vector<Variable>& variables, Rule rule) {
+    return Optimizer::add_group(variables, std::move(rule));
   }
 };
 

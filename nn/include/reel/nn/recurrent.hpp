@@ -35,10 +35,10 @@ struct RecurrentResult {
 };
 
 /// The step of a recurrent layer.
-enum class Cell : std::uint8_t { tanh, relu, lstm, gru };
+enum class RecurrentCell : std::uint8_t { tanh, relu, lstm, gru };
 
 /// A recurrent layer over `[batch, time, inputs]`, with PyTorch's equations, order of gates and names.
-template <Cell Kind>
+template <RecurrentCell Kind>
 class Recurrent : public Module<Recurrent<Kind>> {
  public:
   /// Parameters are drawn evenly from within `1 / sqrt(hidden)`.
@@ -70,12 +70,12 @@ class Recurrent : public Module<Recurrent<Kind>> {
 };
 
 /// `h = tanh(W x + U h + b)`.
-using Rnn = Recurrent<Cell::tanh>;
+using Rnn = Recurrent<RecurrentCell::tanh>;
 /// `h = relu(W x + U h + b)`.
-using ReluRnn = Recurrent<Cell::relu>;
+using ReluRnn = Recurrent<RecurrentCell::relu>;
 /// Long short-term memory.
-using Lstm = Recurrent<Cell::lstm>;
+using Lstm = Recurrent<RecurrentCell::lstm>;
 /// A gated recurrent unit.
-using Gru = Recurrent<Cell::gru>;
+using Gru = Recurrent<RecurrentCell::gru>;
 
 }  // namespace reel::nn

@@ -99,7 +99,7 @@ class Sequential : public Module<Sequential> {
       return nullptr;
     }
 
-    static constexpr char tag = 0;
+    static inline char tag = 0;  // Not a constant, which a linker may merge with its equals.
     L layer;
   };
 
