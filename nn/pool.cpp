@@ -2,11 +2,10 @@
 
 #include <array>
 #include <utility>
-#include <vector>
 
+#include <reel/kernels/view.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
-#include <reel/ops/pad.hpp>
 #include <reel/ops/reduce.hpp>
 
 #include "layer_support.hpp"
@@ -37,10 +36,11 @@ Tensor AvgPool<Rank>::forward(const Tensor& x) const {
   if (!options_.count_padding || (before == Dims::filled(Rank, 0) && after == before)) return y;
 
   // The op averages the real elements. Pooling padded ones gives their share of each window.
-  std::vector<Margin> margins(Rank + 1);
-  for (int i = 0; i < Rank; ++i) margins[static_cast<std::size_t>(i)] = {before[i], after[i]};
   const Shape plane = x.shape().slice(x.rank() - Rank - 1, x.rank() - 1).concat(1);
-  const Tensor real = pad(ones(plane, {y.dtype(), y.device()}), margins);
+  Shape padded = plane;
+  for (int i = 0; i < Rank; ++i) padded[i] += before[i] + after[i];
+  const kernels::Slice inside{before.concat(0), plane, Dims::filled(Rank + 1, 1)};
+  const Tensor real = run(kernels::Embed{padded, inside, 0}, ones(plane, {y.dtype(), y.device()}));
   return std::move(y) * pool(real, size_, {.strides = options_.strides, .rounding = options_.rounding});
 }
 

@@ -91,13 +91,13 @@ bool check_recurrent(const char* name, const nn::RecurrentOptions& options) {
 }
 
 bool check_models() {
-  // More threads take their scratch memory as they come, so the pool's last growth would be a matter of
-  // timing.
+  // With more threads, the step in which the pool last grows would be a matter of timing.
   const DeviceScope scope(open_device("cpu", {.threads = 1}));
   const nn::Sequential mlp(nn::Linear(100, 300), nn::Relu(), nn::Dropout(0.1), nn::Linear(300, 10));
   const nn::ConvOptions same{.padding = Padding::same()};
   const nn::Sequential cnn(nn::Conv2d(1, 32, 3, same), nn::BatchNorm(32), nn::Relu(), nn::MaxPool2d(2),
-                           nn::Conv2d(32, 64, 3, same), nn::BatchNorm(64), nn::Relu(), nn::AvgPool2d(2),
+                           nn::Conv2d(32, 64, 3, same), nn::BatchNorm(64), nn::Relu(),
+                           nn::AvgPool2d(3, {.strides = 2, .padding = 1}),
                            nn::Conv2d(64, 16, 3, {.strides = 2}), nn::Flatten(), nn::Linear(3 * 3 * 16, 10));
   const nn::RecurrentOptions stacked{.layers = 2, .bidirectional = true, .dropout = 0.1};
 
