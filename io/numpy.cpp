@@ -93,10 +93,13 @@ void read_array(ArraySource& source, const std::string& name, const LoadOptions&
   }
 
   const Destination destination(options.device);
-  Tensor tensor = destination.allocate(stored, header.type.dtype);
-  source.read(storage::address(tensor), bytes);
-  decode_in_place(tensor, header.type, header.big_endian);
-  check_lossless(source.path, source.what, tensor, header.type);
+  const auto read = [&](const Tensor& part) {
+    source.read(storage::address(part), part.size() * header.type.bytes());
+    decode_in_place(part, header.type, header.big_endian);
+    check_lossless(source.path, source.what, part, header.type);
+  };
+  // Reordering is for the host, which can do it in every dtype and size.
+  Tensor tensor = Destination(header.fortran_order ? destination.host : destination.device).fill(stored, header.type.dtype, read);
   if (header.fortran_order) {
     Layout layout = tensor.layout();
     std::reverse(layout.shape.begin(), layout.shape.begin() + rank);

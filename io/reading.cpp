@@ -19,6 +19,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
+/// How much of a tensor goes to a GPU at a time.
+constexpr std::size_t part_bytes = std::size_t{4} << 20U;
+
 struct NarrowType {
   std::string_view name;
   std::size_t bytes;
@@ -157,6 +160,23 @@ Destination::Destination(const Device& wanted)
 
 Tensor Destination::allocate(const Shape& shape, DType dtype) const {
   return storage::allocate(host.backend(), {shape, dtype}, "load");
+}
+
+Tensor Destination::fill(const Shape& shape, DType dtype,
+                         const std::function<void(const Tensor& part)>& read) const {
+  const auto piece = [&](const Shape& sizes) {
+    const Tensor part = allocate(sizes, dtype);
+    read(part);
+    return part.to(device);
+  };
+  const auto most = static_cast<std::int64_t>(part_bytes / size_of(dtype));
+  if (host == device || shape.product() <= most) return piece(shape);
+  Tensor whole = storage::allocate(device.backend(), {shape, dtype}, "load");
+  for (std::int64_t first = 0; first < whole.size(); first += most) {
+    const std::int64_t count = std::min(most, whole.size() - first);
+    device.backend().copy(piece({count}), storage::view(whole, {{count}, {1}, first}));
+  }
+  return whole;
 }
 
 Tensor on_host(const Tensor& tensor) {

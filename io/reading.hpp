@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -47,6 +48,9 @@ struct Destination {
 
   /// A tensor on `host` for the reader to fill.
   Tensor allocate(const Shape& shape, DType dtype) const;
+  /// A tensor on `device`, whose elements `read` writes into tensors on `host`, in order. One for a GPU comes
+  /// in parts, so that the host never holds all of it.
+  Tensor fill(const Shape& shape, DType dtype, const std::function<void(const Tensor& part)>& read) const;
 
   Device device;
   /// `device` itself, if its tensors are in host memory.

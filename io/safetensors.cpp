@@ -176,12 +176,15 @@ Contents read_safetensors(const InputFile& file, const LoadOptions& options) {
   const Destination destination(options.device);
   for (const Entry& entry : entries) {
     if (options.select && !options.select(entry.name)) continue;
-    const Tensor tensor = destination.allocate(entry.shape, entry.type.dtype);
-    keep_tight(tensor, entries.size());
-    file.read(8 + header_bytes + entry.begin, storage::address(tensor), entry.end - entry.begin);
-    decode_in_place(tensor, entry.type, false);
-    check_lossless(path, "tensor " + quote(entry.name), tensor, entry.type);
-    result.tensors.emplace(entry.name, tensor.to(destination.device));
+    std::uint64_t offset = 8 + header_bytes + entry.begin;
+    const auto read = [&](const Tensor& part) {
+      const std::size_t bytes = part.size() * entry.type.bytes();
+      keep_tight(part, entries.size());
+      file.read(std::exchange(offset, offset + bytes), storage::address(part), bytes);
+      decode_in_place(part, entry.type, false);
+      check_lossless(path, "tensor " + quote(entry.name), part, entry.type);
+    };
+    result.tensors.emplace(entry.name, destination.fill(entry.shape, entry.type.dtype, read));
     result.stored_dtypes.emplace(entry.name, entry.type.name());
   }
   return result;

@@ -184,5 +184,22 @@ TEST_CASE("files are written from a GPU and read onto it", "[io][vulkan]") {
   }
 }
 
+TEST_CASE("a large tensor reaches a GPU in parts", "[io][vulkan]") {
+  const TemporaryFolder folder;
+  // No part begins where the pattern does, and the last one ends within a word.
+  const Tensor values = tile(cast(arange(251), DType::uint8), {50'001});
+  for (const Device& device : vulkan_test_devices()) {
+    for (const char* name : {"a.npz", "a.safetensors"}) {
+      io::save(folder / name, {{"x", values}});
+      cpu().reset_peak_memory();
+      const std::int64_t before = cpu().memory().live_bytes;
+      const Tensor loaded = io::load(folder / name, {.device = device}).at("x");
+      CHECK(cpu().memory().peak_bytes - before < values.size() / 2);
+      CHECK(loaded.device() == device);
+      CHECK((loaded.to_vector<std::uint8_t>() == values.to_vector<std::uint8_t>()));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace reel::test
