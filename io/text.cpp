@@ -118,7 +118,7 @@ std::string quote(std::string_view text) {
   while (!text.empty() && result.size() <= longest) {
     const std::size_t length = character_length(text);
     const bool control = static_cast<unsigned char>(text[0]) < ' ' || text[0] == '\x7f';
-    result += length == 0 || control ? "?" : text.substr(0, length);
+    result += text[0] == '\t' ? "\\t" : length == 0 || control ? "?" : text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result + (text.empty() ? "'" : "...'");

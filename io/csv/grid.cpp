@@ -34,9 +34,12 @@ struct Profile {
   bool labelled = false;
 
   bool ascends() const { return std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end(); }
+  bool is_whole() const {
+    return std::ranges::all_of(numbers, [](double x) { return x == std::floor(x); });
+  }
   bool is_years() const {
-    const auto is_year = [](double x) { return x >= 1800 && x <= 2200 && x == std::floor(x); };
-    return numbers.size() >= 2 && std::ranges::all_of(numbers, is_year) && ascends();
+    const auto is_year = [](double x) { return x >= 1800 && x <= 2200; };
+    return numbers.size() >= 2 && std::ranges::all_of(numbers, is_year) && is_whole() && ascends();
   }
   bool counts() const {
     return numbers.size() >= 3 && std::ranges::adjacent_find(numbers, [](double a, double b) {
@@ -203,12 +206,14 @@ class Finder {
     const Record& record = records_[index];
     const Profile here = profile(record);
     const Profile below = profile(records_[index + 1]);
-    // pandas names columns so.
-    if (here.counts() && here.numbers[0] == 0 && !below.counts()) {
+    // pandas numbers columns from 0. People do from 1, which is also a likely row unless fractions follow.
+    if (here.counts() && !below.counts() && (here.numbers[0] == 0 || (here.numbers[0] == 1 && !below.is_whole()))) {
       refuse(sheet_.path, "line ", record.line, ", column 1: ", quote(record.text),
              " may be a row or the names of the columns; say whether there is a header");
     }
     if (!here.is_years() || below.is_years()) return false;
+    // A column of years, beside a value that looks like one.
+    if (!below.numbers.empty() && std::abs(below.numbers[0] - here.numbers[0]) <= 1) return false;
     note(record, "taken for a header of years: ");
     return true;
   }
