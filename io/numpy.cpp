@@ -99,7 +99,8 @@ void read_array(ArraySource& source, const std::string& name, const LoadOptions&
     check_lossless(source.path, source.what, part, header.type);
   };
   // Reordering is for the host, which can do it in every dtype and size.
-  Tensor tensor = Destination(header.fortran_order ? destination.host : destination.device).fill(stored, header.type.dtype, read);
+  Tensor tensor = Destination(header.fortran_order ? destination.host : destination.device)
+                      .fill(stored, header.type.dtype, read);
   if (header.fortran_order) {
     Layout layout = tensor.layout();
     std::reverse(layout.shape.begin(), layout.shape.begin() + rank);

@@ -207,7 +207,8 @@ class Finder {
     const Profile here = profile(record);
     const Profile below = profile(records_[index + 1]);
     // pandas numbers columns from 0. People do from 1, which is also a likely row unless fractions follow.
-    if (here.counts() && !below.counts() && (here.numbers[0] == 0 || (here.numbers[0] == 1 && !below.is_whole()))) {
+    if (here.counts() && !below.counts() &&
+        (here.numbers[0] == 0 || (here.numbers[0] == 1 && !below.is_whole()))) {
       refuse(sheet_.path, "line ", record.line, ", column 1: ", quote(record.text),
              " may be a row or the names of the columns; say whether there is a header");
     }

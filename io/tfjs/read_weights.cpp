@@ -66,8 +66,9 @@ class Stream {
       const InputFile file(folder.admit(name.text()));
       const std::string start = read_start(file, 32);
       // Weights have no signature, so these would pass for some.
-      if (start.starts_with("version https://git-lfs") || start.starts_with("<!DOCTYPE"))
-        refuse_format(file, "a weight shard");
+      for (const char* mark : {"version https://git-lfs", "<!DOCTYPE", "<!doctype", "<html"}) {
+        if (start.starts_with(mark)) refuse_format(file, "a weight shard");
+      }
       shards_.emplace_back(file.path(), file.size());
       left_ += file.size();
     }
@@ -97,9 +98,15 @@ class Stream {
     }
   }
 
-  void expect_end() const {
-    if (left_ > 0)
-      reject(names(), " ", left_, " bytes more than the manifest describes; it is for other weights");
+  /// Notes that a weight took so many bytes less for its quantization.
+  void note_saving(std::uint64_t bytes) { saved_ += bytes; }
+
+  /// Shards may be padded, or hold weights that were cut from the manifest. But the converter gives them the
+  /// same names with and without quantization, so those get mixed up.
+  void check_rest() const {
+    constexpr std::uint64_t most_padding = 3;
+    if (left_ > most_padding && left_ == saved_)
+      reject("the manifest describes quantized weights, and ", names(), " the size of unquantized ones");
   }
 
  private:
@@ -115,6 +122,7 @@ class Stream {
   std::size_t index_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t left_ = 0;
+  std::uint64_t saved_ = 0;
 };
 
 Tensor allocate(const Shape& shape, DType dtype) {
@@ -165,6 +173,7 @@ Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
   stream.expect(bytes);
   Tensor value = allocate(shape, stored.dtype);
   stream.read(storage::address(value), bytes);
+  stream.note_saving(value.size() * size_of(dtype) - bytes);
   decode_in_place(value, stored, false);
   if (quantization.present() && stored.dtype != DType::float16) {
     // In float64, as JavaScript computes it.
@@ -190,7 +199,7 @@ std::vector<Weight> read_weights(const fs::path& path, const Field& manifest) {
       if (!names.insert(name).second) reject("two weights are named '", name, "'");
       weights.push_back(std::move(weight));
     }
-    stream.expect_end();
+    stream.check_rest();
   }
   return weights;
 }

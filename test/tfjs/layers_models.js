@@ -26,6 +26,7 @@ const vectors = () => functional({a: random([2, 4]), b: random([2, 3, 4]), ids: 
           L.gaussianDropout({rate: 0.5}), L.alphaDropout({rate: 0.5})),
     chain(b, L.permute({dims: [2, 1]}), L.flatten(), L.reshape({targetShape: [2, null]})),
     L.prelu({sharedAxes: [2]}).apply(b),
+    L.softmax({axis: [1, 2]}).apply(b),
     L.layerNormalization({axis: 1}).apply(b),
     L.layerNormalization({axis: [1, 2], epsilon: 0.1}).apply(b),
     L.batchNormalization({scale: false}).apply(b),
@@ -65,6 +66,7 @@ const images = () => functional({line: random([1, 7, 2]), image: random([1, 5, 6
         L.conv3dTranspose({filters: 1, kernelSize: 2, strides: [1, 1, 2], padding: 'same'}),
         L.maxPooling3d({poolSize: 2}), L.averagePooling3d({poolSize: 2, padding: 'same'}),
         L.convLstm2d({filters: 1, kernelSize: 2, returnState: true}),
+        L.convLstm2d({filters: 2, kernelSize: 2, padding: 'same', returnSequences: true, returnState: true, ...first}),
         L.timeDistributed({layer: L.conv2d({filters: 1, kernelSize: 3})}),
     ].map((layer) => layer.apply(volume)),
   ];

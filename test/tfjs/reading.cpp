@@ -90,7 +90,10 @@ TEST_CASE("a manifest must fit its shards", "[tfjs]") {
   const auto load = [&](const std::string& weights) { return io::load_tfjs(with_manifest(folder, weights)); };
   CHECK_REFUSED(FileError, "weight 'w': a shard is truncated: 12 more bytes are needed, and w.bin has only 8",
                 load(entry("[3]")));
-  CHECK_REFUSED(FileError, "w.bin has 4 bytes more than the manifest describes", load(entry("[1]")));
+  const std::string bytes = R"("dtype": "int32", "quantization": {"dtype": "uint8", "min": 0, "scale": 1})";
+  CHECK_FINE(
+      difference(constant_of(with_manifest(folder, entry("[3]", bytes))), {3}, {'1', '2', '3'}, exact));
+  CHECK_REFUSED(FileError, "w.bin has the size of unquantized ones", load(entry("[2]", bytes)));
   CHECK_REFUSED(FileError, "truncated", load(entry("[1000000000, 1000000]")));
   CHECK_REFUSED(FileError, "truncated", load(entry("[1]", R"("dtype": "string")")));
   CHECK_REFUSED(FileError, "impossible shape", load(entry("[2147483647, 2147483647, 4]")));
@@ -104,6 +107,8 @@ TEST_CASE("a manifest must fit its shards", "[tfjs]") {
                 io::load_tfjs(with_manifest(folder, entry("[4]"), R"("w.bin", "./w.bin")")));
   folder.write("w.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 8\n");
   CHECK_REFUSED(FileError, "w.bin: it is not a weight shard but a Git LFS pointer", load(entry("[2]")));
+  folder.write("w.bin", "<html><body>Not found</body></html>");
+  CHECK_REFUSED(FileError, "w.bin: it is not a weight shard but a web page", load(entry("[2]")));
 }
 
 TEST_CASE("what is no model.json is refused", "[tfjs]") {

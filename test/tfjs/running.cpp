@@ -7,6 +7,7 @@
 #include <reel/nn/optimizers.hpp>
 #include <reel/nn/recurrent.hpp>
 #include <reel/ops.hpp>
+#include <reel/profiler.hpp>
 
 #include "support.hpp"
 #include "support/catch.hpp"
@@ -141,6 +142,44 @@ TEST_CASE("values are dropped at their last use, and the caller's stay", "[tfjs]
   model(x);
   CHECK(cpu().memory().peak_bytes - before < 3 * x.size() * 4);
   CHECK(min(x).item<float>() == 1);
+}
+
+TEST_CASE("a product, its bias and its activation are one kernel", "[tfjs]") {
+  const TemporaryFolder folder;
+  const auto check = [&](const std::string& members, const Shape& kernel) {
+    INFO(members);
+    const io::TfjsModel model =
+        io::load_tfjs(write_model(folder, members, {{"l/kernel", ones(kernel)}, {"l/bias", full({2}, 0.5)}}));
+    const Tensor x = tensor({{{{1.F, 2.F}, {3.F, 4.F}}}});
+    const Profiler profiler;
+    const Tensor y = model(x);
+    std::int64_t passes = 0;
+    for (const KernelProfile& row : profiler.kernels()) passes += row.name == "Reshape" ? 0 : row.calls;
+    CHECK(passes == 1);
+    CHECK(min(y).item<float>() >= 1.5);
+  };
+  const std::string options = R"("units": 2, "filters": 2, "kernel_size": 1, "activation": "relu6")";
+  const auto fused = [](const std::string& op) {
+    return graph(
+        node("l/kernel", "Const") + node("l/bias", "Const") +
+        node("y", op, "x l/kernel l/bias",
+             R"("padding": {"s": "U0FNRQ=="}, "fused_ops": {"list": {"s": ["Qmlhc0FkZA==", "UmVsdTY="]}})"));
+  };
+  check(sequential(layer("Dense", "l", options)), {2, 2});
+  check(sequential(layer("Conv2D", "l", options)), {1, 1, 2, 2});
+  check(sequential(layer("DepthwiseConv2D", "l", options)), {1, 1, 2, 1});
+  check(fused("_FusedMatMul"), {2, 2});
+  check(fused("_FusedConv2D"), {1, 1, 2, 2});
+  check(fused("FusedDepthwiseConv2dNative"), {1, 1, 2, 1});
+}
+
+TEST_CASE("a layer does not take the weight of one whose name continues its own", "[tfjs]") {
+  const TemporaryFolder folder;
+  const std::string options = R"("filters": 1, "kernel_size": 1, "use_bias": false)";
+  const io::TfjsModel model = io::load_tfjs(write_model(
+      folder, sequential(layer("DepthwiseConv2D", "block", options) + layer("Conv2D", "block/mix", options)),
+      {{"block/depthwise_kernel", full({1, 1, 1, 1}, 2)}, {"block/mix/kernel", full({1, 1, 1, 1}, 3)}}));
+  CHECK(model(ones({1, 1, 1, 1})).item<float>() == 6);
 }
 
 TEST_CASE("inputs are cast, and their shapes are checked", "[tfjs]") {

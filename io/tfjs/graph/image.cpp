@@ -42,6 +42,18 @@ Function warp(const Node& n) {
   };
 }
 
+/// The centre is one number, or x and y.
+Function rotate(const Node& n) {
+  const Field center = n["center"];
+  const auto coordinate = [&](std::size_t i) {
+    return (center.is_list() ? center.at(i) : center).number(0.5);
+  };
+  return [radians = n["radians"].number(), x = coordinate(0), y = coordinate(1),
+          fill = n["fill_value"].number(0)](Call& c) {
+    return Tensors{rotate_with_offset(c[0], radians, {x, y, fill})};
+  };
+}
+
 /// Each version has one more of the options as an input.
 SuppressionOptions suppression_options(const Call& c) {
   SuppressionOptions options{number_in(c[3])};
@@ -69,6 +81,8 @@ constexpr auto table = std::to_array<Op>({
     {"ResizeNearestNeighbor", "xh", resize<resize_nearest>},
     {"ResizeNearestNeighborGrad", "xh", resize<resize_nearest_grad>},
     {"CropAndResize", "xxxh", crop},
+    {"FlipLeftRight", "x", REEL_RUN(flip_left_right(c[0]))},
+    {"RotateWithOffset", "x", rotate},
     {"ImageProjectiveTransformV2", "xxh", warp},
     {"ImageProjectiveTransformV3", "xxhh", warp},
     {"NonMaxSuppressionV2", "xxhh", suppress<false>},

@@ -47,6 +47,10 @@ Function leaky(const Node& n) {
   return [alpha = n["alpha"].number(0.2)](Call& c) { return Tensors{leaky_relu(c.take(0), alpha)}; };
 }
 
+Function unit_step(const Node& n) {
+  return [alpha = n["alpha"].number(0)](Call& c) { return Tensors{step(c.take(0), alpha)}; };
+}
+
 Function convert(const Node& n) {
   return [dtype = n.dtype("DstT")](Call& c) { return Tensors{cast(c.take(0), dtype)}; };
 }
@@ -165,6 +169,7 @@ constexpr auto table = std::to_array<Op>({
     {"Erfc", "x", REEL_RUN(1 - erf(c.take(0)))},
     {"LeakyRelu", "x", leaky},
     {"Softsign", "x", REEL_RUN(c[0] / (abs(c[0]) + 1))},
+    {"Step", "x", unit_step},
 
     {"Add", "vv", binary<add>},
     {"AddV2", "vv", binary<add>},

@@ -37,7 +37,7 @@ struct TypeName {
   DType dtype;
 };
 
-constexpr std::array<TypeName, 14> type_names{{
+constexpr std::array<TypeName, 15> type_names{{
     {"DT_FLOAT", 1, DType::float32},
     {"DT_DOUBLE", 2, DType::float32},
     {"DT_INT32", 3, DType::int32},
@@ -52,6 +52,7 @@ constexpr std::array<TypeName, 14> type_names{{
     {"DT_COMPLEX128", 18, DType::complex64},
     {"DT_HALF", 19, DType::float32},
     {"DT_UINT32", 22, DType::int32},
+    {"DT_UINT64", 23, DType::int32},
 }};
 
 }  // namespace

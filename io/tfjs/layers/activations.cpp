@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
 
 #include "layer.hpp"
@@ -74,7 +75,8 @@ Function thresholded(const Layer& l) {
 
 Function normalized(const Layer& l) {
   const Dims axes = l["axis"].dims(-1);
-  if (axes.size() != 1) throw Unsupported{"Softmax over several axes"};
+  if (axes.size() != 1)
+    return [axes](Call& c) { return Tensors{exp(c[0] - logsumexp(c[0], axes, {.keep_dims = true}))}; };
   return [axis = static_cast<int>(axes[0])](Call& c) { return Tensors{softmax(c[0], axis)}; };
 }
 

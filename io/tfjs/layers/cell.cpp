@@ -30,7 +30,6 @@ Cell::Cell(const Layer& layer)
       recurrent_dropout_(layer["recurrent_dropout"].number(0)) {
   Shape taps;
   if (layer.type().starts_with("Conv")) {
-    if (layer.channels_first()) throw Unsupported{"ConvLSTM2D with channels_first"};
     taps = layer.sizes("kernel_size", 2);
     window_ = {layer.sizes("strides", 2, 1), layer.padding(), layer.sizes("dilation_rate", 2, 1)};
   }

@@ -38,6 +38,10 @@ std::vector<Cell> cells_of(const Layer& l) {
   return cells;
 }
 
+void move_channels(Tensors& images, int from, int to) {
+  for (Tensor& x : images) x = moveaxis(x, from, to);
+}
+
 /// A recurrent layer. Its inputs are the sequence and perhaps the first states; its results are the output
 /// and perhaps the last states.
 class Recurrent {
@@ -47,6 +51,7 @@ class Recurrent {
         backwards_(l["go_backwards"].flag() != turned),
         sequences_(l["return_sequences"].flag()),
         returns_state_(l["return_state"].flag()),
+        channels_first_(l.channels_first()),
         last_cell_first_(l.importer().author == Importer::Author::tfjs) {
     l.refuse_flag("time_major");
     for (const Cell& cell : cells_) states_ += cell.states();
@@ -58,6 +63,7 @@ class Recurrent {
   bool returns_sequences() const { return sequences_; }
 
   Tensors operator()(Call& c) const {
+    if (channels_first_) move_channels(c.inputs, -3, -1);
     Tensors state = c.rest(1);
     if (!state.empty() && state.size() != states_)
       reject("it is given ", state.size(), " states; expected ", states_);
@@ -78,6 +84,7 @@ class Recurrent {
     c.masks.resize(sequences_ ? 1 : 0);
     if (!returns_state_) state.clear();
     state.insert(state.begin(), x);
+    if (channels_first_) move_channels(state, -1, -3);
     return state;
   }
 
@@ -86,6 +93,8 @@ class Recurrent {
   bool backwards_;
   bool sequences_;
   bool returns_state_;
+  /// For the images of a ConvLSTM2D. Cells have the channels last.
+  bool channels_first_;
   bool last_cell_first_;
   std::size_t states_ = 0;
   /// Where a stateful layer's part of `Call::states` begins.

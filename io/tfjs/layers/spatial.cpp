@@ -79,8 +79,10 @@ Function depthwise(const Layer& l) {
   // TensorFlow.js ignores this option here, so a model that it trained has learned without it.
   if (l.importer().author == Importer::Author::tfjs) conv.prepared.dilations = 1;
   conv.prepared.groups = 1;
-  return convolve(conv, op,
-                  l.weight(l.has_weight("kernel") ? "kernel" : "depthwise_kernel", depthwise_shape(conv)));
+  return convolve(
+      conv, op,
+      l.weight(l.has_weight("kernel") && !l.has_weight("depthwise_kernel") ? "kernel" : "depthwise_kernel",
+               depthwise_shape(conv)));
 }
 
 template <int rank, Tensor (*op)(const Tensor&, const Tensor&, const Tensor&, const ConvOptions&)>
