@@ -132,9 +132,9 @@ class Tracer final : public Observer {
       roots.push_back(own ? node : add({.step = copy_of(node)}));
       at(roots.back()).live = true;
     }
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      for (const int operand : node->step.operands) {
-        if (node->live && operand != Program::number) at(operand).live = true;
+    for (std::size_t i = nodes_.size(); i-- > 0;) {
+      for (const int operand : nodes_[i].step.operands) {
+        if (nodes_[i].live && operand != Program::number) at(operand).live = true;
       }
     }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
 #include "fold.hpp"
 #include "outlet.hpp"
@@ -18,9 +17,24 @@ using kernels::ConvGeometry;
 using kernels::WindowAxis;
 using std::int64_t;
 
+/// The spans of one axis. There is at most one for each position.
+class Spans {
+ public:
+  Spans(detail::Pool& pool, const WindowAxis& axis) : spans_(pool, std::max(axis.input, axis.output)) {}
+
+  void push_back(const Span& span) { spans_[size_++] = span; }
+  Span& back() const { return spans_[size_ - 1]; }
+  const Span* data() const { return spans_.data(); }
+  int64_t size() const { return size_; }
+
+ private:
+  detail::Scratch<Span> spans_;
+  int64_t size_ = 0;
+};
+
 /// Appends the spans of the outputs of `axis`, none longer than `longest`. `whole` has the offsets of a span
 /// that starts at output 0 and tap 0; `unit` is the distance between the pixels of the source.
-void add_spans(std::vector<Span>& spans, const WindowAxis& axis, const Span& whole, int64_t unit,
+void add_spans(Spans& spans, const WindowAxis& axis, const Span& whole, int64_t unit,
                int64_t longest) {
   int64_t previous = -1;
   for (int64_t position = 0; position < axis.output; ++position) {
@@ -45,8 +59,9 @@ void add_spans(std::vector<Span>& spans, const WindowAxis& axis, const Span& who
 /// have the output channels.
 class Stretches {
  public:
-  Stretches(const ConvGeometry& geometry, bool transposed)
-      : batch_(geometry.window.batch), channels_(geometry.out_channels) {
+  Stretches(detail::Pool& pool, const ConvGeometry& geometry, bool transposed)
+      : batch_(geometry.window.batch), channels_(geometry.out_channels),
+        spans_{{{pool, geometry.window.axes[0]}, {pool, geometry.window.axes[1]}, {pool, geometry.window.axes[2]}}} {
     // Short enough to share a single long row among threads, and to fit an Outlet.
     const int64_t longest_stretch = std::clamp<int64_t>(Outlet::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
     for (std::size_t i = 3; i-- > 0;) {
@@ -96,14 +111,14 @@ class Stretches {
   }
 
  private:
-  int64_t along(std::size_t axis) const { return static_cast<int64_t>(spans_[axis].size()); }
+  int64_t along(std::size_t axis) const { return spans_[axis].size(); }
 
   int64_t batch_;
   int64_t channels_;
   int64_t source_size_ = channels_;
   int64_t target_size_ = channels_;
   int64_t filter_size_ = channels_;
-  std::array<std::vector<Span>, 3> spans_;
+  std::array<Spans, 3> spans_;
 };
 
 int64_t multiplier(const ConvGeometry& geometry) { return geometry.out_channels / geometry.in_channels; }
@@ -152,7 +167,7 @@ bool is_depthwise(const ConvGeometry& geometry) {
 }
 
 void depthwise_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  apply(call, Stretches(geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0],
+  apply(call, Stretches(call.backend.pool(), geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0],
         epilogue);
 }
 
@@ -162,7 +177,7 @@ void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) 
   const Tensor shares = copies == 1 ? dx
                                     : storage::allocate(call.backend, {{dx.size(), copies}, dx.dtype()},
                                                         kernels::ConvGradInput::name);
-  apply(call, Stretches(geometry, true), storage::dense(call.inputs[0]), shares);
+  apply(call, Stretches(call.backend.pool(), geometry, true), storage::dense(call.inputs[0]), shares);
   if (copies > 1) fold(CpuBackend::of(call), Fold::sum, FoldPlan().keep(dx.size()).fold(copies), shares, dx);
 }
 
@@ -172,7 +187,7 @@ void depthwise_grad_filter(const ConvGeometry& geometry, const KernelCall& call)
   CpuBackend& backend = CpuBackend::of(call);
   const Tensor& dfilter = call.outputs[0];
   const Tensor x = spread_channels(call.inputs[0], geometry);
-  const Stretches stretches(geometry, false);
+  const Stretches stretches(backend.pool(), geometry, false);
   const int64_t block_size = stretches.count() > 0 ? ceil_div(block_pixels, stretches.pixels()) : 1;
   const int64_t blocks = std::max<int64_t>(ceil_div(stretches.count(), block_size), 1);
   const Tensor sums = blocks == 1 ? dfilter

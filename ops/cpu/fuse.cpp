@@ -53,31 +53,32 @@ class Machine {
     for (int64_t i = 0; const Program::Step& step : program.steps) {
       Prepared& prepared = steps_[i++];
       prepared.loop = row_loop<T>(CpuBackend::of(call), step.formula);
-      std::ranges::transform(step.numbers, prepared.numbers.begin(),
-                             [](double x) { return static_cast<T>(x); });
+      for (std::size_t k = 0; k < max_arity; ++k) {
+        prepared.numbers[k] = static_cast<T>(step.numbers[k]);
+        const Value value = step.operands[k] == Program::number ? Value{&prepared.numbers[k], 0, true}
+                                                                 : values_[step.operands[k]];
+        prepared.operands[k] = {value.data, 0, value.step};
+        prepared.moves[k] = value.whole ? value.step : 0;
+      }
     }
   }
 
   void run(int64_t begin, int64_t end) const {
     const int64_t steps = std::ssize(program_.steps);
-    const int64_t ahead = round_up(ceil_div(tile, steps), line_bytes / int64_t{sizeof(T)});
     for (; begin < end; begin += tile) {
       const int64_t count = std::min(tile, end - begin);
       for (int i = 0; i < program_.inputs; ++i) {
         if (!values_[i].whole) gather(i, begin, count);
       }
-      for (int64_t i = 0; i < steps; ++i) {
-        // Memory would stand idle while the steps compute, so each asks for its share of the next tile.
-        prefetch(begin + tile + i * ahead, std::min({end, begin + 2 * tile, begin + tile + (i + 1) * ahead}));
-        const Program::Step& step = program_.steps[static_cast<std::size_t>(i)];
-        std::array<MapOperand<T>, max_arity> operands{};
-        for (std::size_t k = 0; k < max_arity; ++k) {
-          const int operand = step.operands[k];
-          operands[k] = operand == Program::number
-                            ? MapOperand<T>{&steps_[i].numbers[k], 0, 0}
-                            : MapOperand<T>{values_[operand].at(begin), 0, values_[operand].step};
+      for (int64_t i = 0, asked = 0; i < steps; ++i) {
+        // Memory would stand idle while the steps compute, so they take turns to ask for the next tile.
+        for (; asked * steps <= i * program_.inputs && asked < program_.inputs; ++asked) {
+          if (begin + 2 * tile <= end) prefetch(values_[asked], begin + tile);
         }
-        steps_[i].loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
+        const Prepared& step = steps_[i];
+        std::array<MapOperand<T>, max_arity> operands = step.operands;
+        for (std::size_t k = 0; k < max_arity; ++k) operands[k].data += begin * step.moves[k];
+        step.loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
       }
       for (int i = 0; const int result : program_.results) {
         if (outlet_.streams())
@@ -101,6 +102,9 @@ class Machine {
   struct Prepared {
     MapLoop<T> loop;
     std::array<T, max_arity> numbers;
+    /// For position 0, and how far each moves with the position.
+    std::array<MapOperand<T>, max_arity> operands;
+    std::array<int64_t, max_arity> moves;
   };
 
   void gather(int input, int64_t begin, int64_t count) const {
@@ -119,13 +123,10 @@ class Machine {
     });
   }
 
-  void prefetch(int64_t begin, int64_t end) const {
-    const auto ask = [&](const Value& value) {
-      for (int64_t i = begin; value.whole && i < end; i += line_bytes / int64_t{sizeof(T)})
-        __builtin_prefetch(value.at(i));
-    };
-    for (int i = 0; i < program_.inputs; ++i) ask(values_[i]);
-    for (const int result : program_.results) ask(values_[result]);
+  static void prefetch(const Value& value, int64_t first) {
+    if (!value.whole || value.step == 0) return;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < tile; i += line_bytes / int64_t{sizeof(T)}) __builtin_prefetch(value.data + first + i);
   }
 
   const Program& program_;

@@ -1,21 +1,17 @@
 #include <reel/kernels/elementwise.hpp>
 
-#include <algorithm>
 #include <array>
+
+#include <reel/kernels/formula_cost.hpp>
 
 #include "kernels.hpp"
 
 namespace reel::vk {
 namespace {
 
-/// Whether a formula calls none of the functions that the simple variant of the shader lacks.
-constexpr bool is_simple(std::string_view formula) {
-  return std::ranges::none_of(std::array{"floor_", "pow", "exp", "log", "sin", "cos", "tan", "erf"},
-                              [&](const char* name) { return formula.find(name) != std::string_view::npos; });
-}
-
+/// The simple variant of the shader has only these.
 constexpr std::array simple_rows{
-#define REEL_ROW(Type, name, arity, domain, ...) is_simple(#__VA_ARGS__),
+#define REEL_ROW(Type, name, arity, domain, ...) kernels::is_arithmetic(#__VA_ARGS__),
 #include <reel/kernels/elementwise.def>
 #undef REEL_ROW
 };

@@ -71,15 +71,23 @@ void map(const MapOperand<float>* operands, float* out, int64_t rows, int64_t le
       store(copies[k], T(*next[k]));
       next[k] = copies[k];
     }
-    for (int64_t i = 0; i < length; i += lanes<float>) {
+    const auto compute = [&](int64_t i, int64_t count) __attribute__((always_inline)) {
       T values[4] = {};
 #pragma GCC unroll 4
       for (int k = 0; k < arity; ++k) {
-        values[k] = load(next[k], length - i);
+        values[k] = load(next[k], count);
         next[k] += advance[k];
       }
-      store(out + i, Formula::template compute<T>(values[0], values[1], values[2], values[3]), length - i);
+      store(out + i, Formula::template compute<T>(values[0], values[1], values[2], values[3]), count);
+    };
+    int64_t i = 0;
+    if constexpr (Formula::cheap) {  // Counting would cost as much as the formula.
+      for (; i + 4 * lanes<float> <= length; i += 4 * lanes<float>) {
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; ++j) compute(i + j * lanes<float>, lanes<float>);
+      }
     }
+    for (; i < length; i += lanes<float>) compute(i, length - i);
   }
 }
 

@@ -8,6 +8,18 @@
 namespace reel::cpu_backend {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own copy.
 
+/// `x`, but at most or at least `bound`. NaN stays NaN, which on x86 takes this order of the operands.
+template <bool Upper>
+[[gnu::always_inline]] inline Vec<float> bounded(Vec<float> x, Vec<float> bound) {
+#if defined(__AVX512F__)
+  return Upper ? _mm512_min_ps(bound, x) : _mm512_max_ps(bound, x);
+#elif defined(__AVX2__)
+  return Upper ? _mm256_min_ps(bound, x) : _mm256_max_ps(bound, x);
+#else
+  return xsimd::select(Upper ? x > bound : x < bound, bound, x);
+#endif
+}
+
 /// e^x = 2 half_scale (1 + rest), for x from -87.4 to 88.8.
 struct Exponential {
   [[gnu::always_inline]] explicit Exponential(Vec<float> x) {
@@ -35,7 +47,7 @@ struct Exponential {
 
 constexpr auto exp = []<class V>(V x) __attribute__((always_inline)) -> V {
   if constexpr (std::is_same_v<V, Vec<float>>) {
-    const Exponential e(xsimd::select(x < V(-87.4F), V(-87.4F), xsimd::select(x > V(88.8F), V(88.8F), x)));
+    const Exponential e(bounded<false>(bounded<true>(x, V(88.8F)), V(-87.4F)));
     return xsimd::fma(e.rest, V(2.F), V(2.F)) * e.half_scale;
   } else {
     return xsimd::exp(x);
@@ -45,7 +57,7 @@ constexpr auto exp = []<class V>(V x) __attribute__((always_inline)) -> V {
 constexpr auto tanh = []<class V>(V x) __attribute__((always_inline)) -> V {
   if constexpr (std::is_same_v<V, Vec<float>>) {
     const V size = xsimd::abs(x);
-    const Exponential e(xsimd::select(size > V(10.F), V(20.F), size + size));
+    const Exponential e(bounded<true>(size + size, V(20.F)));
     const V half_of_expm1 = xsimd::fma(e.half_scale, e.rest, e.half_scale - V(0.5F));
     return half_of_expm1 / (half_of_expm1 + V(1.F)) | (x ^ size);
   } else {

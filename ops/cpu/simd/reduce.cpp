@@ -10,8 +10,8 @@ constexpr auto combine = []<class V>(V a, V b) -> V {
   if constexpr (F == Fold::sum || F == Fold::product) {
     return F == Fold::sum ? a + b : a * b;
   } else {
-    return xsimd::select((F == Fold::max ? a >= b : a <= b) || !(a == a), a,
-                         b);  // NOLINT(misc-redundant-expression): NaN
+    const auto nan = !(a == a);  // NOLINT(misc-redundant-expression)
+    return xsimd::select((F == Fold::max ? a >= b : a <= b) || nan, a, b);
   }
 };
 

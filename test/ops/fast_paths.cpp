@@ -1,9 +1,12 @@
 // The CPU's paths that only larger shapes take: against float64, which takes the plainest, under each
 // instruction set, and with the same bits for any number of threads.
 
+#include <cmath>
 #include <functional>
+#include <limits>
 
 #include <reel/cpu_device.hpp>
+#include <reel/fuse.hpp>
 #include <reel/gradient_tape.hpp>
 #include <reel/kernels/recurrent.hpp>
 #include <reel/ops.hpp>
@@ -51,7 +54,7 @@ void check_paths(const std::vector<Shape>& shapes, const Op& op) {
   }
 }
 
-TEST_CASE("convolutions of 3 x 3 are right by Winograd's method", "[large]") {
+TEST_CASE("convolutions of 3 x 3 are right by Winograd's method", "[fast-paths]") {
   const auto convolve = [](const Padding& padding, const Activation& activation = {}) -> Op {
     return [=](Tensors x) {
       return conv2d(x[0], x[1], {.padding = padding, .bias = x[2], .activation = activation});
@@ -63,7 +66,7 @@ TEST_CASE("convolutions of 3 x 3 are right by Winograd's method", "[large]") {
   check_paths({{2, 31, 29, 16}, {3, 3, 16, 20}, {20}}, convolve(Padding::symmetric({1, 2})));
 }
 
-TEST_CASE("thin products are right", "[large]") {
+TEST_CASE("thin products are right", "[fast-paths]") {
   for (const std::int64_t n : {1, 3}) {
     for (const Dims& s : {Dims{1501, 333, n}, Dims{n, 333, 1501}, Dims{n, 5003, 37}}) {
       for (const bool transposed : {false, true}) {
@@ -81,7 +84,53 @@ TEST_CASE("thin products are right", "[large]") {
   });
 }
 
-TEST_CASE("a recurrence shares its batch among threads", "[large]") {
+TEST_CASE("results that are streamed past the caches are those of their halves", "[fast-paths]") {
+  const Tensor x = random_normal({2, 157, 159, 65});  // Just over 12 MiB, in rows that straddle cache lines.
+  const Tensor ones = full({65}, 1);
+  const Tensor filter = random_normal({1, 2, 1, 65});
+  const std::vector<std::function<Tensor(const Tensor&)>> ops{
+      [](const Tensor& t) { return t * t; },
+      [](const Tensor& t) { return softmax(t); },
+      [](const Tensor& t) { return tile(slice(t, {0}, {-1, -1, 3}), {1, 1, 53, 1}); },
+      [](const Tensor& t) { return resize_nearest(slice(t, {0}, {-1, 9, 9, 64}), {158, 159}); },
+      [&](const Tensor& t) { return batch_norm(t, ones, ones); },
+      [&](const Tensor& t) { return conv2d(t, filter, {.padding = Padding::same(), .groups = 65}); },
+      fuse([](const Tensor& t) { return t * t + t; })};
+  const std::vector<Tensor> halves = split(x, 2);
+  for (const auto& op : ops) {
+    const std::vector<Tensor> whole = split(op(x), 2);
+    CHECK(all(equal(whole[0], op(halves[0])) & equal(whole[1], op(halves[1]))).item<bool>());
+  }
+}
+
+TEST_CASE("narrow rows are folded and transposed in every size", "[fast-paths]") {
+  for (const Shape& shape : {Shape{2, 4111, 3}, Shape{3, 47, 17}, Shape{1, 300, 131}}) {
+    check_paths({shape, {1}}, [](Tensors x) { return sum(x[0], 1) + max(x[0], 1) * x[1]; });
+    const Tensor x = reshape(arange(shape.product()), shape);
+    const Tensor view = transpose(x, {2, 0, 1});
+    const Tensor expected = reshape(arange(shape[2]), {-1, 1, 1}) + reshape(arange(shape[0] * shape[1]), {shape[0], -1}) * shape[2];
+    CHECK_FINE(difference(contiguous(view), expected, exact));
+    CHECK_FINE(difference(contiguous(transpose(expected, {1, 2, 0})), x, exact));
+  }
+}
+
+TEST_CASE("exp and tanh are within three units in the last place", "[fast-paths]") {
+  const float infinity = std::numeric_limits<float>::infinity();
+  const Tensor sizes = exp(linspace(-30, 4.46, 20000));
+  const Tensor x = concat({sizes, -sizes, tensor({88.7F})});
+  for (const std::string& set : cpu_instruction_sets()) {
+    const Device device = make_cpu_device({.instruction_set = set});
+    for (Tensor (*f)(Tensor) : std::initializer_list<Tensor (*)(Tensor)>{exp, tanh}) {
+      const Tensor error = abs(f(x.to(device)).to(cpu()) / f(cast(x, DType::float64)) - 1);
+      CHECK(max(error).item<double>() < 3 * std::numeric_limits<float>::epsilon());
+    }
+    const Tensor edges = tensor({0.F, 89.F, -200.F, infinity, -infinity, std::nanf("")}, {.device = device});
+    CHECK_FINE(difference(exp(edges), {6}, {1, infinity, 0, infinity, 0, std::nan("")}, exact));
+    CHECK_FINE(difference(tanh(edges), {6}, {0, 1, -1, 1, -1, std::nan("")}, exact));
+  }
+}
+
+TEST_CASE("a recurrence shares its batch among threads", "[fast-paths]") {
   check_paths({{9, 53, 3 * 37}, {3 * 37, 37}, {53, 37}}, [](Tensors x) {
     return detail::recur({kernels::Recurrence::Cell::gru}, x[0], x[1], {}, x[2], x[2])[0];
   });
