@@ -4,6 +4,7 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/elementwise.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/view.hpp>
 
 #include "configs.hpp"
 
@@ -54,9 +55,6 @@ constexpr Saved d = save::input(3);
 constexpr Saved x = a;
 constexpr Saved y = save::output();
 
-constexpr double selu_scale = 1.0507009873554805;
-constexpr double selu_floor = 1.7580993408473768;
-
 /// b a^(b - 1), which is 0 wherever b is, also at a = 0.
 Tensor power_slope(const Call& g) {
   if (const Operand power = g.b(); power.is_number()) {
@@ -75,12 +73,13 @@ Tensor exponent_slope(const Call& g) {
   return pow(positive, g.b()) * log(positive);
 }
 
-/// a^2 + b^2, of which one may be a number.
-Tensor squared_length(const Call& g) {
-  const auto squared = [](const Operand& v) {
-    return v.is_number() ? Operand(v.number() * v.number()) : Operand(square(v.tensor()));
+/// v / (a^2 + b^2), scaled so that the squares neither overflow nor vanish. One of a and b may be a number.
+Tensor over_squared_length(const Operand& v, const Call& g) {
+  const auto size = [](const Operand& side) {
+    return side.is_number() ? Operand(std::abs(side.number())) : Operand(abs(stop_gradient(side.tensor())));
   };
-  return squared(g.a()) + squared(g.b());
+  const Tensor unit = maximum(size(g.a()), size(g.b()));
+  return v / unit / (square(g.a() / unit) + square(g.b() / unit)) / unit;
 }
 
 Tensor normal_density(const Tensor& value) {
@@ -108,7 +107,7 @@ void register_arithmetic() {
   register_gradient<k::SquaredDifference>(
       {RULE(a | b, 2 * (g.a() - g.b()) * g.dy()), RULE(a | b, 2 * (g.b() - g.a()) * g.dy())});
   register_gradient<k::Atan2>(
-      {RULE(a | b, g.dy() * g.b() / squared_length(g)), RULE(a | b, -g.dy() * g.a() / squared_length(g))});
+      {RULE(a | b, g.dy() * over_squared_length(g.b(), g)), RULE(a | b, -g.dy() * over_squared_length(g.a(), g))});
   register_gradient<k::MultiplyAdd>({RULE(b, g.dy() * g.b()), RULE(a, g.dy() * g.a()), RULE(none, g.dy())});
   register_gradient<k::Clip>({
       RULE(a | b | c, apply<k::ClipGrad>(g.dy(), g.a(), g.b(), g.c())),
@@ -156,9 +155,9 @@ void register_activations() {
   register_gradient<k::Prelu>(
       {RULE(a | b, apply<k::PreluGrad>(g.dy(), g.a(), g.b())), RULE(x, g.dy() * minimum(g.x(), 0))});
   register_gradient<k::Elu>({RULE(y, apply<k::EluGrad>(g.dy(), g.y()))});
-  register_gradient<k::Selu>({RULE(y, g.dy() * where(g.y() > 0, selu_scale, g.y() + selu_floor))});
+  register_gradient<k::Selu>({RULE(y, apply<k::SeluGrad>(g.dy(), g.y()))});
   register_gradient<k::Sigmoid>({RULE(y, apply<k::SigmoidGrad>(g.dy(), g.y()))});
-  register_gradient<k::Softplus>({RULE(x, g.dy() * sigmoid(g.x()))});
+  register_gradient<k::Softplus>({RULE(x, apply<k::SoftplusGrad>(g.dy(), g.x()))});
   register_gradient<k::Silu>({RULE(x, apply<k::SiluGrad>(g.dy(), g.x()))});
   register_gradient<k::Gelu>({RULE(x, apply<k::GeluGrad>(g.dy(), g.x()))});
 }
@@ -172,6 +171,10 @@ void register_backward_rows() {
                                    RULE(a | b, where(g.b() > 0, 0, g.dy() * g.a()))});
   register_gradient<k::EluGrad>(
       {RULE(b, apply<k::EluGrad>(g.dy(), g.b())), RULE(a | b, where(g.b() > 0, 0, g.dy() * g.a()))});
+  register_gradient<k::SeluGrad>(
+      {RULE(b, apply<k::SeluGrad>(g.dy(), g.b())), RULE(a | b, where(g.b() > 0, 0, g.dy() * g.a()))});
+  register_gradient<k::SoftplusGrad>({RULE(b, apply<k::SoftplusGrad>(g.dy(), g.b())),
+      RULE(a | b, g.dy() * g.a() * sigmoid(g.b().tensor()) * sigmoid(-g.b().tensor()))});
   register_gradient<k::TanhGrad>(
       {RULE(b, apply<k::TanhGrad>(g.dy(), g.b())), RULE(a | b, g.dy() * g.a() * (-2 * g.b()))});
   register_gradient<k::SigmoidGrad>(
