@@ -92,7 +92,7 @@ FusedTraces::Entry trace_call(std::span<const Tensor> arguments, const void* fun
   std::vector<Tensor> stand_ins;
   for (const Tensor& x : arguments) {
     entry.bools.push_back(x.dtype() == DType::boolean);
-    stand_ins.push_back(storage::transfer(x, storage::backend(x)));
+    stand_ins.push_back(storage::alias(x));
   }
   const NoGrad no_grad;
   Tensor result;

@@ -95,6 +95,12 @@ class Tracer final : public Observer {
                                       : add({.origin = Trace::Origin{.variable = variable}}));
   }
 
+  void gradient_stopped(const Tensor& x, const Tensor& y) override {
+    Step step = copy_of(node_of(x));
+    step.detached = true;
+    bind(y, compute(step));
+  }
+
   void called(const Invocation& call) override {
     const Tensor& y = call.outputs[0];
     if (const std::optional<Formula> formula = formula_of(call.type)) {
@@ -180,27 +186,17 @@ class Tracer final : public Observer {
     return found != nodes_.end() ? static_cast<int>(found - nodes_.begin()) : add({.step = step});
   }
 
-  void bind(const Tensor& tensor, int node) {
-    by_id_[tensor.id()] = node;
-    // Holding it keeps another tensor from getting the same address.
-    by_buffer_.try_emplace(TensorAccess::node(tensor).owner, tensor, node);
-  }
+  void bind(const Tensor& tensor, int node) { by_id_[tensor.id()] = node; }
 
+  /// A tensor that is neither an argument nor computed here is one that the function holds.
   int node_of(const Tensor& tensor) {
     if (const auto known = by_id_.find(tensor.id()); known != by_id_.end()) return known->second;
     check_dtype(op, "a tensor that the function uses", tensor, dtypes::floats | DTypeSet{DType::boolean});
-    // Only `stop_gradient` makes a known value look new.
-    const auto twin = by_buffer_.find(TensorAccess::node(tensor).owner);
-    if (twin == by_buffer_.end() || twin->second.first.shape() != tensor.shape())
-      return by_id_[tensor.id()] = add({.origin = Trace::Origin{.tensor = tensor}});
-    Step step = copy_of(twin->second.second);
-    step.detached = true;
-    return by_id_[tensor.id()] = compute(step);
+    return by_id_[tensor.id()] = add({.origin = Trace::Origin{.tensor = tensor}});
   }
 
   std::vector<Node> nodes_;
   std::unordered_map<std::uint64_t, int> by_id_;
-  std::unordered_map<const detail::Node*, std::pair<Tensor, int>> by_buffer_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <reel/detail/observer.hpp>
 #include <reel/kernels/view.hpp>
 
 #include "check.hpp"
@@ -84,7 +85,11 @@ TensorSpec kernels::Embed::infer(Inputs inputs) const {
 
 Tensor identity(const Tensor& x) { return run_view(kernels::Reshape{x.shape(), x.strides()}, x); }
 
-Tensor stop_gradient(const Tensor& x) { return storage::alias(x); }
+Tensor stop_gradient(const Tensor& x) {
+  Tensor y = storage::alias(x);
+  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr; o = o->outer()) o->gradient_stopped(x, y);
+  return y;
+}
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape full = detail::complete_shape("reshape", x.shape(), shape);

@@ -118,6 +118,16 @@ TEST_CASE("a fused function follows what it holds", "[fuse]") {
   CHECK_FINE(difference(gradients[1], {2}, {20, 40}));
 }
 
+TEST_CASE("a fused function tells apart tensors that share a buffer", "[fuse]") {
+  const Variable online(tensor({{1.F, 2.F}, {3.F, 4.F}}));
+  const Variable target(online.value());
+  const Tensor turned = transpose(online.value());
+  const auto f = fuse([&](const Tensor& x) { return x * online - stop_gradient(target) + turned; });
+  CHECK_FINE(difference(f(ones({})), {2, 2}, {1, 3, 2, 4}));
+  online.assign(online * 10);
+  CHECK_FINE(difference(f(ones({})), {2, 2}, {10, 21, 29, 40}));
+}
+
 TEST_CASE("a fused function keeps stop_gradient, bools and unused arguments", "[fuse]") {
   const Tensor x = tensor({0.25F, 1.75F});
   const Tensor unused = ones({3, 2});

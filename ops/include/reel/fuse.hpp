@@ -31,9 +31,9 @@ class Fused {
   template <std::convertible_to<Tensor>... Arguments>
   Tensor operator()(const Arguments&... arguments) const {
     const std::array<Tensor, sizeof...(Arguments)> list{arguments...};
-    return detail::call_fused(*traces_, list, &f_, [](const void* f, std::span<const Tensor> x) {
+    return detail::call_fused(*traces_, list, this, [](const void* self, std::span<const Tensor> x) {
       return [&]<std::size_t... I>(std::index_sequence<I...>) -> Tensor {
-        return (*static_cast<const F*>(f))(x[I]...);
+        return static_cast<const Fused*>(self)->f_(x[I]...);
       }(std::index_sequence_for<Arguments...>());
     });
   }

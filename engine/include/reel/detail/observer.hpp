@@ -22,6 +22,8 @@ class Observer {
   virtual void after_kernel(const Invocation& /*call*/, Backend& /*backend*/) {}
   /// Any call that tapes are told of: kernels, views and transfers.
   virtual void called(const Invocation& /*call*/) {}
+  /// `y` is `stop_gradient(x)`, of which no tape is told.
+  virtual void gradient_stopped(const Tensor& /*x*/, const Tensor& /*y*/) {}
   /// May replace what a read of `variable` gives, which has an id of its own. Outer observers come first.
   virtual void variable_read(const Variable& /*variable*/, Tensor& /*value*/) {}
   /// Whether variables may be assigned and updated. If not, the attempts do nothing.

@@ -79,8 +79,7 @@ struct Trace {
   std::vector<Origin> origins;
 };
 
-/// Calls `f`, and gives the program of what it computed from `arguments`, which share their buffers with
-/// nothing.
+/// Calls `f`, and gives the program of what it computed from `arguments`, whose ids are their own.
 Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f);
 
 }  // namespace reel::detail
