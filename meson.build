@@ -2,7 +2,7 @@ project(
   'reel',
   'cpp',
   version: '0.1.0',
-  meson_version: '>=0.61',
+  meson_version: '>=0.62',
   default_options: [
     'cpp_std=c++20',
     'debug=false',
