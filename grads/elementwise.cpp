@@ -106,8 +106,8 @@ void register_arithmetic() {
       {RULE(a | b, where(g.a() > g.b(), 0, g.dy())), RULE(a | b, where(g.a() > g.b(), g.dy(), 0))});
   register_gradient<k::SquaredDifference>(
       {RULE(a | b, 2 * (g.a() - g.b()) * g.dy()), RULE(a | b, 2 * (g.b() - g.a()) * g.dy())});
-  register_gradient<k::Atan2>(
-      {RULE(a | b, g.dy() * over_squared_length(g.b(), g)), RULE(a | b, -g.dy() * over_squared_length(g.a(), g))});
+  register_gradient<k::Atan2>({RULE(a | b, g.dy() * over_squared_length(g.b(), g)),
+                               RULE(a | b, -g.dy() * over_squared_length(g.a(), g))});
   register_gradient<k::MultiplyAdd>({RULE(b, g.dy() * g.b()), RULE(a, g.dy() * g.a()), RULE(none, g.dy())});
   register_gradient<k::Clip>({
       RULE(a | b | c, apply<k::ClipGrad>(g.dy(), g.a(), g.b(), g.c())),
@@ -173,8 +173,9 @@ void register_backward_rows() {
       {RULE(b, apply<k::EluGrad>(g.dy(), g.b())), RULE(a | b, where(g.b() > 0, 0, g.dy() * g.a()))});
   register_gradient<k::SeluGrad>(
       {RULE(b, apply<k::SeluGrad>(g.dy(), g.b())), RULE(a | b, where(g.b() > 0, 0, g.dy() * g.a()))});
-  register_gradient<k::SoftplusGrad>({RULE(b, apply<k::SoftplusGrad>(g.dy(), g.b())),
-      RULE(a | b, g.dy() * g.a() * sigmoid(g.b().tensor()) * sigmoid(-g.b().tensor()))});
+  register_gradient<k::SoftplusGrad>(
+      {RULE(b, apply<k::SoftplusGrad>(g.dy(), g.b())),
+       RULE(a | b, g.dy() * g.a() * sigmoid(g.b().tensor()) * sigmoid(-g.b().tensor()))});
   register_gradient<k::TanhGrad>(
       {RULE(b, apply<k::TanhGrad>(g.dy(), g.b())), RULE(a | b, g.dy() * g.a() * (-2 * g.b()))});
   register_gradient<k::SigmoidGrad>(

@@ -87,7 +87,8 @@ Tensor identity(const Tensor& x) { return run_view(kernels::Reshape{x.shape(), x
 
 Tensor stop_gradient(const Tensor& x) {
   Tensor y = storage::alias(x);
-  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr; o = o->outer()) o->gradient_stopped(x, y);
+  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr; o = o->outer())
+    o->gradient_stopped(x, y);
   return y;
 }
 

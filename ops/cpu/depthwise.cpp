@@ -34,8 +34,7 @@ class Spans {
 
 /// Appends the spans of the outputs of `axis`, none longer than `longest`. `whole` has the offsets of a span
 /// that starts at output 0 and tap 0; `unit` is the distance between the pixels of the source.
-void add_spans(Spans& spans, const WindowAxis& axis, const Span& whole, int64_t unit,
-               int64_t longest) {
+void add_spans(Spans& spans, const WindowAxis& axis, const Span& whole, int64_t unit, int64_t longest) {
   int64_t previous = -1;
   for (int64_t position = 0; position < axis.output; ++position) {
     const auto taps_below = [&](int64_t limit) {
@@ -60,8 +59,11 @@ void add_spans(Spans& spans, const WindowAxis& axis, const Span& whole, int64_t 
 class Stretches {
  public:
   Stretches(detail::Pool& pool, const ConvGeometry& geometry, bool transposed)
-      : batch_(geometry.window.batch), channels_(geometry.out_channels),
-        spans_{{{pool, geometry.window.axes[0]}, {pool, geometry.window.axes[1]}, {pool, geometry.window.axes[2]}}} {
+      : batch_(geometry.window.batch),
+        channels_(geometry.out_channels),
+        spans_{{{pool, geometry.window.axes[0]},
+                {pool, geometry.window.axes[1]},
+                {pool, geometry.window.axes[2]}}} {
     // Short enough to share a single long row among threads, and to fit an Outlet.
     const int64_t longest_stretch = std::clamp<int64_t>(Outlet::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
     for (std::size_t i = 3; i-- > 0;) {
@@ -167,8 +169,8 @@ bool is_depthwise(const ConvGeometry& geometry) {
 }
 
 void depthwise_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  apply(call, Stretches(call.backend.pool(), geometry, false), spread_channels(call.inputs[0], geometry), call.outputs[0],
-        epilogue);
+  apply(call, Stretches(call.backend.pool(), geometry, false), spread_channels(call.inputs[0], geometry),
+        call.outputs[0], epilogue);
 }
 
 void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) {

@@ -7,7 +7,7 @@
 /// A `REEL_ROW` that makes a row a struct, in a namespace that holds the prelude.
 #define REEL_DEFINE_FORMULA(Type, name, operands, domain, ...)                               \
   struct Type : reel::cpu_backend::domains::domain {                                         \
-    static constexpr bool cheap = reel::kernels::is_arithmetic(#__VA_ARGS__); \
+    static constexpr bool cheap = reel::kernels::is_arithmetic(#__VA_ARGS__);                \
     static constexpr int arity = operands;                                                   \
     template <class T>                                                                       \
     [[gnu::always_inline]] static T compute(T a, [[maybe_unused]] T b, [[maybe_unused]] T c, \

@@ -56,7 +56,7 @@ class Machine {
       for (std::size_t k = 0; k < max_arity; ++k) {
         prepared.numbers[k] = static_cast<T>(step.numbers[k]);
         const Value value = step.operands[k] == Program::number ? Value{&prepared.numbers[k], 0, true}
-                                                                 : values_[step.operands[k]];
+                                                                : values_[step.operands[k]];
         prepared.operands[k] = {value.data, 0, value.step};
         prepared.moves[k] = value.whole ? value.step : 0;
       }
@@ -126,7 +126,8 @@ class Machine {
   static void prefetch(const Value& value, int64_t first) {
     if (!value.whole || value.step == 0) return;
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < tile; i += line_bytes / int64_t{sizeof(T)}) __builtin_prefetch(value.data + first + i);
+    for (int64_t i = 0; i < tile; i += line_bytes / int64_t{sizeof(T)})
+      __builtin_prefetch(value.data + first + i);
   }
 
   const Program& program_;

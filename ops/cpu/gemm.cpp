@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 
-#include "copy.hpp"
 #include "packed_matrix.hpp"
 #include "simd/dots.hpp"
 #include "simd/gemm.hpp"
@@ -259,87 +258,14 @@ class Gemm {
   T* partials_ = nullptr;
 };
 
-/// Whether C has too few columns to fill a register, and A has runs of rows that would.
-template <class T>
-bool suits_transposing(const Product<T>& p) {
-  const auto& run = p.rows.inner();
-  return p.columns <= 4 && run.strides[0] == 1 && run.size >= 4 * p.columns && p.depth.count() >= 16 &&
-         p.batch.rank() + p.rows.rank() <= Product<T>::batch_axes && !p.accumulate;
-}
-
-/// C^T = B^T A^T, with a product for each run of rows.
-template <class T>
-void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
-  const int64_t run = p.rows.inner().size;
-  const int64_t runs = p.batch.count() * p.rows.count() / run;
-  const detail::Scratch<T> results(backend.pool(), runs * p.columns * run);
-  Product<T> t;
-  t.a = p.b;
-  t.b = p.a;
-  t.c = results.data();
-  t.columns = run;
-  t.rows.add(p.columns, {p.b_column_stride, run});
-  int64_t span = runs * p.columns * run;
-  for (int i = 0; i < p.batch.rank(); ++i) {
-    const auto& [size, strides] = p.batch.axis(i);
-    t.batch.add(size, {strides[1], strides[0], span /= size, 0});
-  }
-  for (int i = 0; i + 1 < p.rows.rank(); ++i) {
-    const auto& [size, strides] = p.rows.axis(i);
-    t.batch.add(size, {0, strides[0], span /= size, 0});
-  }
-  for (int i = 0; i < p.depth.rank(); ++i) {
-    const auto& [size, strides] = p.depth.axis(i);
-    t.depth.add(size, {strides[1], strides[0]});
-  }
-  Gemm<T>(backend, t).run();
-
-  const int64_t row_stride = p.rows.inner().strides[1];
-  for (int64_t i = 0; i < runs; ++i) {
-    const auto batch = p.batch.at(i * run / p.rows.count());
-    T* c = p.c + batch[2] + p.rows.at(i * run % p.rows.count())[1];
-    for (int64_t j = 0; j < p.columns; ++j) {
-      T* column = &results[(i * p.columns + j) * run];
-      for (int64_t r = 0; p.bias != nullptr && r < run; ++r) column[r] += p.bias[batch[3] + j];
-      p.activate(column, run);
-      for (int64_t r = 0; r < run; ++r) c[r * row_stride + j] = column[r];
-    }
-  }
-}
-
-/// Whether A runs along its rows, and so many blocks of columns would each pack it that one copy costs less.
-template <class T>
-bool suits_copying_a(const CpuBackend& backend, const Product<T>& p) {
-  return p.batch.count() == 1 && p.rows.rank() == 1 && p.rows.inner().strides[0] == 1 &&
-         p.depth.rank() == 1 && p.depth.inner().strides[0] >= 256 &&
-         p.columns > 2 * backend.loops<GemmLoops<T>>().block_columns;
-}
-
-template <class T>
-void multiply_copy_of_a(CpuBackend& backend, Product<T> p) {
-  const auto rows = p.rows.inner();
-  const auto depth = p.depth.inner();
-  const int64_t pitch = round_up(depth.size, 16) + 16;  // No power of two, for the sake of the cache's sets.
-  const detail::Scratch<T> copy(backend.pool(), rows.size * pitch);
-  copy_elements(backend, Walk<2>().add(rows.size, {1, pitch}).add(depth.size, {depth.strides[0], 1}),
-                sizeof(T), p.a, copy.data());
-  p.a = copy.data();
-  p.rows = Walk<2, 7>().add(rows.size, {pitch, rows.strides[1]});
-  p.depth = Walk<2, 4>().add(depth.size, {1, depth.strides[1]});
-  Gemm<T>(backend, p).run();
-}
-
 }  // namespace
 
 template <class T>
-void multiply(CpuBackend& backend, const Product<T>& product) {
-  if (product.batch.count() == 0 || product.rows.count() == 0 || product.columns == 0) return;
-  if (suits_transposing(product)) return multiply_transposed(backend, product);
-  if (suits_copying_a(backend, product)) return multiply_copy_of_a(backend, product);
+void multiply_as_given(CpuBackend& backend, const Product<T>& product) {
   Gemm<T>(backend, product).run();
 }
 
-template void multiply(CpuBackend&, const Product<float>&);
-template void multiply(CpuBackend&, const Product<double>&);
+template void multiply_as_given(CpuBackend&, const Product<float>&);
+template void multiply_as_given(CpuBackend&, const Product<double>&);
 
 }  // namespace reel::cpu_backend

@@ -35,4 +35,8 @@ struct Product {
 template <class T>
 void multiply(CpuBackend& backend, const Product<T>& product);
 
+/// The same for a product that is not empty, without asking whether another form of it would be faster.
+template <class T>
+void multiply_as_given(CpuBackend& backend, const Product<T>& product);
+
 }  // namespace reel::cpu_backend

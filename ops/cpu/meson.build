@@ -65,6 +65,7 @@ parts += static_library(
   'fuse.cpp',
   'gather.cpp',
   'gemm.cpp',
+  'gemm_forms.cpp',
   'layer_norm.cpp',
   'matmul.cpp',
   'norm.cpp',

@@ -45,7 +45,8 @@ TEST_CASE("slopes at kinks on Vulkan", "[vulkan]") {
 
 TEST_CASE("the gradient of atan2 holds for tiny and huge arguments", "[grads]") {
   for (const double size : {1e-25, 1e25}) {
-    const Tensor slope = grad([&](const Tensor& y) { return atan2(y, full({}, 4 * size)); })(full({}, 3 * size));
+    const Tensor slope =
+        grad([&](const Tensor& y) { return atan2(y, full({}, 4 * size)); })(full({}, 3 * size));
     CHECK_FINE(difference(slope * size, full({}, 0.16)));
   }
 }

@@ -108,7 +108,8 @@ TEST_CASE("narrow rows are folded and transposed in every size", "[fast-paths]")
     check_paths({shape, {1}}, [](Tensors x) { return sum(x[0], 1) + max(x[0], 1) * x[1]; });
     const Tensor x = reshape(arange(shape.product()), shape);
     const Tensor view = transpose(x, {2, 0, 1});
-    const Tensor expected = reshape(arange(shape[2]), {-1, 1, 1}) + reshape(arange(shape[0] * shape[1]), {shape[0], -1}) * shape[2];
+    const Tensor expected = reshape(arange(shape[2]), {-1, 1, 1}) +
+                            reshape(arange(shape[0] * shape[1]), {shape[0], -1}) * shape[2];
     CHECK_FINE(difference(contiguous(view), expected, exact));
     CHECK_FINE(difference(contiguous(transpose(expected, {1, 2, 0})), x, exact));
   }
