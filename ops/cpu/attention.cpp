@@ -80,8 +80,13 @@ class Head {
   Matrix<T> scaled(const Matrix<T>& x, int64_t rows, int64_t columns) const {
     const auto scale = static_cast<T>(kernel_.scale);
     for (int64_t r = 0; r < rows; ++r) {
-      for (int64_t c = 0; c < columns; ++c)
-        scaled_[r * columns + c] = scale * x.data[r * x.row_stride + c * x.column_stride];
+      const T* from = x.data + r * x.row_stride;
+      T* to = &scaled_[r * columns];
+      if (x.column_stride == 1) {
+        for (int64_t c = 0; c < columns; ++c) to[c] = scale * from[c];
+      } else {
+        for (int64_t c = 0; c < columns; ++c) to[c] = scale * from[c * x.column_stride];
+      }
     }
     return {scaled_.data(), columns};
   }
@@ -91,7 +96,7 @@ class Head {
     const int64_t columns = visible(first + rows);
     product(p, rows, columns, depth, scaled(input(0).from_row(first), rows, depth), input(1).transposed());
     for (int64_t r = 0; r < rows; ++r, p += columns) {
-      softmax().forward(p, visible(first + r + 1), false, 0, p);
+      softmax().forward(p, visible(first + r + 1), false, -1, p);
       std::fill(p + visible(first + r + 1), p + columns, T{0});
     }
   }

@@ -34,7 +34,7 @@ void each_row(const KernelCall& call, const F& f) {
 
 void softmax(const kernels::Softmax& kernel, const KernelCall& call) {
   each_row(call, [&]<class T>(const SoftmaxLoops<T>& loops, int64_t row, int64_t length, T* to) {
-    loops.forward(call.input<T>(0) + row * length, length, kernel.log, 0, to);
+    loops.forward(call.input<T>(0) + row * length, length, kernel.log, -1, to);
   });
 }
 

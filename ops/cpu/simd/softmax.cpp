@@ -17,14 +17,16 @@ T softmax_row(const T* x, int64_t length, bool log, int64_t at, T* y) {
     if (!log) store(y + i, power, count);
     return power;
   });
-  const auto log_total =
-      static_cast<T>(sizeof(T) == 4 ? __builtin_logf(static_cast<float>(total)) : __builtin_log(total));
+  T log_total = 0;
+  if (log || at >= 0)
+    log_total =
+        static_cast<T>(sizeof(T) == 4 ? __builtin_logf(static_cast<float>(total)) : __builtin_log(total));
   const T inverse = 1 / total;
   for (int64_t i = 0; i < length; i += lanes<T>) {
     store(y + i, log ? load(x + i, length - i) - top - log_total : load(y + i, length - i) * inverse,
           length - i);
   }
-  return x[at] - top - log_total;
+  return at >= 0 ? x[at] - top - log_total : 0;
 }
 
 template <class T>
