@@ -1,6 +1,7 @@
 // Trains a small convolutional network to tell ten kinds of clothing apart.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <iomanip>
 #include <iostream>
@@ -38,7 +39,9 @@ nn::FitResult train(nn::Sequential& model, const nn::Dataset& data, const reel::
   nn::Batches batches(data, {.size = flags.batch_size, .shuffle = true, .device = device});
   std::int64_t steps = flags.epochs * batches.size();
   if (flags.steps > 0) steps = std::min<std::int64_t>(steps, flags.steps);
-  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(2e-3, steps)});
+  const double rate =
+      2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);  // Larger batches bear more.
+  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(rate, steps)});
 
   nn::FitOptions options{.steps = steps, .callbacks = {io::ProgressLog({.unit = "images"})}};
   if (!flags.checkpoint.empty()) {
