@@ -27,7 +27,7 @@ GROUP_SIZE = 12
 UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized")
 # The name that a line declares at namespace scope, roughly: a miss costs only time.
 DECLARED = re.compile(
-    r"^(?:struct|class|enum class|namespace|#define) (\w+)|^\w[^=(\n]*?[ *&](\w+)(?: =|[({])", re.M
+    r"^(?:struct|class|enum class|namespace|#define) (\w+)|^\w[^=(\n]*?[ *&](\w+)(?: =|[({])", re.MULTILINE
 )
 
 
@@ -105,7 +105,8 @@ def check(group: list[Source]) -> bool:
     # The files that the messages name go alone, and the others stay together.
     named = [source for source in group if f"{source.path}:" in result.stdout] or group
     rest = [source for source in group if source not in named]
-    return all([check(part) for part in [*([source] for source in named), rest] if part])
+    verdicts = [check(part) for part in [*([source] for source in named), rest] if part]
+    return all(verdicts)
 
 
 def main() -> int:
