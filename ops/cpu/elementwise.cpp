@@ -6,6 +6,7 @@
 #include "backend.hpp"
 #include "kernels.hpp"
 #include "outlet.hpp"
+#include "prefetch.hpp"
 #include "rows.hpp"
 #include "walk.hpp"
 
@@ -53,13 +54,19 @@ class Mapping {
   std::size_t arity() const { return static_cast<std::size_t>(call_.inputs.size()); }
 
   void run_flat(std::int64_t begin, std::int64_t end) const {
-    Outlet(call_).write(storage::address<T>(out_), begin, end, 1,
-                        [&](std::int64_t first, std::int64_t count, T* to) {
-                          std::array<MapOperand<T>, max_arity> operands = whole_;
-                          for (std::size_t k = 0; k < arity(); ++k)
-                            operands[k].data += first * operands[k].step;
-                          loop_(operands.data(), to, 1, count);
-                        });
+    Outlet outlet(call_);
+    outlet.write(storage::address<T>(out_), begin, end, 1,
+                 [&](std::int64_t first, std::int64_t count, T* to) {
+                   // Streaming pauses the reads at each turn, so they are asked for some turns ahead.
+                   const bool looks_ahead = outlet.streams() && first + 5 * count <= end;
+                   std::array<MapOperand<T>, max_arity> operands = whole_;
+                   for (std::size_t k = 0; k < arity(); ++k) {
+                     operands[k].data += first * operands[k].step;
+                     if (looks_ahead && operands[k].step != 0)
+                       prefetch_run(operands[k].data + 4 * count, count);
+                   }
+                   loop_(operands.data(), to, 1, count);
+                 });
   }
 
   OperandWalk plan() const {

@@ -11,6 +11,7 @@
 
 #include "kernels.hpp"
 #include "outlet.hpp"
+#include "prefetch.hpp"
 #include "rows.hpp"
 #include "walk.hpp"
 
@@ -23,7 +24,6 @@ using kernels::Program;
 using std::int64_t;
 
 constexpr int64_t tile_bytes = 2048;
-constexpr int64_t line_bytes = 64;
 
 /// One thread's run of a program.
 template <class T>
@@ -73,7 +73,9 @@ class Machine {
       for (int64_t i = 0, asked = 0; i < steps; ++i) {
         // Memory would stand idle while the steps compute, so they take turns to ask for the next tile.
         for (; asked * steps <= i * program_.inputs && asked < program_.inputs; ++asked) {
-          if (begin + 2 * tile <= end) prefetch(values_[asked], begin + tile);
+          const Value& input = values_[asked];
+          if (input.whole && input.step != 0 && begin + 2 * tile <= end)
+            prefetch_run(input.at(begin + tile), tile);
         }
         const Prepared& step = steps_[i];
         std::array<MapOperand<T>, max_arity> operands = step.operands;
@@ -121,13 +123,6 @@ class Machine {
         }
       }
     });
-  }
-
-  static void prefetch(const Value& value, int64_t first) {
-    if (!value.whole || value.step == 0) return;
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < tile; i += line_bytes / int64_t{sizeof(T)})
-      __builtin_prefetch(value.data + first + i);
   }
 
   const Program& program_;
