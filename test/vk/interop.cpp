@@ -81,6 +81,17 @@ class Renderer {
               "vkSignalSemaphore");
   }
 
+  /// Gives the timeline's value once it has reached `least`, or after a minute.
+  std::uint64_t wait(VkSemaphore timeline, std::uint64_t least) const {
+    constexpr std::uint64_t nanoseconds = 60'000'000'000;
+    const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &timeline, &least};
+    vk::check(function<PFN_vkWaitSemaphores>("vkWaitSemaphoresKHR")(host.device, &info, nanoseconds),
+              "vkWaitSemaphores");
+    std::uint64_t value = 0;
+    function<PFN_vkGetSemaphoreCounterValue>("vkGetSemaphoreCounterValueKHR")(host.device, timeline, &value);
+    return value;
+  }
+
   VkDescriptorBufferInfo range(VkDeviceSize offset, VkDeviceSize bytes) const {
     return {buffer->region(0, 0).buffer, offset, bytes};
   }
@@ -184,11 +195,9 @@ TEST_CASE("Semaphores order the host's work and Reel's", "[vulkan][interop]") {
     CHECK(kept.expired());
   }
   vulkan::signal(device, drawn, 50);
+  // Waiting for the device would not do: Mesa raises a timeline a moment after it has signalled the fence.
+  CHECK(renderer.wait(drawn, 50) == 50);
   device.synchronize();
-  std::uint64_t value = 0;
-  renderer.function<PFN_vkGetSemaphoreCounterValue>("vkGetSemaphoreCounterValueKHR")(renderer.host.device,
-                                                                                     drawn, &value);
-  CHECK(value == 50);
 }
 
 /// Vulkan's functions as a host could hand them out, with a vkWaitForFences that stays put until the gate
