@@ -1,26 +1,43 @@
 project(
   'reel',
   'cpp',
-  version: '0.1.0',
-  meson_version: '>=0.62',
+  version: '1.0.0',
+  meson_version: '>=0.63',
   default_options: [
     'cpp_std=c++20',
     'debug=false',
     'optimization=2',
-    'default_library=static',
+    'default_library=both',
     'warning_level=3',
+    # Most of a small file's time goes into the standard headers, so files are compiled in groups.
+    'unity=on',
+    'unity_size=16',
   ],
 )
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
-  cpp.get_supported_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-fno-semantic-interposition', '-fvect-cost-model=dynamic'),
+  cpp.get_supported_arguments(
+    '-Wshadow',
+    '-Wconversion',
+    '-Wno-sign-conversion',
+    '-fvect-cost-model=dynamic',
+    '-fvisibility=hidden',
+    '-fvisibility-inlines-hidden',
+    '-fno-semantic-interposition',
+    # A unique symbol would pin a plug-in that holds Reel in memory.
+    '-fno-gnu-unique',
+  ),
   language: 'cpp',
 )
 
+# Inside another project, Reel becomes part of the program unless a shared library is asked for by name.
+build_shared = get_option('default_library') == 'shared' or (get_option('default_library') == 'both' and not meson.is_subproject())
+export_args = build_shared ? ['-DREEL_EXPORTING'] : []
+
 system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]
 
-# Each folder builds with only the include paths that it may use, and reel/ joins these parts into one library.
+# Each folder builds with only the include paths that it may use, and reel/ joins these parts into the libraries.
 parts = []
 subdir('engine')
 subdir('ops')
@@ -29,9 +46,9 @@ subdir('grads')
 subdir('spirv')
 subdir('vk')
 subdir('nn')
-subdir('reel')
 subdir('io')
 subdir('nn/mpi')
+subdir('reel')
 
 if not meson.is_subproject()
   cli11 = dependency('CLI11', required: get_option('examples').enabled() or get_option('tests').enabled(), include_type: 'system')

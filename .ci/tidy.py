@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Usage: .ci/tidy.py [FILE...]  Runs clang-tidy on those source files, or on all of them, as built in build/.
 
-Most of clang-tidy's time goes into system headers, so files of one target whose private names differ are checked
-together, as one translation unit. If such a group fails, its files are checked one by one, and that is the verdict.
-A file that passed is not checked again until it, a header that it includes, or the configuration changes.
+Files are checked in the groups in which they are compiled. A group that passed is not checked again until one of its
+files, a header that it includes, or the configuration changes.
 """
 
 import functools
@@ -22,21 +21,16 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reel-tidy"
 TIDY = "clang-tidy-19"
-GROUP_SIZE = 12
 
-UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized")
-# The name that a line declares at namespace scope, roughly: a miss costs only time.
-DECLARED = re.compile(
-    r"^(?:struct|class|enum class|namespace|#define) (\w+)|^\w[^=(\n]*?[ *&](\w+)(?: =|[({])", re.MULTILINE
-)
+UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized|-fno-gnu-unique")
 
 
 @dataclass
-class Source:
+class Unit:
     path: Path
-    flags: tuple[str, ...]
+    sources: frozenset[Path]
+    flags: list[str]
     stamp: Path
-    names: set[str]
 
 
 @functools.cache
@@ -48,76 +42,61 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, cwd=BUILD, check=True, capture_output=True, text=True).stdout
 
 
-def sources() -> list[Source]:
-    """One for each file. For the SIMD loops that is the last build, with the widest instruction set."""
-    entries = {entry["file"]: entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+def units() -> list[Unit]:
+    """Sources that are built several times count once. For the SIMD loops that is the widest instruction set."""
     blocks = (block.splitlines() for block in output_of("ninja", "-t", "deps").strip().split("\n\n"))
     includes = {lines[0].split(": ")[0]: [line.strip() for line in lines[1:]] for lines in blocks}
     configuration = output_of(TIDY, "--version").encode() + digest(ROOT / ".clang-tidy")
-    found = []
-    for file, entry in entries.items():
-        if not file.startswith("../"):
-            continue
+    found = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        path = (BUILD / entry["file"]).resolve()
+        grouped = re.findall(r"^#include<(.*)>$", path.read_text(), re.MULTILINE) if path.exists() else []
+        files = [(BUILD / name).resolve() for name in grouped] or [path]
+        sources = frozenset(file for file in files if not file.is_relative_to(BUILD))
         words = shlex.split(entry["command"])
         words = words[next(i for i, word in enumerate(words) if word.startswith("-")) : words.index("-MD")]
-        path = (BUILD / file).resolve()
-        # A file that has not been built has no list of includes, and is never remembered.
-        parts = [digest(BUILD / name) for name in includes.get(entry["output"], [])] or [os.urandom(32)]
-        key = hashlib.sha256(b"".join([configuration, digest(path), *parts])).hexdigest()
-        names = {"".join(groups) for groups in DECLARED.findall(path.read_text())} - {"reel", "int64_t"}
-        found.append(
-            Source(path, tuple(w for w in words if not UNKNOWN_TO_CLANG.match(w)), CACHE / key, names)
-        )
-    return found
+        # A unit that has not been built has no list of includes, and is never remembered.
+        used = {(BUILD / name).resolve() for name in includes.get(entry["output"], [])}
+        parts = sorted(digest(file) for file in (used - {path}) | sources) if used else [os.urandom(32)]
+        key = hashlib.sha256(b"".join([configuration, *parts])).hexdigest()
+        if sources:
+            found[sources] = Unit(
+                path, sources, [w for w in words if not UNKNOWN_TO_CLANG.match(w)], CACHE / key
+            )
+    return sorted(found.values(), key=lambda unit: len(unit.sources), reverse=True)
 
 
-def grouped(unchecked: list[Source]) -> list[list[Source]]:
-    groups: list[list[Source]] = []
-    for source in unchecked:
-        for group in groups:
-            if len(group) < GROUP_SIZE and all(
-                s.flags == source.flags and not s.names & source.names for s in group
-            ):
-                group.append(source)
-                break
-        else:
-            groups.append([source])
-    return sorted(groups, key=len, reverse=True)
-
-
-def check(group: list[Source]) -> bool:
-    unit = group[0].path
-    if len(group) > 1:
-        unit = BUILD / "tidy" / f"{group[0].stamp.name}.cpp"
-        unit.write_text(
-            "".join(f'#include "{s.path}"  // NOLINT(bugprone-suspicious-include)\n' for s in group)
-        )
+def check(unit: Unit) -> bool:
     # Without the last flag, clang 19 cannot parse xtensor 0.24.
-    command = [TIDY, "--quiet", str(unit), "--", *group[0].flags, "-w", "-fno-relaxed-template-template-args"]
+    command = [
+        TIDY,
+        "--quiet",
+        str(unit.path),
+        "--",
+        *unit.flags,
+        "-w",
+        "-fno-relaxed-template-template-args",
+    ]
     result = subprocess.run(command, cwd=BUILD, check=False, capture_output=True, text=True)
     if result.returncode == 0:
-        for source in group:
-            source.stamp.touch()
-        return True
-    if len(group) == 1:
-        print(f"{result.stdout}clang-tidy failed on {unit.relative_to(ROOT)}", flush=True)
-        return False
-    # The files that the messages name go alone, and the others stay together.
-    named = [source for source in group if f"{source.path}:" in result.stdout] or group
-    rest = [source for source in group if source not in named]
-    verdicts = [check(part) for part in [*([source] for source in named), rest] if part]
-    return all(verdicts)
+        unit.stamp.touch()
+    else:
+        print(f"{result.stdout}clang-tidy failed on {unit.path.relative_to(ROOT)}", flush=True)
+    return result.returncode == 0
 
 
 def main() -> int:
     wanted = {Path(name).resolve() for name in sys.argv[1:]}
-    for folder in (CACHE, BUILD / "tidy"):
-        folder.mkdir(parents=True, exist_ok=True)
-    unchecked = [s for s in sources() if (not wanted or s.path in wanted) and not s.stamp.exists()]
-    groups = grouped(unchecked)
-    print(f"clang-tidy: {len(unchecked)} files in {len(groups)} groups", flush=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    unchecked = [
+        unit for unit in units() if (not wanted or unit.sources & wanted) and not unit.stamp.exists()
+    ]
+    print(
+        f"clang-tidy: {sum(len(unit.sources) for unit in unchecked)} files in {len(unchecked)} groups",
+        flush=True,
+    )
     with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
-        return 0 if all(list(pool.map(check, groups))) else 1
+        return 0 if all(list(pool.map(check, unchecked))) else 1
 
 
 if __name__ == "__main__":

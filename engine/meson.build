@@ -9,6 +9,7 @@ parts += static_library(
   'dispatch.cpp',
   'dtype.cpp',
   'finite_check.cpp',
+  'fixed_heap.cpp',
   'message.cpp',
   'observer.cpp',
   'platform.cpp',
@@ -22,6 +23,7 @@ parts += static_library(
   'tensor.cpp',
   'thread_state.cpp',
   'variable.cpp',
+  cpp_args: export_args,
   include_directories: engine_include,
   dependencies: system_dependencies,
 )

@@ -1,43 +1,17 @@
 #include <reel/detail/pool.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
 
-// AddressSanitizer sees only the bytes that were asked for, as if each block came from malloc.
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#endif
+#include "fixed_heap.hpp"
+#include "poison.hpp"
+#include "size_class.hpp"
 
 namespace reel::detail {
-namespace {
-
-// Sixteen classes in steps of 64 bytes, then four for each doubling: at most a fifth of a block is unused.
-constexpr std::size_t step = 64;
-constexpr std::size_t small_classes = 16;
-constexpr std::size_t largest_block = std::size_t{1} << 48U;
-
-std::size_t class_of(std::size_t bytes) {
-  const std::size_t last = std::max<std::size_t>(bytes, 1) - 1;
-  if (last < small_classes * step) return last / step;
-  const auto octave = static_cast<std::size_t>(std::bit_width(last)) - 11;
-  return small_classes + 4 * octave + ((last >> (octave + 8)) & 3U);
-}
-
-std::size_t bytes_of(std::size_t size_class) {
-  if (size_class < small_classes) return (size_class + 1) * step;
-  const std::size_t above = size_class - small_classes;
-  return (5 + above % 4) << (above / 4 + 8);
-}
-
-}  // namespace
 
 /// Held for a few instructions at a time, so spinning beats a mutex.
 class Pool::Lock {
@@ -55,6 +29,15 @@ class Pool::Lock {
   std::atomic<bool>& locked_;
 };
 
+Pool::Pool(Backend& owner) noexcept : owner_(owner) { static_assert(classes == size_class::count); }
+
+Pool::~Pool() { trim(); }
+
+void Pool::reserve(std::int64_t bytes) {
+  fixed_ = std::make_unique<FixedHeap>(owner_, bytes);
+  misses_.fetch_add(1, std::memory_order_relaxed);
+}
+
 void Pool::count_live(std::size_t bytes) noexcept {
   if (memory_.live_bytes == 0) keep_alive_ = owner_.weak_from_this().lock();
   memory_.live_bytes += static_cast<std::int64_t>(bytes);
@@ -62,14 +45,15 @@ void Pool::count_live(std::size_t bytes) noexcept {
 }
 
 void* Pool::allocate(std::size_t bytes) {
-  if (bytes <= largest_block) {
-    const std::size_t size_class = class_of(bytes);
+  if (fixed_) return fixed_->allocate(bytes);
+  if (bytes <= size_class::largest_bytes) {
+    const std::size_t index = size_class::holding(bytes);
     const Lock lock(*this);
-    if (Block* block = free_[size_class]) {
+    if (Block* block = free_[index]) {
       ASAN_UNPOISON_MEMORY_REGION(block, std::max(bytes, sizeof(Block)));
-      free_[size_class] = block->next;
-      memory_.cached_bytes -= static_cast<std::int64_t>(bytes_of(size_class));
-      count_live(bytes_of(size_class));
+      free_[index] = block->next;
+      memory_.cached_bytes -= static_cast<std::int64_t>(size_class::bytes(index));
+      count_live(size_class::bytes(index));
       return block;
     }
   }
@@ -88,7 +72,8 @@ void* Pool::allocate_new(std::size_t bytes) {
   }
   if (stale) trim();
 
-  const std::size_t rounded = bytes <= largest_block ? bytes_of(class_of(bytes)) : 0;
+  const std::size_t rounded =
+      bytes <= size_class::largest_bytes ? size_class::bytes(size_class::holding(bytes)) : 0;
   void* block = rounded != 0 ? platform::allocate(rounded) : nullptr;
   if (block == nullptr && rounded != 0) {
     trim();
@@ -104,14 +89,15 @@ void* Pool::allocate_new(std::size_t bytes) {
 }
 
 void Pool::release(void* block, std::size_t bytes) noexcept {
-  const std::size_t size_class = class_of(bytes);
-  const auto rounded = static_cast<std::int64_t>(bytes_of(size_class));
+  if (fixed_) return fixed_->release(block);
+  const std::size_t index = size_class::holding(bytes);
+  const auto rounded = static_cast<std::int64_t>(size_class::bytes(index));
   std::shared_ptr<Backend> last_reference;  // Outlives the lock, which it may destroy.
   const Lock lock(*this);
   ASAN_UNPOISON_MEMORY_REGION(block, sizeof(Block));
-  free_[size_class] = new (block) Block{free_[size_class]};
+  free_[index] = new (block) Block{free_[index]};
   // The link stays readable: LeakSanitizer does not follow poisoned pointers.
-  ASAN_POISON_MEMORY_REGION(free_[size_class] + 1, bytes_of(size_class) - sizeof(Block));
+  ASAN_POISON_MEMORY_REGION(free_[index] + 1, size_class::bytes(index) - sizeof(Block));
   memory_.cached_bytes += rounded;
   memory_.live_bytes -= rounded;
   if (memory_.live_bytes == 0) last_reference = std::move(keep_alive_);
@@ -124,21 +110,23 @@ void Pool::trim() noexcept {
     std::swap(lists, free_);
     memory_.cached_bytes = 0;
   }
-  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
-    for (Block* block = lists[size_class]; block != nullptr;) {
-      ASAN_UNPOISON_MEMORY_REGION(block, bytes_of(size_class));
-      platform::release(std::exchange(block, block->next), bytes_of(size_class));
+  for (std::size_t index = 0; index < classes; ++index) {
+    for (Block* block = lists[index]; block != nullptr;) {
+      ASAN_UNPOISON_MEMORY_REGION(block, size_class::bytes(index));
+      platform::release(std::exchange(block, block->next), size_class::bytes(index));
     }
   }
 }
 
 void Pool::reset_peak() noexcept {
+  if (fixed_) return fixed_->reset_peak();
   const Lock lock(*this);
   highest_live_bytes_ = std::max(highest_live_bytes_, memory_.peak_bytes);
   memory_.peak_bytes = memory_.live_bytes;
 }
 
 MemoryStats Pool::memory() const noexcept {
+  if (fixed_) return fixed_->memory();
   const Lock lock(*this);
   return memory_;
 }

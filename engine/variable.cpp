@@ -10,6 +10,7 @@
 #include <reel/detail/tape.hpp>
 #include <reel/no_grad.hpp>
 
+#include "showcase.hpp"
 #include "thread_state.hpp"
 
 namespace reel {
@@ -36,7 +37,9 @@ struct Variable::State {
       : name(std::move(given_name)),
         spec{initial.shape(), initial.dtype()},
         device(initial.device()),
-        value(detached(initial)) {}
+        value(detached(initial)) {
+    showcase.show(value);
+  }
 
   static bool is_borrowed(const Tensor& tensor) {
     return detail::TensorAccess::node(tensor).owner->storage == detail::Node::Storage::borrowed;
@@ -49,12 +52,16 @@ struct Variable::State {
                                                      : storage::alias(tensor);
   }
 
-  /// Locks the variable. A thread that is updating it would wait for itself.
-  std::unique_lock<std::mutex> lock() {
+  /// A thread that is updating the variable would wait for itself.
+  void refuse_updater() const {
     if (updater.load(std::memory_order_relaxed) == &detail::thread_state) {
       detail::fail("update", "variable '", name,
                    "' is used inside its own update; use the function's argument");
     }
+  }
+
+  std::unique_lock<std::mutex> lock() {
+    refuse_updater();
     return std::unique_lock(mutex);
   }
 
@@ -80,9 +87,18 @@ struct Variable::State {
     return value;
   }
 
+  /// Waits only for an update in place.
   Tensor read() {
+    refuse_updater();
+    if (Tensor shown = showcase.take(); shown.defined()) return shown;
     const auto held = lock();
     return checked_value();
+  }
+
+  /// The mutex must be held. Gives the old value, to be dropped outside it.
+  Tensor replace(Tensor next) {
+    showcase.show(next);
+    return std::exchange(value, std::move(next));
   }
 
   const std::uint64_t id = detail::fresh_id();
@@ -93,6 +109,8 @@ struct Variable::State {
   std::atomic<const void*> updater{nullptr};
   Device device;
   Tensor value;
+  /// Shows `value`, except while it is being overwritten.
+  detail::Showcase showcase;
 };
 
 Variable::Variable(const Tensor& value, VariableOptions options)
@@ -122,7 +140,7 @@ void Variable::assign(const Tensor& value) const {
   Tensor next = State::detached(value);
   const auto held = self.lock();
   self.check_fits("assign", next);
-  std::swap(self.value, next);
+  next = self.replace(std::move(next));
 }
 
 void Variable::update_with(const void* callable, void (*call)(const void*, Tensor&)) const {
@@ -130,26 +148,31 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
   if (!writes_allowed()) return;
   const NoGrad no_grad;
   const auto held = self.lock();
-  Tensor& value = self.checked_value();
+  // Readers on a real-time device must not wait, so there the old value stays on show, and is not
+  // overwritten.
+  const bool in_place = !storage::backend(self.checked_value()).pool().reserved();
+  Tensor value = in_place ? self.replace({}) : self.value;
   self.updater.store(&detail::thread_state, std::memory_order_relaxed);
+  const auto finish = [&] {
+    if (self.fits(value) && !State::is_borrowed(value)) self.replace(std::move(value));
+    self.updater.store(nullptr, std::memory_order_relaxed);
+  };
   try {
     call(callable, value);
     self.check_fits("update", value);
     if (State::is_borrowed(value)) value = State::detached(value);
   } catch (...) {
-    // The old value cannot be kept aside: that would stop every update from working in place.
-    if (!self.fits(value) || State::is_borrowed(value)) value = {};
-    self.updater.store(nullptr, std::memory_order_relaxed);
+    finish();  // What the function left is all there is: an old value kept aside could not be overwritten.
     throw;
   }
-  self.updater.store(nullptr, std::memory_order_relaxed);
+  finish();
 }
 
 void Variable::move_to(const Device& device) const {
   State& self = state();
   const NoGrad no_grad;
   const auto held = self.lock();
-  self.value = self.checked_value().to(device);
+  self.replace(self.checked_value().to(device));
   self.device = device;
 }
 
@@ -160,6 +183,7 @@ const Shape& Variable::shape() const { return state().spec.shape; }
 DType Variable::dtype() const { return state().spec.dtype; }
 
 Device Variable::device() const {
+  if (const Tensor shown = state().showcase.take(); shown.defined()) return shown.device();
   const auto held = state().lock();
   return state().device;
 }

@@ -9,7 +9,7 @@
 namespace reel::detail {
 namespace {
 
-constexpr std::string_view op = "check_gradients";
+constexpr std::string_view check_op = "check_gradients";
 
 bool is_float(const Tensor& x) { return dtypes::floats.contains(x.dtype()); }
 
@@ -26,7 +26,7 @@ class Ladder {
   Tensor value(int rung, const std::vector<Tensor>& x) const {
     std::vector<Tensor> terms = rung == 0 ? std::vector{f_(x)} : gradients(rung - 1, x);
     if (rung == 0 && !is_float(terms[0]))
-      fail(op, "the result is ", terms[0].dtype(), "; expected ", dtypes::floats);
+      fail(check_op, "the result is ", terms[0].dtype(), "; expected ", dtypes::floats);
     // With the square, what flows into the function depends on x, so that a linear one has higher orders to
     // check too.
     if (rung == 0) terms.push_back(square(terms[0]) / 4);
@@ -62,8 +62,8 @@ class Ladder {
 }  // namespace
 
 void check_gradients(const Function& f, std::span<const Tensor> x, const GradientCheckOptions& options) {
-  if (std::ranges::none_of(x, is_float)) fail(op, "no argument is ", dtypes::floats);
-  if (options.orders < 1) fail(op, "orders is ", options.orders, "; expected 1 or more");
+  if (std::ranges::none_of(x, is_float)) fail(check_op, "no argument is ", dtypes::floats);
+  if (options.orders < 1) fail(check_op, "orders is ", options.orders, "; expected 1 or more");
   const bool precise = std::ranges::none_of(x, [](const Tensor& t) { return t.dtype() == DType::float32; });
   const double step = options.step > 0 ? options.step : precise ? 1e-6 : 3e-3;
   const double tolerance = options.tolerance > 0 ? options.tolerance : precise ? 1e-5 : 1e-2;
@@ -89,7 +89,7 @@ void check_gradients(const Function& f, std::span<const Tensor> x, const Gradien
         const double allowed = tolerance * sqrt(sum(square(gradients[i]))).item<double>() +
                                8 * rounding * (1 + std::abs(ahead)) / step;
         if (std::abs(measured - computed) <= allowed) continue;
-        fail<GradientError>(op, "the derivative of order ", rung + 1, " for argument ", i,
+        fail<GradientError>(check_op, "the derivative of order ", rung + 1, " for argument ", i,
                             " is wrong: along a random direction it gives ", computed,
                             ", and finite differences give ", measured);
       }

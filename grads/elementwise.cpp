@@ -10,6 +10,7 @@
 
 namespace reel {
 namespace {
+namespace formulas {
 
 namespace k = kernels;
 using detail::apply;
@@ -188,9 +189,14 @@ void register_backward_rows() {
   });
 }
 
+#undef RULE
+#undef ZERO
+
+}  // namespace formulas
 }  // namespace
 
 void detail::register_elementwise_gradients() {
+  using namespace formulas;
   register_arithmetic();
   register_functions();
   register_activations();

@@ -39,5 +39,6 @@ parts += static_library(
   'transforms.cpp',
   'unrecorded_call.cpp',
   'view.cpp',
+  cpp_args: export_args,
   include_directories: grads_include,
 )

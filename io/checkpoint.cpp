@@ -19,12 +19,12 @@ using detail::Peers;
 
 // docs/checkpoints.md describes the format. Whatever an older reader would misread takes a new version.
 constexpr const char* version_key = "reel.checkpoint";
-constexpr const char* version = "1";
+constexpr const char* checkpoint_version = "1";
 
 bool has_the_file(const Peers* peers) { return peers == nullptr || peers->rank() == 0; }
 
 void write(const fs::path& path, const NamedTensors& state) {
-  save_safetensors(path, state, {{version_key, version}});
+  save_safetensors(path, state, {{version_key, checkpoint_version}});
 }
 
 NamedTensors read(const fs::path& path) {
@@ -32,8 +32,9 @@ NamedTensors read(const fs::path& path) {
   const auto found = file.metadata.find(version_key);
   if (found == file.metadata.end() || file.tensors.empty())
     refuse(path, "it holds tensors, but is not a checkpoint; weights alone go to load_state");
-  if (found->second != version)
-    refuse(path, "it is a checkpoint of version ", found->second, ", and this Reel reads version ", version);
+  if (found->second != checkpoint_version)
+    refuse(path, "it is a checkpoint of version ", found->second, ", and this Reel reads version ",
+           checkpoint_version);
   return std::move(file.tensors);
 }
 

@@ -10,8 +10,8 @@ endif
 io_include = include_directories('include')
 subdir('tfjs')
 
-io_library = library(
-  'reel-io',
+io_part = static_library(
+  'reel-io-part',
   'byte_reader.cpp',
   'checkpoint.cpp',
   'csv/cell.cpp',
@@ -39,10 +39,7 @@ io_library = library(
   tfjs_sources,
   'text.cpp',
   'zip.cpp',
+  cpp_args: ['-DZLIB_CONST'] + export_args,
   include_directories: [io_include, nn_include],
-  link_with: reel_library,
   dependencies: [zlib, json, png, jpeg],
 )
-
-reel_io_dep = declare_dependency(include_directories: io_include, link_with: io_library, dependencies: reel_dep)
-meson.override_dependency('reel-io', reel_io_dep)

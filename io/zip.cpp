@@ -3,7 +3,6 @@
 
 #include "zip.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

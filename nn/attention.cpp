@@ -20,7 +20,7 @@
 namespace reel::nn {
 namespace {
 
-constexpr std::string_view name = "MultiHeadAttention";
+constexpr std::string_view attention_name = "MultiHeadAttention";
 constexpr double hidden = -std::numeric_limits<double>::infinity();
 
 /// The parts for queries, keys and values; undefined if `x` is.
@@ -35,13 +35,14 @@ Tensor masked(Tensor scores, const Tensor& mask) {
   const Tensor aligned = mask.rank() == 3 ? expand_dims(mask, 1) : mask;
   const Shape& shape = scores.shape();
   if (!broadcasts_to(aligned.shape(), shape)) {
-    detail::fail(name, "the mask has shape ", mask.shape(), ", which does not broadcast to ",
+    detail::fail(attention_name, "the mask has shape ", mask.shape(), ", which does not broadcast to ",
                  mask.rank() > 3 ? shape : Shape{shape[0], shape[2], shape[3]});
   }
   if (mask.dtype() == DType::boolean) return where(aligned, std::move(scores), hidden);
   // Adding a mask of zeros and ones would hide nothing.
   if (!dtypes::floats.contains(mask.dtype()))
-    detail::fail(name, "the mask is ", mask.dtype(), "; expected bool, or ", dtypes::floats, " to add");
+    detail::fail(attention_name, "the mask is ", mask.dtype(), "; expected bool, or ", dtypes::floats,
+                 " to add");
   return std::move(scores) + aligned;
 }
 
@@ -63,13 +64,14 @@ Tensor attention_weights(const Tensor& q, const Tensor& k, const Tensor& mask, b
 
 MultiHeadAttention::MultiHeadAttention(std::int64_t width, std::int64_t heads,
                                        const MultiHeadAttentionOptions& options)
-    : out_proj(positive(name, "width", width), width, {options.bias}),
-      heads_(positive(name, "heads", heads)),
+    : out_proj(positive(attention_name, "width", width), width, {options.bias}),
+      heads_(positive(attention_name, "heads", heads)),
       options_(options) {
-  if (width % heads != 0) detail::fail(name, heads, " heads do not divide a width of ", width);
-  share(name, "dropout", options.dropout);
-  const std::int64_t key_width = positive(name, "key_width", options.key_width.value_or(width));
-  const std::int64_t value_width = positive(name, "value_width", options.value_width.value_or(width));
+  if (width % heads != 0) detail::fail(attention_name, heads, " heads do not divide a width of ", width);
+  share(attention_name, "dropout", options.dropout);
+  const std::int64_t key_width = positive(attention_name, "key_width", options.key_width.value_or(width));
+  const std::int64_t value_width =
+      positive(attention_name, "value_width", options.value_width.value_or(width));
   if (key_width == width && value_width == width) {
     in_proj_weight = Parameter({3 * width, width}, init::xavier_uniform());
   } else {
@@ -90,9 +92,9 @@ Tensor MultiHeadAttention::forward(const Tensor& query, const Tensor& key, const
   if (query.rank() != 3 || key.rank() != 3 || query.shape(2) != width ||
       key.shape() != Shape{query.shape(0), key.shape(1), key_width} ||
       value.shape() != Shape{query.shape(0), key.shape(1), value_width}) {
-    detail::fail(name, "query, key and value have shapes ", query.shape(), ", ", key.shape(), " and ",
-                 value.shape(), "; expected [batch, queries, ", width, "], [batch, keys, ", key_width,
-                 "] and [batch, keys, ", value_width, "]");
+    detail::fail(attention_name, "query, key and value have shapes ", query.shape(), ", ", key.shape(),
+                 " and ", value.shape(), "; expected [batch, queries, ", width, "], [batch, keys, ",
+                 key_width, "] and [batch, keys, ", value_width, "]");
   }
 
   std::array<Tensor, 3> qkv{query, key, value};

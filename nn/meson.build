@@ -32,5 +32,6 @@ parts += static_library(
   'summary.cpp',
   'training_state.cpp',
   'upsample.cpp',
+  cpp_args: export_args,
   include_directories: nn_include,
 )

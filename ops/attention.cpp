@@ -12,7 +12,7 @@
 namespace reel {
 namespace {
 
-constexpr std::string_view op = kernels::Attention::name;
+constexpr std::string_view attention_op = kernels::Attention::name;
 
 Shape leading(const Tensor& x) { return x.shape().slice(0, x.rank() - 2); }
 
@@ -20,7 +20,7 @@ void check_matrices(const Tensor& q, const Tensor& k, const Tensor& v) {
   if (std::min({q.rank(), k.rank(), v.rank()}) < 2 || q.shape(-1) != k.shape(-1) ||
       k.shape(-2) != v.shape(-2) || k.shape(-2) == 0) {
     detail::fail(
-        op, "q, k and v have shapes ", q.shape(), ", ", k.shape(), " and ", v.shape(),
+        attention_op, "q, k and v have shapes ", q.shape(), ", ", k.shape(), " and ", v.shape(),
         "; expected [..., queries, depth], [..., keys, depth] and [..., keys, width], with at least one key");
   }
 }
@@ -45,8 +45,9 @@ std::array<TensorSpec, 3> kernels::AttentionGrad::infer(Inputs inputs) const {
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
   check_matrices(q, k, v);
-  const DType dtype = detail::real_dtype(op, {&q, &k, &v});
-  const Shape batch = broadcast_shapes(leading(q), broadcast_shapes(leading(k), leading(v), op), op);
+  const DType dtype = detail::real_dtype(attention_op, {&q, &k, &v});
+  const Shape batch =
+      broadcast_shapes(leading(q), broadcast_shapes(leading(k), leading(v), attention_op), attention_op);
   const auto prepare = [&](const Tensor& x) {
     return broadcast_to(cast(x, dtype), batch.concat({x.shape(-2), x.shape(-1)}));
   };

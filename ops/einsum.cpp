@@ -22,7 +22,7 @@ namespace {
 
 using detail::fail;
 
-constexpr std::string_view op = "einsum";
+constexpr std::string_view einsum_op = "einsum";
 constexpr std::size_t nowhere = std::string::npos;
 
 /// A character for each axis: its letter, or for the axes of `...` a digit, which falls to '0' at the last.
@@ -74,7 +74,7 @@ class Equation {
 
   template <class... Pieces>
   [[noreturn]] void refuse(const Pieces&... pieces) const {
-    fail(op, "\"", text_, "\" ", pieces...);
+    fail(einsum_op, "\"", text_, "\" ", pieces...);
   }
 
  private:
@@ -129,7 +129,7 @@ class Equation {
         refuse("repeats '", std::string(1, label), "' in its output");
     }
     if (output_.size() > max_rank) refuse("gives ", output_.size(), " axes; expected at most ", max_rank);
-    detail::check_size(op, shape(output_));
+    detail::check_size(einsum_op, shape(output_));
   }
 
   std::string_view text_;
@@ -188,7 +188,7 @@ Factor contract(const Equation& equation, const Factor& a, const Factor& b, cons
   const Labels rows = except(a.labels, shared);
   const Labels columns = except(b.labels, shared);
   const Labels labels = batch + rows + columns;
-  detail::check_size(op, equation.shape(labels));
+  detail::check_size(einsum_op, equation.shape(labels));
 
   const auto size = [&](const Labels& group) { return equation.shape(group).product(); };
   const Tensor left = a.arranged(batch + rows + depth, {size(batch), size(rows), size(depth)});
@@ -238,7 +238,7 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   const Equation parsed(equation, operands);
   DType dtype = DType::int32;
   for (const Tensor& operand : operands) {
-    detail::check_dtype(op, "an operand", operand, dtypes::numbers | DTypeSet{DType::boolean});
+    detail::check_dtype(einsum_op, "an operand", operand, dtypes::numbers | DTypeSet{DType::boolean});
     dtype = promote_types(dtype, operand.dtype());
   }
 

@@ -21,7 +21,7 @@ using kernels::Formula;
 using kernels::Program;
 using Step = Program::Step;
 
-constexpr std::string_view op = "fuse";
+constexpr std::string_view fuse_op = "fuse";
 
 std::optional<Formula> formula_of(const KernelType& type) {
   for (std::size_t row = 0; row < kernels::rows.size(); ++row) {
@@ -106,7 +106,7 @@ class Tracer final : public Observer {
     if (const std::optional<Formula> formula = formula_of(call.type)) {
       const auto& kernel = *static_cast<const kernels::Elementwise*>(call.kernel);
       if (kernel.dtype == DType::int32)
-        fail(op, "`", call.type.name, "` computes with int32 here; only floats and bools can be fused");
+        fail(fuse_op, "`", call.type.name, "` computes with int32 here; only floats and bools can be fused");
       Step step{.formula = on_floats(*formula), .numbers = kernel.constants};
       for (int k = 0; k < call.inputs.size(); ++k) {
         if (call.inputs.has(k)) step.operands[static_cast<std::size_t>(k)] = node_of(call.inputs[k]);
@@ -120,11 +120,11 @@ class Tracer final : public Observer {
     if (call.type.name == kernels::Reshape::name && y.shape() == call.inputs[0].shape())
       return bind(y, node_of(call.inputs[0]));
     if (call.type.name != kernels::Cast::name)
-      fail(op, "`", call.type.name, "` is not an element-wise op; do it outside the fused function");
+      fail(fuse_op, "`", call.type.name, "` is not an element-wise op; do it outside the fused function");
     const Tensor& x = call.inputs[0];
     if (y.dtype() == DType::boolean) return bind(y, compute(with_number(Formula::NotEqual, node_of(x), 0)));
     if (x.dtype() != DType::boolean || !dtypes::floats.contains(y.dtype()))
-      fail(op, "a cast from ", x.dtype(), " to ", y.dtype(),
+      fail(fuse_op, "a cast from ", x.dtype(), " to ", y.dtype(),
            " cannot be fused; only floats of one dtype and bools can");
     bind(y, node_of(x));
   }
@@ -191,7 +191,8 @@ class Tracer final : public Observer {
   /// A tensor that is neither an argument nor computed here is one that the function holds.
   int node_of(const Tensor& tensor) {
     if (const auto known = by_id_.find(tensor.id()); known != by_id_.end()) return known->second;
-    check_dtype(op, "a tensor that the function uses", tensor, dtypes::floats | DTypeSet{DType::boolean});
+    check_dtype(fuse_op, "a tensor that the function uses", tensor,
+                dtypes::floats | DTypeSet{DType::boolean});
     return by_id_[tensor.id()] = add({.origin = Trace::Origin{.tensor = tensor}});
   }
 

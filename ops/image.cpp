@@ -17,7 +17,7 @@ namespace {
 
 using detail::fail;
 
-constexpr int levels = 256;
+constexpr int grey_levels = 256;
 
 void check_channels(std::string_view op, const Tensor& images, std::int64_t channels) {
   if (images.rank() == 0 || images.shape().back() != channels)
@@ -26,10 +26,11 @@ void check_channels(std::string_view op, const Tensor& images, std::int64_t chan
 
 /// For each row of the int32 `pixels`, the last level of the darker class, as `[rows]`.
 Tensor otsu_level(const Tensor& pixels) {
-  const kernels::GatherGeometry bins{{pixels.shape(0), levels}, pixels.shape(), 1, 1, false, "threshold"};
+  const kernels::GatherGeometry bins{
+      {pixels.shape(0), grey_levels}, pixels.shape(), 1, 1, false, "threshold"};
   const Tensor counts = cast(run(kernels::ScatterAdd{bins}, ones_like(pixels), pixels), DType::float32);
 
-  const Tensor mass = counts * arange(levels, {DType::float32, pixels.device()});
+  const Tensor mass = counts * arange(grey_levels, {DType::float32, pixels.device()});
   const ScanOptions above{.exclusive = true, .reverse = true};
   const Tensor dark = cumsum(counts, 1);
   const Tensor bright = cumsum(counts, 1, above);
@@ -70,12 +71,13 @@ Tensor threshold(const Tensor& images, const ThresholdOptions& options) {
 
   Tensor bright;
   if (options.method == ThresholdMethod::otsu) {
-    const Tensor pixels = clip(cast(round(grey), DType::int32), 0, levels - 1);
+    const Tensor pixels = clip(cast(round(grey), DType::int32), 0, grey_levels - 1);
     bright = pixels > reshape(otsu_level(flatten(pixels, 1)), {pixels.shape(0), 1, 1, 1});
   } else {
-    bright = grey > options.level * (levels - 1);
+    bright = grey > options.level * (grey_levels - 1);
   }
-  return layout.to_caller(options.inverted ? where(bright, 0, levels - 1) : where(bright, levels - 1, 0));
+  return layout.to_caller(options.inverted ? where(bright, 0, grey_levels - 1)
+                                           : where(bright, grey_levels - 1, 0));
 }
 
 }  // namespace reel

@@ -14,11 +14,11 @@ using detail::fail;
 using std::int64_t;
 using Kind = Subscript::Kind;
 
-constexpr std::string_view op = "index";
+constexpr std::string_view index_op = "index";
 
 /// Narrows one axis of `box`, which is still whole.
 void narrow(kernels::Slice& box, int axis, const Range& range) {
-  if (range.step == 0) fail(op, "the step along axis ", axis, " must not be 0");
+  if (range.step == 0) fail(index_op, "the step along axis ", axis, " must not be 0");
   const int64_t length = box.size[axis];
   const bool forward = range.step > 0;
   const int64_t low = forward ? 0 : -1;
@@ -39,11 +39,11 @@ void narrow(kernels::Slice& box, int axis, const Range& range) {
 Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
   const auto number_of = [&](Kind kind) { return std::ranges::count(subscripts, kind, &Subscript::kind); };
   const int64_t named = number_of(Kind::integer) + number_of(Kind::range);
-  if (named > x.rank()) fail(op, named, " subscripts are too many for shape ", x.shape());
+  if (named > x.rank()) fail(index_op, named, " subscripts are too many for shape ", x.shape());
   if (number_of(Kind::ellipsis) > 1)
-    fail(op, "there are ", number_of(Kind::ellipsis), " ellipses; expected at most one");
+    fail(index_op, "there are ", number_of(Kind::ellipsis), " ellipses; expected at most one");
   if (x.rank() - number_of(Kind::integer) + number_of(Kind::new_axis) > max_rank)
-    fail(op, "the new axes give shape ", x.shape(), " more than ", max_rank, " axes");
+    fail(index_op, "the new axes give shape ", x.shape(), " more than ", max_rank, " axes");
 
   kernels::Slice box{Dims::filled(x.rank(), 0), x.shape(), Dims::filled(x.rank(), 1)};
   Shape shape;
@@ -59,7 +59,7 @@ Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
     } else {
       const int64_t position = subscript.position();
       if (position < -box.size[axis] || position >= box.size[axis])
-        fail(op, "index ", position, " is out of range for axis ", axis, " of shape ", x.shape());
+        fail(index_op, "index ", position, " is out of range for axis ", axis, " of shape ", x.shape());
       box.begin[axis] = position < 0 ? position + box.size[axis] : position;
       box.size[axis++] = 1;
     }

@@ -15,22 +15,23 @@
 namespace reel {
 namespace {
 
-constexpr std::string_view op = kernels::MatMul::name;
+constexpr std::string_view matmul_op = kernels::MatMul::name;
 
 /// The shape of the product. A vector adds no axis to it.
 Shape product_shape(const Shape& a, const Shape& b, bool transpose_a, bool transpose_b) {
-  if (a.empty() || b.empty()) detail::fail(op, "shapes ", a, " and ", b, " must both have rank 1 or more");
+  if (a.empty() || b.empty())
+    detail::fail(matmul_op, "shapes ", a, " and ", b, " must both have rank 1 or more");
   const std::int64_t depth_a = a.size() > 1 && transpose_a ? a[a.size() - 2] : a.back();
   const std::int64_t depth_b = b.size() > 1 && !transpose_b ? b[b.size() - 2] : b.back();
   if (depth_a != depth_b) {
-    detail::fail(op, "shapes ", a, transpose_a ? " (transposed)" : "", " and ", b,
+    detail::fail(matmul_op, "shapes ", a, transpose_a ? " (transposed)" : "", " and ", b,
                  transpose_b ? " (transposed)" : "", " do not fit: their inner sizes are ", depth_a, " and ",
                  depth_b);
   }
   Shape shape;
   if (a.size() > 2 || b.size() > 2)
-    shape =
-        broadcast_shapes(a.slice(0, std::max(a.size() - 2, 0)), b.slice(0, std::max(b.size() - 2, 0)), op);
+    shape = broadcast_shapes(a.slice(0, std::max(a.size() - 2, 0)), b.slice(0, std::max(b.size() - 2, 0)),
+                             matmul_op);
   if (a.size() > 1) shape.push_back(a[a.size() - (transpose_a ? 1 : 2)]);
   if (b.size() > 1) shape.push_back(b[b.size() - (transpose_b ? 2 : 1)]);
   return shape;
@@ -48,8 +49,8 @@ TensorSpec kernels::MatMul::infer(Inputs inputs) const {
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape = product_shape(a.shape(), b.shape(), options.transpose_a, options.transpose_b);
-  DType dtype = promote_types(DType::int32, promote_types(a.dtype(), b.dtype(), op), op);
-  if (options.bias.defined()) dtype = promote_types(dtype, options.bias.dtype(), op);
+  DType dtype = promote_types(DType::int32, promote_types(a.dtype(), b.dtype(), matmul_op), matmul_op);
+  if (options.bias.defined()) dtype = promote_types(dtype, options.bias.dtype(), matmul_op);
   if (dtype == DType::complex64) return detail::complex_matmul(a, b, options);
 
   const kernels::MatMul kernel{options.transpose_a && a.rank() > 1, options.transpose_b && b.rank() > 1};
@@ -69,7 +70,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
                                        : run(kernel, left, right);
   if (y.shape() != shape) y = reshape(y, shape);
   if (epilogue) return y;
-  return detail::finish_product(op, std::move(y), fused ? Tensor() : bias, options.activation);
+  return detail::finish_product(matmul_op, std::move(y), fused ? Tensor() : bias, options.activation);
 }
 
 }  // namespace reel

@@ -54,5 +54,6 @@ parts += static_library(
   'tile.cpp',
   'view.cpp',
   'window.cpp',
+  cpp_args: export_args,
   include_directories: ops_include,
 )

@@ -27,7 +27,7 @@ void embed(const kernels::Embed& kernel, const KernelCall& call) {
   if (x.size() > 0) call.backend.copy(x, region);
 }
 
-void concat(const kernels::Concat& kernel, const KernelCall& call) {
+void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   Layout place = y.layout();
   for (int i = 0; i < call.inputs.size(); ++i) {
@@ -41,7 +41,7 @@ void concat(const kernels::Concat& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_portable_kernels(KernelTable& table) {
-  table.add<kernels::Concat>(concat, {.strided = true});
+  table.add<kernels::Concat>(concatenate, {.strided = true});
   table.add<kernels::Complex>(interleave, {.strided = true});
   table.add<kernels::Copy>(copy, {.strided = true});
   table.add<kernels::Embed>(embed, {.strided = true});

@@ -33,14 +33,8 @@ executable(
   override_options: ['optimization=1'],
 )
 
-reel_bench = executable(
-  'reel-bench',
-  'bench/main.cpp',
-  'bench/shapes.cpp',
-  'bench/workload.cpp',
-  'bench/workloads.cpp',
-  dependencies: [reel_io_dep, cli11],
-)
+workloads = static_library('workloads', 'bench/workload.cpp', 'bench/workloads.cpp', dependencies: reel_io_dep)
+reel_bench = executable('reel-bench', 'bench/main.cpp', 'bench/shapes.cpp', link_with: workloads, dependencies: [reel_io_dep, cli11])
 benchmark('workloads', reel_bench, timeout: 600, verbose: true)
 if host_machine.cpu_family() == 'x86_64'
   benchmark('peak', executable('reel-peak', 'bench/peak.cpp', dependencies: reel_dep), timeout: 600, verbose: true)
@@ -65,7 +59,14 @@ source_folder = static_library(
   cpp_args: '-DREEL_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
 )
 
+# On its own, since Catch2 version 2 puts its whole implementation there.
+test_main = declare_dependency(
+  link_whole: static_library('test-main', 'support/main.cpp', dependencies: catch2, override_options: unoptimized),
+  dependencies: catch2,
+)
+
 test_sources = files(
+  'engine/arena.cpp',
   'engine/backend.cpp',
   'engine/debugging.cpp',
   'engine/tensor.cpp',
@@ -124,7 +125,6 @@ test_sources = files(
   'ops/table.cpp',
   'ops/tile.cpp',
   'ops/view.cpp',
-  'support/main.cpp',
   'tfjs/reading.cpp',
   'tfjs/running.cpp',
   'tfjs/saving.cpp',
@@ -140,7 +140,7 @@ if have_vulkan
   executable(
     'reel-spills',
     'vk/spills.cpp',
-    objects: reel_bench.extract_objects('bench/workload.cpp', 'bench/workloads.cpp'),
+    link_with: workloads,
     dependencies: [reel_io_dep, vk_internals],
     override_options: unoptimized,
   )
@@ -155,7 +155,8 @@ reel_tests = executable(
   'reel-tests',
   test_sources,
   link_with: [support, source_folder],
-  dependencies: [reel_io_dep, catch2, json, vk_internals, xtensor, zlib],
+  cpp_args: '-DZLIB_CONST',
+  dependencies: [reel_io_dep, test_main, json, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )
 
@@ -164,11 +165,15 @@ if have_vulkan
   test('vulkan', reel_tests, args: '[vulkan]', suite: 'vulkan', timeout: 1800, priority: 1)
 endif
 
-if get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
-  test('allocations', executable('reel-allocations', 'nn/allocations.cpp', dependencies: reel_dep, override_options: unoptimized))
-else
-  test('allocations', find_program('sh'), args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'])
-endif
+# These replace malloc.
+foreach name, source : {'allocations': 'nn/allocations.cpp', 'real-time': 'host/real_time.cpp'}
+  if get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
+    program = executable('reel-' + name, source, 'support/heap_calls.cpp', dependencies: reel_dep, override_options: unoptimized)
+    test(name, program, timeout: 600)
+  else
+    test(name, find_program('sh'), args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'])
+  endif
+endforeach
 
 if have_examples
   test('fashion-mnist', find_program('examples/fashion_mnist.sh'), args: fashion_mnist, timeout: 600)

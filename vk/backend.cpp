@@ -32,7 +32,7 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
       stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)
   add_portable_kernels(kernels());
-  for (const auto add_family : families) add_family(kernels());
+  for (const auto add_family : kernel_families) add_family(kernels());
 }
 
 void* VulkanBackend::allocate(std::size_t bytes) {

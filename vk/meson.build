@@ -1,7 +1,7 @@
 vk_include = [ops_include, include_directories('include')]
 
 if not have_vulkan
-  parts += static_library('reel-vk', 'disabled.cpp', include_directories: vk_include)
+  parts += static_library('reel-vk', 'disabled.cpp', cpp_args: export_args, include_directories: vk_include)
   subdir_done()
 endif
 
@@ -51,6 +51,7 @@ parts += static_library(
   'user_shader.cpp',
   'walk.cpp',
   embedded_shaders,
+  cpp_args: export_args,
   include_directories: [vk_include, vk_private_include],
   dependencies: vulkan_headers,
 )

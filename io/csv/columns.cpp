@@ -40,9 +40,9 @@ struct Undecided {
   bool pointed = false;
 };
 
-class Builder {
+class ColumnBuilder {
  public:
-  Builder(const Sheet& sheet, const Grid& grid, const CsvOptions& options)
+  ColumnBuilder(const Sheet& sheet, const Grid& grid, const CsvOptions& options)
       : sheet_(sheet),
         grid_(grid),
         options_(options),
@@ -236,7 +236,7 @@ class Builder {
 }  // namespace
 
 Table read_columns(const Sheet& sheet, const Grid& grid, const CsvOptions& options) {
-  return Builder(sheet, grid, options).build();
+  return ColumnBuilder(sheet, grid, options).build();
 }
 
 }  // namespace reel::io::csv

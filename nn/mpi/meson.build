@@ -5,12 +5,12 @@ if not have_mpi
 endif
 
 # Without MPI's C++ bindings, which the standard has dropped.
-mpi = declare_dependency(compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'], dependencies: mpi)
+mpi_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
 mpi_include = include_directories('include')
 mpi_private_include = include_directories('.')
 
-mpi_library = library(
-  'reel-mpi',
+mpi_part = static_library(
+  'reel-mpi-part',
   'communicator.cpp',
   'distribute.cpp',
   'exchange.cpp',
@@ -18,9 +18,7 @@ mpi_library = library(
   'process_group.cpp',
   'runtime.cpp',
   'worker.cpp',
-  include_directories: mpi_include,
-  dependencies: [reel_dep, mpi],
+  cpp_args: mpi_args + export_args,
+  include_directories: [mpi_include, nn_include, vk_include, include_directories('../../reel/include')],
+  dependencies: mpi,
 )
-
-reel_mpi_dep = declare_dependency(include_directories: mpi_include, link_with: mpi_library, dependencies: [reel_dep, mpi])
-meson.override_dependency('reel-mpi', reel_mpi_dep)

@@ -15,7 +15,7 @@ using detail::Scratch;
 using std::int64_t;
 
 /// Queries go in blocks whose scores stay in the cache from one product to the next.
-constexpr int64_t block_rows = 64;
+constexpr int64_t query_rows = 64;
 
 template <class T>
 struct Matrix {
@@ -39,7 +39,7 @@ class Head {
         kernel_(kernel),
         call_(call),
         index_(index),
-        scaled_(call.backend.pool(), block_rows * std::max(depth, width)) {}
+        scaled_(call.backend.pool(), query_rows * std::max(depth, width)) {}
 
   const int64_t queries;
   const int64_t keys;
@@ -115,16 +115,16 @@ int64_t head_count(const KernelCall& call) {
 }
 
 void attention(const kernels::Attention& kernel, const KernelCall& call) {
-  const int64_t blocks = ceil_div(call.inputs[0].shape(-2), block_rows);
-  const int64_t cost = std::min(call.inputs[0].shape(-2), block_rows) * call.inputs[1].shape(-2) * 4;
+  const int64_t blocks = ceil_div(call.inputs[0].shape(-2), query_rows);
+  const int64_t cost = std::min(call.inputs[0].shape(-2), query_rows) * call.inputs[1].shape(-2) * 4;
   visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
     CpuBackend::of(call).threads().for_ranges(
         head_count(call) * blocks, cost, [&](int64_t begin, int64_t end) {
-          const Scratch<T> p(call.backend.pool(), block_rows * call.inputs[1].shape(-2));
+          const Scratch<T> p(call.backend.pool(), query_rows * call.inputs[1].shape(-2));
           for (int64_t task = begin; task < end; ++task) {
             const Head<T> head(kernel, call, task / blocks);
-            const int64_t first = task % blocks * block_rows;
-            const int64_t rows = std::min(block_rows, head.queries - first);
+            const int64_t first = task % blocks * query_rows;
+            const int64_t rows = std::min(query_rows, head.queries - first);
             const int64_t keys = head.visible(first + rows);
             head.weights(first, rows, p.data());
             head.product(head.output(0) + first * head.width, rows, head.width, keys, {p.data(), keys},
@@ -138,8 +138,8 @@ template <class T>
 void backward(const Head<T>& head, T* p, T* dscores) {
   std::fill_n(head.output(1), head.keys * head.depth, T{0});
   std::fill_n(head.output(2), head.keys * head.width, T{0});
-  for (int64_t first = 0; first < head.queries; first += block_rows) {
-    const int64_t rows = std::min(block_rows, head.queries - first);
+  for (int64_t first = 0; first < head.queries; first += query_rows) {
+    const int64_t rows = std::min(query_rows, head.queries - first);
     const int64_t keys = head.visible(first + rows);
     const Matrix<T> dy = head.input(3).from_row(first);
     head.weights(first, rows, p);
@@ -160,9 +160,9 @@ void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call
   visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
     CpuBackend::of(call).threads().for_ranges(
         head_count(call), call.inputs[0].shape(-2) * keys * 8, [&](int64_t begin, int64_t end) {
-          const Scratch<T> space(call.backend.pool(), 2 * block_rows * keys);
+          const Scratch<T> space(call.backend.pool(), 2 * query_rows * keys);
           for (int64_t index = begin; index < end; ++index)
-            backward(Head<T>(kernel.forward, call, index), space.data(), space.data() + block_rows * keys);
+            backward(Head<T>(kernel.forward, call, index), space.data(), space.data() + query_rows * keys);
         });
   });
 }

@@ -51,8 +51,11 @@ Device open_cpu(std::string name, const CpuOptions& options) {
   const int threads = choose_threads(options.threads);
   BackendInfo info{std::move(name),
                    detail::join({threads, threads == 1 ? " thread, " : " threads, ", available[set]})};
-  return Device(std::make_shared<cpu_backend::CpuBackend>(std::move(info), static_cast<cpu_backend::Isa>(set),
-                                                          threads));
+  if (options.arena_bytes < 0) fail("cpu", "arena_bytes is ", options.arena_bytes, "; expected 0 or more");
+  auto backend =
+      std::make_shared<cpu_backend::CpuBackend>(std::move(info), static_cast<cpu_backend::Isa>(set), threads);
+  if (options.arena_bytes > 0) backend->pool().reserve(options.arena_bytes);
+  return Device(std::move(backend));
 }
 
 }  // namespace

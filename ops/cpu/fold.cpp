@@ -10,7 +10,7 @@ namespace {
 
 /// The most that one step of the tree takes in: consecutive elements, or rows.
 constexpr std::int64_t most_in_run = 4096;
-constexpr std::int64_t most_rows = 256;
+constexpr std::int64_t most_folded_rows = 256;
 /// Rows of up to `narrow` elements are taken `bundle` at a time.
 constexpr std::int64_t narrow = 40;
 constexpr std::int64_t bundle = 16;
@@ -80,7 +80,7 @@ class Folder {
     const std::int64_t outputs = kept.count();
     if (folded.rank() == 1 && kept.inner().size <= narrow && folded.count() >= 2 * bundle)
       return fold_narrow(kept.count() / kept.inner().size, folded.count(), kept.inner().size, x, y);
-    const std::int64_t pieces = ceil_div(folded.count(), most_rows);
+    const std::int64_t pieces = ceil_div(folded.count(), most_folded_rows);
     in_steps(FoldPlan().fold(pieces).keep(outputs), pieces * outputs, y, [&](T* out) {
       backend_.threads().for_ranges(
           pieces * outputs, folded.count() / pieces, [&](std::int64_t begin, std::int64_t end) {
@@ -96,16 +96,16 @@ class Folder {
   /// `[count, rows, length]` along its rows, which are too short for the registers: a bundle of them is taken
   /// for one row, and then the bundle is folded.
   void fold_narrow(std::int64_t count, std::int64_t rows, std::int64_t length, const T* x, T* y) const {
-    const std::int64_t pieces = ceil_div(rows, bundle * most_rows);
+    const std::int64_t pieces = ceil_div(rows, bundle * most_folded_rows);
     in_steps(FoldPlan().keep(count).fold(pieces).keep(length), count * pieces * length, y, [&](T* out) {
       backend_.threads().for_ranges(
           count * pieces, rows / pieces * length, [&](std::int64_t begin, std::int64_t end) {
             // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
-            std::array<std::int64_t, most_rows> bundles;
+            std::array<std::int64_t, most_folded_rows> bundles;
             std::array<std::int64_t, 2 * bundle> singles;
             std::array<T, 2 * bundle * narrow> partial;
             // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-            for (std::int64_t r = 0; r < std::min(most_rows, rows / bundle); ++r)
+            for (std::int64_t r = 0; r < std::min(most_folded_rows, rows / bundle); ++r)
               bundles.data()[r] = r * bundle * length;
             for (std::int64_t r = 0; r < 2 * bundle; ++r) singles.data()[r] = r * length;
             for (std::int64_t i = begin; i < end; ++i) {
@@ -125,8 +125,8 @@ class Folder {
   /// Folds one piece of the rows into the outputs from `begin` to `end`.
   void fold_piece(const Walk<1>& kept, const Walk<1>& folded, std::int64_t piece, const T* x,
                   std::int64_t begin, std::int64_t end, T* out) const {
-    std::array<std::int64_t, most_rows> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const std::int64_t pieces = ceil_div(folded.count(), most_rows);
+    std::array<std::int64_t, most_folded_rows> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    const std::int64_t pieces = ceil_div(folded.count(), most_folded_rows);
     const std::int64_t first = piece * folded.count() / pieces;
     const std::int64_t rows = (piece + 1) * folded.count() / pieces - first;
     folded.list(0, first, rows, offsets.data());

@@ -87,7 +87,7 @@ parts += static_library(
   'thread_pool.cpp',
   'tile.cpp',
   'winograd.cpp',
-  cpp_args: cpu_args,
+  cpp_args: cpu_args + export_args,
   include_directories: cpu_include,
   dependencies: system_dependencies,
 )

@@ -24,7 +24,7 @@ constexpr int64_t slice_channels = 64;
 constexpr int64_t widest_register = 16;
 
 /// The gap keeps the planes from falling on the same sets of the cache.
-Planes planes_of(int64_t rows, int64_t channels) {
+TilePlanes planes_of(int64_t rows, int64_t channels) {
   const int64_t pitch = round_up(channels, widest_register);
   return {rows * pitch + widest_register, pitch};
 }
@@ -65,7 +65,8 @@ struct Tiling {
 };
 
 /// Runs `block` on each of the 16 planes of its operands.
-void multiply_planes(const CpuBackend& backend, GemmBlock<float> block, Planes a, Planes b, Planes c) {
+void multiply_planes(const CpuBackend& backend, GemmBlock<float> block, TilePlanes a, TilePlanes b,
+                     TilePlanes c) {
   const auto& loops = backend.loops<GemmLoops<float>>();
   block.b_panel_stride = loops.panel;
   block.b_depth_stride = b.pitch;
@@ -104,7 +105,7 @@ void convolve(const Tiling& tiling, const Tensor& filter, bool flipped, const ke
   const int64_t outputs = tiling.target.channels;
   const int64_t slices = ceil_div(outputs, slice_channels);
 
-  const Planes u = planes_of(inputs, std::min(outputs, slice_channels));
+  const TilePlanes u = planes_of(inputs, std::min(outputs, slice_channels));
   const Scratch<float> filters(backend.pool(), slices * 16 * u.plane);
   const int64_t tap_stride = inputs * outputs;
   backend.threads().for_ranges(slices * inputs, 16 * u.pitch, [&](int64_t begin, int64_t end) {
@@ -119,8 +120,8 @@ void convolve(const Tiling& tiling, const Tensor& filter, bool flipped, const ke
 
   const int64_t blocks = ceil_div(tiling.tiles, block_tiles);
   const int64_t block_size = ceil_div(tiling.tiles, blocks);
-  const Planes v = planes_of(block_size, inputs);
-  const Planes m = planes_of(block_size, u.pitch);
+  const TilePlanes v = planes_of(block_size, inputs);
+  const TilePlanes m = planes_of(block_size, u.pitch);
   const int64_t space = 16 * (v.plane + m.plane);
   const Scratch<float> workspace(backend.pool(), backend.threads().threads() * space);
   const Multiples v_rows(backend, block_size, v.pitch);
@@ -195,9 +196,9 @@ void winograd_grad_filter(const ConvGeometry& geometry, const KernelCall& call) 
   const int64_t patches = ceil_div(inputs, height) * slices;
   const int64_t blocks = ceil_div(tiling.tiles, block_tiles);
   const int64_t parts = std::clamp<int64_t>(blocks / 4, 1, ceil_div(8, patches));
-  const Planes u = planes_of(height, std::min(outputs, slice_channels));
-  const Planes v = planes_of(block_tiles, height);
-  const Planes m = planes_of(block_tiles, u.pitch);
+  const TilePlanes u = planes_of(height, std::min(outputs, slice_channels));
+  const TilePlanes v = planes_of(block_tiles, height);
+  const TilePlanes m = planes_of(block_tiles, u.pitch);
   const int64_t space = 16 * (v.plane + m.plane);
   const Scratch<float> sums(backend.pool(), patches * parts * 16 * u.plane);
   const Scratch<float> workspace(backend.pool(), backend.threads().threads() * space);

@@ -1,6 +1,5 @@
 #include "samples.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

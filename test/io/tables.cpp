@@ -19,7 +19,7 @@ io::Table load(const std::string& bytes, const io::CsvOptions& options = {}) {
 }
 
 /// The columns as "name: cell cell; ", with categories in brackets and "_" for an empty cell.
-std::string read(const std::string& bytes, const io::CsvOptions& options = {}) try {
+std::string read_csv(const std::string& bytes, const io::CsvOptions& options = {}) try {
   std::ostringstream out;
   out.precision(12);
   for (const io::Column& column : load(bytes, options).columns) {
@@ -75,7 +75,7 @@ TEST_CASE("a table is the same however it was saved", "[io][csv]") {
   };
   for (const std::string& file : files) {
     INFO(file);
-    CHECK(read(file) == "city: [Köln] [Bern] [Zug]; cost: 1234.5 -2 0.25; n: 1 _ 3");
+    CHECK(read_csv(file) == "city: [Köln] [Bern] [Zug]; cost: 1234.5 -2 0.25; n: 1 _ 3");
   }
   CHECK(load("Costs\n" + clean).notes == std::vector<std::string>{"line 1: left out as a title: 'Costs'"});
 }
@@ -110,7 +110,7 @@ TEST_CASE("a table's header, separator and kinds of column are found", "[io][csv
       {"a,b\n\"1,234\",1.234\n", "a: 1234; b: 1.234"},
       {"firm,n\nShell,4\nEni,2\nTotal,3\n", "firm: [Shell] [Eni] [Total]; n: 4 2 3"},
   };
-  for (const auto& [file, expected] : cases) CHECK(read(file) == expected);
+  for (const auto& [file, expected] : cases) CHECK(read_csv(file) == expected);
 }
 
 TEST_CASE("a faulty or ambiguous table is refused with the line, the column and the cause", "[io][csv]") {
@@ -142,13 +142,14 @@ TEST_CASE("a faulty or ambiguous table is refused with the line, the column and 
 }
 
 TEST_CASE("options settle what a table leaves open", "[io][csv]") {
-  CHECK(read("a;b\n1.234;5\n", {.decimal = ','}) == "a: 1234; b: 5");
-  CHECK(read("a;b\n1.234;5\n", {.decimal = '.'}) == "a: 1.234; b: 5");
-  CHECK(read("price\n1,5\n2,25\n", {.separator = ';'}) == "price: 1.5 2.25");
-  CHECK(read("0,1,2\n5,1,7\n", {.header = true}) == "0: 5; 1: 1; 2: 7");
-  CHECK(read("a\nb\n", {.header = false}) == "column 1: [a] [b]");
-  CHECK(read("a,b\nkg,\"m\n1,2\n", {.skip_lines = {2}}) == "a: 1; b: 2");
-  CHECK(read("a,b\n007,2\n8,-99\n", {.categorical = {"A"}, .missing = {"-99"}}) == "a: [007] [8]; b: 2 _");
+  CHECK(read_csv("a;b\n1.234;5\n", {.decimal = ','}) == "a: 1234; b: 5");
+  CHECK(read_csv("a;b\n1.234;5\n", {.decimal = '.'}) == "a: 1.234; b: 5");
+  CHECK(read_csv("price\n1,5\n2,25\n", {.separator = ';'}) == "price: 1.5 2.25");
+  CHECK(read_csv("0,1,2\n5,1,7\n", {.header = true}) == "0: 5; 1: 1; 2: 7");
+  CHECK(read_csv("a\nb\n", {.header = false}) == "column 1: [a] [b]");
+  CHECK(read_csv("a,b\nkg,\"m\n1,2\n", {.skip_lines = {2}}) == "a: 1; b: 2");
+  CHECK(read_csv("a,b\n007,2\n8,-99\n", {.categorical = {"A"}, .missing = {"-99"}}) ==
+        "a: [007] [8]; b: 2 _");
   CHECK_REFUSED(FileError, "not a number with a decimal comma", load("a\n1.5\n", {.decimal = ','}));
   CHECK_REFUSED(InvalidArgument, "no column 'c'", load("a\n1\n", {.categorical = {"c"}}));
 }

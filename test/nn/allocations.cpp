@@ -1,8 +1,5 @@
 // A warm training step must not call malloc. This is a program of its own because it replaces glibc's.
 
-#include <atomic>
-#include <cerrno>
-#include <cstddef>
 #include <iostream>
 
 #include <reel/default_device.hpp>
@@ -11,43 +8,7 @@
 #include <reel/ops/create.hpp>
 #include <reel/ops/reduce.hpp>
 
-namespace {
-std::atomic<long> allocations = 0;
-}
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" {
-void* __libc_malloc(std::size_t size);
-void* __libc_calloc(std::size_t count, std::size_t size);
-void* __libc_realloc(void* block, std::size_t size);
-void* __libc_memalign(std::size_t alignment, std::size_t size);
-
-void* malloc(std::size_t size) noexcept {
-  ++allocations;
-  return __libc_malloc(size);
-}
-
-void* calloc(std::size_t count, std::size_t size) noexcept {
-  ++allocations;
-  return __libc_calloc(count, size);
-}
-
-void* realloc(void* block, std::size_t size) noexcept {
-  ++allocations;
-  return __libc_realloc(block, size);
-}
-
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  ++allocations;
-  return __libc_memalign(alignment, size);
-}
-
-int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
-  *block = aligned_alloc(alignment, size);
-  return *block != nullptr ? 0 : ENOMEM;
-}
-}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#include "../support/heap_calls.hpp"
 
 namespace reel::test {
 namespace {
@@ -59,9 +20,9 @@ bool allocates_nothing(const char* name, const nn::ModuleBase& model, const Logi
   const Tensor labels = zeros({16}, {DType::int32});
   nn::AdamW adam(model.parameters(), {.learning_rate = nn::warm_up(2, nn::cosine_decay(1e-3, 9))}, options);
   const auto count = [&] {
-    allocations = 0;
+    const long before = heap_calls().allocations;
     for (int step = 0; step < 4; ++step) adam.minimize([&] { return nn::cross_entropy(logits(), labels); });
-    return allocations.load();
+    return heap_calls().allocations - before;
   };
   const long cold = count();
   const long warm = count();

@@ -41,7 +41,7 @@ class Numbers {
 };
 
 /// Compares layers and losses, on the default device, with the records of pytorch_numbers.py.
-class Comparison {
+class LayerComparison {
  public:
   template <class Layer>
   void layer(const std::string& name, Layer layer) const {
@@ -131,7 +131,7 @@ class Comparison {
   NamedTensors file_ = io::load(source_folder() / "test/nn/pytorch_numbers.safetensors");
 };
 
-void compare_spatial_layers(const Comparison& compare) {
+void compare_spatial_layers(const LayerComparison& compare) {
   compare.layer("conv1d", nn::Conv1d(2, 3, 2, {.dilations = 2}));
   compare.layer("conv2d", nn::Conv2d(4, 2, {3, 2}, {.strides = 2, .padding = 1, .groups = 2}));
   compare.layer("conv3d", nn::Conv3d(1, 2, 2, {.bias = false}));
@@ -159,7 +159,7 @@ void compare_spatial_layers(const Comparison& compare) {
   compare.layer("trilinear", nn::Upsample({2, 1, 3}, {nn::Interpolation::linear}));
 }
 
-void compare_sequence_layers(const Comparison& compare) {
+void compare_sequence_layers(const LayerComparison& compare) {
   const nn::RecurrentOptions deep{.layers = 2, .bidirectional = true};
   compare.recurrent("rnn", nn::Rnn(3, 2, {.bias = false}));
   compare.recurrent("relu_rnn", nn::ReluRnn(3, 4));
@@ -181,7 +181,7 @@ void compare_sequence_layers(const Comparison& compare) {
   compare.layer("decoder", nn::TransformerBlock(4, 2, gpt));
 }
 
-void compare_other_layers(const Comparison& compare) {
+void compare_other_layers(const LayerComparison& compare) {
   compare.layer("linear", nn::Linear(3, 2));
   compare.layer("embedding", nn::Embedding(5, 2, {.padding_index = 1}));
   compare.layer("batch_norm", nn::BatchNorm(3));
@@ -200,7 +200,7 @@ void compare_other_layers(const Comparison& compare) {
   });
 }
 
-void compare_losses(const Comparison& compare) {
+void compare_losses(const LayerComparison& compare) {
   using enum nn::Reduction;
   compare.loss("squared", nn::mean_squared_error);
   compare.loss("absolute", nn::mean_absolute_error, {sum});
@@ -234,9 +234,9 @@ void compare_losses_with_tfjs() {
   CHECK_FINE(difference(jacobian(losses)(tfjs.at("x")), tfjs.at("dx")));
 }
 
-void compare_all(const Device& device) {
+void compare_layers(const Device& device) {
   const DeviceScope scope(device);
-  const Comparison compare;
+  const LayerComparison compare;
   compare_spatial_layers(compare);
   compare_sequence_layers(compare);
   compare_other_layers(compare);
@@ -245,19 +245,19 @@ void compare_all(const Device& device) {
 }
 
 TEST_CASE("layers and losses give PyTorch's and TensorFlow.js's numbers", "[nn][pytorch]") {
-  compare_all(cpu());
+  compare_layers(cpu());
 }
 
 TEST_CASE("layers and losses give those numbers on Vulkan", "[vulkan][pytorch]") {
   const std::vector<Device> devices = vulkan_test_devices();
   if (devices.empty()) return;
   devices[0].set_strict(true);
-  compare_all(devices[0]);
+  compare_layers(devices[0]);
 }
 
 TEST_CASE("new parameters are spread as PyTorch's", "[nn][pytorch]") {
   seed(0);
-  const Comparison compare;
+  const LayerComparison compare;
   const nn::Sequential layers(nn::Linear(8, 512), nn::Conv1d(4, 512, 3, {.groups = 2}),
                               nn::ConvTranspose1d(2, 512, 3), nn::DepthwiseConv1d(512, 5));
   std::vector<Variable> drawn = layers.parameters();

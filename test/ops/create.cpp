@@ -18,8 +18,6 @@ void check_made(Record& record, const std::function<Tensor()>& make, const Array
   record.check({}, [=](Tensors) { return make(); }, [=](Arrays) { return expected; }, {.dtype = dtype});
 }
 
-Array list(const std::vector<double>& values) { return {{values.size()}, values}; }
-
 REEL_RECORD(tensor) {
   record.tfjs = "tensor, scalar";
   check_made(record, [] { return tensor({{1.F, 2.F}, {3.F, 4.F}}); }, {{2, 2}, {1, 2, 3, 4}});

@@ -10,7 +10,6 @@
 namespace reel::test {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double lowest_int = std::numeric_limits<std::int32_t>::min();
 constexpr double highest_int = std::numeric_limits<std::int32_t>::max();
@@ -41,7 +40,7 @@ void unary(Record& record, const char* tfjs, Unary op, double (*reference)(doubl
 
 /// For ops whose limits at the infinities exist.
 void limits(Record& record, Unary op, double (*reference)(double)) {
-  check_unary(record, given({2}, {infinity, -infinity}), op, reference);
+  check_unary(record, given({2}, {inf, -inf}), op, reference);
 }
 
 void check_binary(Record& record, const Input& a, const Input& b, Binary op,
@@ -79,8 +78,8 @@ void on_integers(Record& record, Binary op, double (*reference)(double, double),
 void comparison(Record& record, const char* tfjs, Binary op, double (*reference)(double, double)) {
   const CaseOptions options{.dtype = DType::boolean};
   binary(record, tfjs, op, reference, -3, options);
-  check_binary(record, given({4, 1}, {0, 1, nan, infinity}), given({4}, {-0.0, 1, nan, infinity}), op,
-               reference, options);
+  check_binary(record, given({4, 1}, {0, 1, nan, inf}), given({4}, {-0.0, 1, nan, inf}), op, reference,
+               options);
   // Neighbours that float32 cannot tell apart.
   check_binary(record, integers({20}, highest_int - 2, highest_int),
                integers({20}, highest_int - 2, highest_int), op, reference, options);
@@ -95,7 +94,6 @@ void logic(Record& record, const char* tfjs, Binary op, double (*reference)(doub
 double truth(bool condition) { return condition ? 1 : 0; }
 double bits(std::int64_t value) { return static_cast<double>(value); }
 std::int64_t whole(double value) { return static_cast<std::int64_t>(value); }
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double soft_plus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x))); }
 
 #define F1(...) [](double x) -> double { return __VA_ARGS__; }
@@ -258,7 +256,7 @@ REEL_RECORD(squared_difference) {
 
 REEL_RECORD(atan2) {
   binary(record, "atan2", atan2, F2(std::atan2(a, b)));
-  check_binary(record, given({4, 1}, {0, 1, -infinity, nan}), given({4}, {0, -1, 1, infinity}), atan2,
+  check_binary(record, given({4, 1}, {0, 1, -inf, nan}), given({4}, {0, -1, 1, inf}), atan2,
                F2(std::atan2(a, b)), {});
 }
 
@@ -306,8 +304,7 @@ REEL_RECORD(greater_equal) { comparison(record, "greaterEqual", greater_equal, F
 
 void predicate(Record& record, const char* tfjs, Unary op, double (*reference)(double)) {
   record.tfjs = tfjs;
-  check_unary(record, given({5}, {0, 3e38, nan, infinity, -infinity}), op, reference,
-              {.dtype = DType::boolean});
+  check_unary(record, given({5}, {0, 3e38, nan, inf, -inf}), op, reference, {.dtype = DType::boolean});
   check_unary(record, integers({3}, -9, 9), op, reference, {.dtype = DType::boolean});
 }
 
@@ -337,6 +334,11 @@ REEL_RECORD(bitwise_not) {
   check_unary(record, integers({9}, -9, 9), bitwise_not, F1(-1 - x));
   check_unary(record, bools({9}), bitwise_not, F1(1 - x));
 }
+
+#undef F1
+#undef F2
+#undef UNARY
+#undef UNARY_NUMBER
 
 }  // namespace
 }  // namespace reel::test

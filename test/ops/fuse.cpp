@@ -12,9 +12,7 @@
 namespace reel::test {
 namespace {
 
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-
-const auto gate = [](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); };
+const auto gated_product = [](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); };
 
 REEL_RECORD(fuse) {
   const auto check = [&](const Shape& a, const Shape& b, const auto& f, double (*reference)(double, double),
@@ -28,10 +26,10 @@ REEL_RECORD(fuse) {
         {.orders = orders});
   };
   const auto gate_of = [](double x, double y) { return std::tanh(x * y + x) * logistic(y); };
-  check({3, 5}, {3, 5}, gate, gate_of);
-  check({2, 1, 5}, {3, 1}, gate, gate_of);
-  check({}, {0, 2}, gate, gate_of);
-  check({90, 333}, {333}, gate, gate_of, 1);
+  check({3, 5}, {3, 5}, gated_product, gate_of);
+  check({2, 1, 5}, {3, 1}, gated_product, gate_of);
+  check({}, {0, 2}, gated_product, gate_of);
+  check({90, 333}, {333}, gated_product, gate_of, 1);
   // Bools on the way, and a gradient that is dy itself.
   check(
       {4, 5}, {5},
@@ -65,9 +63,9 @@ REEL_RECORD(fuse) {
   refuses("a cast from float32 to int32 cannot be fused",
           [](const Tensor& x) { return cast(x, DType::int32); });
   refuses("from a tensor that the function fills", [](const Tensor& x) { return exp(zeros_like(x)); });
-  record.refuses("fuse: an argument is int32", [] { return fuse(gate)(ones({1}), tensor({1})); });
+  record.refuses("fuse: an argument is int32", [] { return fuse(gated_product)(ones({1}), tensor({1})); });
   record.refuses("fuse: shapes [2] and [3] do not broadcast", [] {
-    const auto f = fuse(gate);
+    const auto f = fuse(gated_product);
     f(ones({2}), ones({2}));
     return f(ones({2}), ones({3}));
   });
@@ -83,12 +81,12 @@ TEST_CASE("a fused function is traced once, and is one kernel each way", "[fuse]
   int calls = 0;
   const auto f = fuse([&](const Tensor& x, const Tensor& y) {
     ++calls;
-    return gate(x, y);
+    return gated_product(x, y);
   });
   f(ones({1}), ones({1}));
   const Tensor x = random_normal({700});
   const Tensor y = random_normal({700});
-  const Tensor expected = gate(x, y);
+  const Tensor expected = gated_product(x, y);
 
   GradientTape tape;
   tape.watch(x);
@@ -149,7 +147,7 @@ TEST_CASE("a fused function keeps stop_gradient, bools and unused arguments", "[
 }
 
 TEST_CASE("threads may share a fused function from its first call on", "[fuse]") {
-  const auto f = fuse(gate);
+  const auto f = fuse(gated_product);
   const Tensor x = random_normal({50});
   const auto slope = [&](const auto& g) {
     GradientTape tape;
@@ -162,7 +160,7 @@ TEST_CASE("threads may share a fused function from its first call on", "[fuse]")
     threads.reserve(gradients.size());
     for (Tensor& gradient : gradients) threads.emplace_back([&] { gradient = slope(f); });
   }
-  for (const Tensor& gradient : gradients) CHECK_FINE(difference(gradient, slope(gate)));
+  for (const Tensor& gradient : gradients) CHECK_FINE(difference(gradient, slope(gated_product)));
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ struct Coordinates {
   }
 };
 
-const std::vector<Coordinates>& examples() {
+const std::vector<Coordinates>& coordinate_examples() {
   static const std::vector<Coordinates> all{
       {{3, 4}, {5}, 2}, {{3, 4, 2}, {2, 4}, 1}, {{2, 3, 2, 2}, {9}, 3}, {{3, 4}, {}, 1},
       {{2, 3}, {3}, 0}, {{3, 4}, {0}, 2},       {{3, 0}, {2}, 1},       {Shape::filled(8, 2), {3}, 8}};
@@ -123,7 +123,7 @@ const std::vector<Coordinates>& examples() {
 
 REEL_RECORD(gather_nd) {
   record.tfjs = "gatherND";
-  for (const Coordinates& c : examples()) {
+  for (const Coordinates& c : coordinate_examples()) {
     record.check(
         {real(c.shape), c.draw(record)}, [](Tensors x) { return gather_nd(x[0], x[1]); },
         [=](Arrays x) {
@@ -142,7 +142,7 @@ REEL_RECORD(gather_nd) {
 
 REEL_RECORD(scatter_nd) {
   record.tfjs = "scatterND";
-  for (const Coordinates& c : examples()) {
+  for (const Coordinates& c : coordinate_examples()) {
     record.check(
         {real(c.picked()), c.draw(record)}, [=](Tensors x) { return scatter_nd(x[1], x[0], c.shape); },
         [=](Arrays x) {
@@ -172,7 +172,7 @@ REEL_RECORD(tensor_scatter_update) {
           return y;
         });
   };
-  for (const Coordinates& c : examples()) check(c, real(c.shape), real(c.picked()));
+  for (const Coordinates& c : coordinate_examples()) check(c, real(c.shape), real(c.picked()));
   check({{5, 2}, {3}, 1}, real({5, 2}), real({2}));
   check({{50}, {700}, 1}, bools({50}), bools({700}));
   record.refuses("tensor_scatter_update: index 2 is out of range",

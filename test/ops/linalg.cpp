@@ -68,25 +68,25 @@ void check_band(Record& record, int64_t first, int64_t last, const std::function
   }
 }
 
-constexpr int64_t far = std::numeric_limits<int64_t>::max();
+constexpr int64_t unbounded = std::numeric_limits<int64_t>::max();
 
 REEL_RECORD(band_part) {
   record.tfjs = "linalg.bandPart";
   check_band(record, -1, 0, [](Tensors x) { return band_part(x[0], 1, 0); });
-  check_band(record, -far, 1, [](Tensors x) { return band_part(x[0], -1, 1); });
-  check_band(record, -far, far, [](Tensors x) { return band_part(x[0], far, -1); });
+  check_band(record, -unbounded, 1, [](Tensors x) { return band_part(x[0], -1, 1); });
+  check_band(record, -unbounded, unbounded, [](Tensors x) { return band_part(x[0], unbounded, -1); });
   record.refuses("band_part: x has shape [3]", [] { return band_part(ones({3}), 0, 0); });
 }
 
 REEL_RECORD(tril) {
-  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, -far})
-    check_band(record, -far, k, [=](Tensors x) { return tril(x[0], k); });
+  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, -unbounded})
+    check_band(record, -unbounded, k, [=](Tensors x) { return tril(x[0], k); });
   record.refuses("tril: x has shape [3]", [] { return tril(ones({3})); });
 }
 
 REEL_RECORD(triu) {
-  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, far})
-    check_band(record, k, far, [=](Tensors x) { return triu(x[0], k); });
+  for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, unbounded})
+    check_band(record, k, unbounded, [=](Tensors x) { return triu(x[0], k); });
   record.refuses("triu: x has shape []", [] { return triu(ones({})); });
 }
 

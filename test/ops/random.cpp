@@ -12,8 +12,6 @@
 namespace reel::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-
 /// A random op with all but its shape and options chosen.
 using Sampler = std::function<Tensor(const Shape&, const RandomOptions&)>;
 

@@ -12,21 +12,19 @@
 namespace reel::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-
-Reduction plain(Tensor (*op)(const Tensor&, const Axes&, const ReduceOptions&), double (*reference)(Group),
-                CaseOptions options = {}) {
+ReductionCase plain(Tensor (*op)(const Tensor&, const Axes&, const ReduceOptions&),
+                    double (*reference)(Group), CaseOptions options = {}) {
   return {[=](const Tensor& x, const Axes& axes, bool keep) { return op(x, axes, {keep}); }, reference,
           options};
 }
 
-Reduction giving(DType dtype, Reduction reduction) {
+ReductionCase giving(DType dtype, ReductionCase reduction) {
   reduction.options.dtype = dtype;
   return reduction;
 }
 
 /// That the gradient of `reduction` over all of `x` is `expected`.
-void check_gradient(Record& record, const Reduction& reduction, const std::vector<double>& x,
+void check_gradient(Record& record, const ReductionCase& reduction, const std::vector<double>& x,
                     const std::vector<double>& expected) {
   const auto f = [=](const Tensor& input) { return reduction.op(input, 0, false); };
   record.check(
@@ -38,7 +36,7 @@ double total(Group x) { return std::accumulate(x.begin(), x.end(), 0.0); }
 
 REEL_RECORD(sum) {
   record.tfjs = "sum";
-  Reduction summed = plain(sum, total);
+  ReductionCase summed = plain(sum, total);
   check_reductions(record, summed);
   check_reduction(record, summed, real({2, 0}), {1});
   check_reduction(record, summed, integers({5, 37}, -1e7, 1e7), {1});
@@ -58,7 +56,7 @@ REEL_RECORD(sum) {
 
 REEL_RECORD(mean) {
   record.tfjs = "mean";
-  const Reduction average = plain(mean, [](Group x) { return total(x) / static_cast<double>(x.size()); });
+  const ReductionCase average = plain(mean, [](Group x) { return total(x) / static_cast<double>(x.size()); });
   check_reductions(record, average);
   check_reduction(record, average, constant({2, 0}), {1});
   check_reduction(record, giving(DType::float32, average), integers({3, 4}, -9, 9), {0});
@@ -67,7 +65,7 @@ REEL_RECORD(mean) {
 
 REEL_RECORD(prod) {
   record.tfjs = "prod";
-  const Reduction product =
+  const ReductionCase product =
       plain(prod, [](Group x) { return std::accumulate(x.begin(), x.end(), 1.0, std::multiplies()); });
   check_reductions(record, product, real({}, 0.9, 1.1));
   check_reduction(record, product, real({2, 0}), {1});
@@ -97,7 +95,7 @@ Input with_nans() {
   return given({4, 37}, values);
 }
 
-void check_extreme(Record& record, const Reduction& extreme, double sign) {
+void check_extreme(Record& record, const ReductionCase& extreme, double sign) {
   check_reductions(record, extreme);
   check_reduction(record, extreme, constant({2, 0}), {1});
   check_reduction(record, extreme, constant({2, 9001}), {1});
@@ -148,7 +146,7 @@ REEL_RECORD(argmin) {
   check_index(record, argmin, -1);
 }
 
-void check_truth(Record& record, const Reduction& truth) {
+void check_truth(Record& record, const ReductionCase& truth) {
   check_reductions(record, giving(DType::boolean, truth), bools({}));
   check_reduction(record, truth, bools({2, 0}), {1});
   check_reduction(record, giving(DType::boolean, truth), given({3, 2}, {0, -0.0, -0.5, NAN, 0, 0.5}), {1});
@@ -168,7 +166,7 @@ REEL_RECORD(any) {
 
 REEL_RECORD(logsumexp) {
   record.tfjs = "logSumExp";
-  const Reduction smooth = plain(logsumexp, [](Group x) {
+  const ReductionCase smooth = plain(logsumexp, [](Group x) {
     double powers = 0;
     for (const double value : x) powers += std::exp(value);
     return std::log(powers);

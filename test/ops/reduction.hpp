@@ -12,7 +12,7 @@ namespace reel::test {
 using Group = const std::vector<double>&;
 
 /// An op over some axes, and the same for one group of elements.
-struct Reduction {
+struct ReductionCase {
   std::function<Tensor(const Tensor&, const Axes&, bool keep_dims)> op;
   std::function<double(Group)> reference;
   CaseOptions options{};
@@ -51,15 +51,15 @@ inline Array reduced(const Array& x, const Dims& axes, bool keep_dims,
   return {shape, results.values()};
 }
 
-inline void check_reduction(Record& record, const Reduction& reduction, const Input& input, const Dims& axes,
-                            bool keep_dims = false) {
+inline void check_reduction(Record& record, const ReductionCase& reduction, const Input& input,
+                            const Dims& axes, bool keep_dims = false) {
   record.check(
       {input}, [=](Tensors x) { return reduction.op(x[0], axes, keep_dims); },
       [=](Arrays x) { return reduced(x[0], axes, keep_dims, reduction.reference); }, reduction.options);
 }
 
 /// Small shapes of each rank and choices of axes, and one large shape, filled like `sample`.
-inline void check_reductions(Record& record, Reduction reduction, Input sample = {}) {
+inline void check_reductions(Record& record, ReductionCase reduction, Input sample = {}) {
   const auto check = [&](const Shape& shape, const Dims& axes, bool keep_dims) {
     sample.shape = shape;
     check_reduction(record, reduction, sample, axes, keep_dims);

@@ -8,8 +8,6 @@
 namespace reel::test {
 namespace {
 
-Array list(const std::vector<double>& values) { return {{values.size()}, values}; }
-
 REEL_RECORD(argwhere) {
   record.tfjs = "whereAsync";
   for (const Input& input : {bools({3, 4}), bools({2, 3, 1, 4}), bools({0, 2}), given({}, {1}),

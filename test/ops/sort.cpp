@@ -11,7 +11,6 @@
 namespace reel::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr CaseOptions gives_indices{.dtype = DType::int32};
 
 bool before(double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); }

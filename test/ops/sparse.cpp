@@ -41,7 +41,7 @@ SparseTensor matrix(const Tensor& values) {
   return {tensor({{2, 2}, {0, 1}, {2, 0}, {0, 2}}, {.device = values.device()}), values, {4, 3}};
 }
 
-SparseTensor single(const Tensor& coordinates, const Shape& shape) {
+SparseTensor with_ones(const Tensor& coordinates, const Shape& shape) {
   return {expand_dims(coordinates), zeros({1}), shape};
 }
 
@@ -54,9 +54,9 @@ REEL_RECORD(sparse_to_dense) {
       {ints({7, 8, 9}), given({3, 1}, {2, 0, 2}, DType::int64)},
       [](Tensors x) { return sparse_to_dense({x[1], x[0], {4}}, 5); }, always({4}, {8, 5, 9, 5}));
   record.refuses("sparse_to_dense: index 3 is out of range",
-                 [] { return sparse_to_dense(single(tensor({0, 3}), {4, 3})); });
+                 [] { return sparse_to_dense(with_ones(tensor({0, 3}), {4, 3})); });
   record.refuses("indices has shape [1, 1]; expected [1, 2]",
-                 [] { return sparse_to_dense(single(tensor({0}), {4, 3})); });
+                 [] { return sparse_to_dense(with_ones(tensor({0}), {4, 3})); });
   record.refuses("the fill value is int32", [] { return sparse_to_dense(matrix(zeros({4})), tensor(1)); });
 }
 
@@ -67,7 +67,7 @@ REEL_RECORD(sparse_reshape) {
       [](Tensors x) { return sparse_to_dense(sparse_reshape(matrix(x[0]), {2, -1, 2}), x[1]); },
       rows({2, 3, 2}, {-1, 1, 3, -1, -1, -1, 2, -1, 0, -1, -1, -1}));
   const auto far = [](DType dtype, const Shape& shape) {
-    return sparse_reshape(single(tensor({99999, 7}, {dtype}), {100000, 100000}), shape).indices;
+    return sparse_reshape(with_ones(tensor({99999, 7}, {dtype}), {100000, 100000}), shape).indices;
   };
   record.check({}, [=](Tensors) { return far(DType::int32, {-1, 10}); }, always({1, 2}, {999990000, 7}),
                {.dtype = DType::int32});
@@ -92,7 +92,7 @@ REEL_RECORD(sparse_fill_empty_rows) {
   record.check(inputs, [=](Tensors x) { return fill(x).positions; }, always({4}, {3, 0, 4, 1}),
                {.dtype = DType::int32});
   record.refuses("sparse_fill_empty_rows: index 4 is out of range",
-                 [] { return sparse_fill_empty_rows(single(tensor({4, 0}), {4, 3})).positions; });
+                 [] { return sparse_fill_empty_rows(with_ones(tensor({4, 0}), {4, 3})).positions; });
   record.refuses("no room", [] {
     return sparse_fill_empty_rows({zeros({0, 2}, {DType::int32}), zeros({0}), {2, 0}}).positions;
   });

@@ -11,8 +11,6 @@
 namespace reel::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-
 double mean_of(Group x) {
   double total = 0;
   for (const double value : x) total += value;
@@ -51,7 +49,7 @@ REEL_RECORD(moments) {
   check_reductions(
       record,
       {[](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).mean; }, mean_of});
-  Reduction spread{
+  ReductionCase spread{
       [](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).variance; },
       [](Group x) { return variance_of(x); }};
   check_reduction(record, spread, real({3, 4, 2}), {0, 2}, true);
@@ -61,7 +59,7 @@ REEL_RECORD(moments) {
   record.refuses("moments: axis 1", [] { return moments(ones({2}), 1).mean; });
 }
 
-Reduction variance_with(double ddof) {
+ReductionCase variance_with(double ddof) {
   return {[=](const Tensor& x, const Axes& axes, bool keep) { return variance(x, axes, {keep, ddof}); },
           [=](Group x) { return variance_of(x, ddof); }};
 }
@@ -81,7 +79,7 @@ REEL_RECORD(stddev) {
   record.refuses("stddev: axis 1", [] { return stddev(ones({2}), 1); });
 }
 
-Reduction norm_with(double order, CaseOptions options = {}) {
+ReductionCase norm_with(double order, CaseOptions options = {}) {
   return {[=](const Tensor& x, const Axes& axes, bool keep) { return norm(x, axes, {order, keep}); },
           [=](Group x) { return norm_of(x, order); }, options};
 }

@@ -9,10 +9,10 @@ namespace reel::test {
 namespace {
 
 using std::int64_t;
-using Unary = std::function<Tensor(const Tensor&)>;
+using ViewFunction = std::function<Tensor(const Tensor&)>;
 
 /// The result has `shape`, and at each index the element of the input at `source(index)`.
-void check_moves(Record& record, const Input& input, const Unary& op, const Shape& shape,
+void check_moves(Record& record, const Input& input, const ViewFunction& op, const Shape& shape,
                  const std::function<Index(Index)>& source) {
   record.check(
       {input}, [=](Tensors x) { return op(x[0]); },
@@ -20,13 +20,13 @@ void check_moves(Record& record, const Input& input, const Unary& op, const Shap
 }
 
 /// The result has `shape`, and the elements in their order.
-void check_in_order(Record& record, const Input& input, const Unary& op, const Shape& shape) {
+void check_in_order(Record& record, const Input& input, const ViewFunction& op, const Shape& shape) {
   record.check(
       {input}, [=](Tensors x) { return op(x[0]); }, [=](Arrays x) { return Array(shape, x[0].values()); });
 }
 
 /// Axis i of the result is axis `order[i]` of the input.
-void check_order(Record& record, const Input& input, const Unary& op, const Dims& order) {
+void check_order(Record& record, const Input& input, const ViewFunction& op, const Dims& order) {
   Shape shape;
   for (const int64_t axis : order) shape.push_back(input.shape[static_cast<int>(axis)]);
   check_moves(record, input, op, shape, [=](const Index& i) {

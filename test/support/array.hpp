@@ -1,12 +1,16 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include <reel/shape.hpp>
 
 namespace reel::test {
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
 
 /// One position in an array.
 using Index = Dims;
@@ -37,6 +41,12 @@ class Array {
   Shape shape_;
   std::vector<double> values_;
 };
+
+/// An array of rank 1.
+inline Array list(const std::vector<double>& values) { return {{values.size()}, values}; }
+
+/// The logistic function.
+inline double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 /// Calls `f` on every index of `shape`, in row-major order.
 void for_each_index(const Shape& shape, const std::function<void(const Index&)>& f);

@@ -14,8 +14,8 @@
 namespace reel::vk {
 namespace {
 
-constexpr std::string_view op = kernels::Attention::name;
-constexpr std::int64_t tile = 32;
+constexpr std::string_view attention_op = kernels::Attention::name;
+constexpr std::int64_t score_tile = 32;
 
 /// What spirv/attention.comp computes.
 enum class Result : std::uint8_t { y, dq, dk, dv };
@@ -39,12 +39,12 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   const std::int64_t other_count = in.other.shape(-2);
   const std::int64_t depth = in.own.shape(-1);
   const std::int64_t second_depth = in.own_second.defined() ? in.own_second.shape(-1) : 0;
-  const std::int64_t chunks = std::min<std::int64_t>(ceil_div(result.shape(-1), tile), 4);
-  const std::int64_t slices = ceil_div(result.shape(-1), tile * chunks);
-  const std::int64_t groups = heads.product() * ceil_div(own_count, tile) * slices;
+  const std::int64_t chunks = std::min<std::int64_t>(ceil_div(result.shape(-1), score_tile), 4);
+  const std::int64_t slices = ceil_div(result.shape(-1), score_tile * chunks);
+  const std::int64_t groups = heads.product() * ceil_div(own_count, score_tile) * slices;
   // This bounds a group's work, and keeps within the 65,535 turns that lavapipe allows a thread's loops.
-  const std::int64_t products = ceil_div(depth, tile) + ceil_div(second_depth, tile) + chunks;
-  const std::int64_t longest = tile * std::max<std::int64_t>(1024 / products, 1);
+  const std::int64_t products = ceil_div(depth, score_tile) + ceil_div(second_depth, score_tile) + chunks;
+  const std::int64_t longest = score_tile * std::max<std::int64_t>(1024 / products, 1);
 
   const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.mixed};
   const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };
@@ -58,17 +58,17 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   for (std::int64_t begin = 0; begin < other_count || begin == 0; begin += longest) {
     const std::int64_t end = std::min(other_count, begin + longest);
     Tensor statistics;
-    if (what == Result::y) statistics = scratch(op, result, {heads.concat({own_count, 2})});
-    Launch launch(op, result, spirv::attention);
+    if (what == Result::y) statistics = scratch(attention_op, result, {heads.concat({own_count, 2})});
+    Launch launch(attention_op, result, spirv::attention);
     launch
         .inputs(in.own, in.other, in.own_second, in.other_second, in.mixed, in.statistics, in.deltas, result)
         .outputs(result, statistics)
         .parameters(own_count, other_count, begin, end, depth, second_depth, result.shape(-1), kernel.scale,
-                    kernel.causal, Divisor{ceil_div(own_count, tile)}, Divisor{slices});
+                    kernel.causal, Divisor{ceil_div(own_count, score_tile)}, Divisor{slices});
     for (const Tensor* x : matrices) launch.parameters(stride(x, heads.size()), stride(x, heads.size() + 1));
     launch.constants(what, chunks)
         .walk(walk)
-        .run_groups(groups, groups, 4 * tile * tile * products * (end - begin + tile));
+        .run_groups(groups, groups, 4 * score_tile * score_tile * products * (end - begin + score_tile));
     if (what == Result::y) in.statistics = std::move(statistics);
   }
   return in.statistics;
@@ -89,7 +89,7 @@ void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call
     }
     return;
   }
-  Tensor y = scratch(op, dy, {dy.shape()});
+  Tensor y = scratch(attention_op, dy, {dy.shape()});
   const Tensor statistics = sweep(kernel.forward, Result::y, {q, k, {}, {}, v}, y);
   const Tensor deltas = sum(std::move(y) * dy, -1);
   sweep(kernel.forward, Result::dq, {q, k, dy, v, k, statistics, deltas}, call.outputs[0]);

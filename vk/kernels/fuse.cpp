@@ -14,7 +14,7 @@ namespace {
 
 using kernels::Program;
 
-constexpr std::string_view op = kernels::Fused::name;
+constexpr std::string_view fuse_op = kernels::Fused::name;
 static_assert(kernels::rows.size() <= 96, "spirv/fuse.comp has three words of bits for the rows");
 
 /// Whether spirv/fuse.comp has the bindings and the shared memory for it.
@@ -46,7 +46,7 @@ Tensor encode(const Program& program, const Tensor& beside) {
     }
     word += 8;
   }
-  Tensor code = scratch(op, beside, {{size}, DType::int32});
+  Tensor code = scratch(fuse_op, beside, {{size}, DType::int32});
   storage::backend(beside).upload(words.data(), code);
   return code;
 }
@@ -69,7 +69,7 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
   // An output that the program lacks is bound to its last, and never written.
   const auto last = [&](std::size_t i) { return std::min(i, program.results.size() - 1); };
   const Tensor code = encode(program, y);
-  Launch launch(op, y, spirv::fuse);
+  Launch launch(fuse_op, y, spirv::fuse);
   launch.inputs(code, x(0), x(1), x(2), x(3), x(4));
   for (std::size_t i = 0; i < 4; ++i) launch.outputs(call.outputs[last(i)]);
   launch.parameters(std::ssize(program.steps));

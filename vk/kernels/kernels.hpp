@@ -34,7 +34,7 @@ void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
 
 // clang-format off
-inline constexpr std::array families{
+inline constexpr std::array kernel_families{
     add_attention_kernels,
     add_cast_kernels,
     add_conv_kernels,

@@ -10,7 +10,7 @@
 namespace reel::vk {
 namespace {
 
-constexpr std::string_view op = kernels::MatMul::name;
+constexpr std::string_view matmul_op = kernels::MatMul::name;
 
 /// `x` with its last two axes swapped, if `swap` says so.
 Tensor swapped(const Tensor& x, bool swap) {
@@ -50,7 +50,7 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
             .epilogue = epilogue};
   const bool integers = y.dtype() == DType::int32;
   gemm.dots = !integers && gemm.is_thin();
-  Launch launch(op, y, integers ? spirv::matmul_int : gemm.dots ? spirv::matmul_dots : spirv::matmul);
+  Launch launch(matmul_op, y, integers ? spirv::matmul_int : gemm.dots ? spirv::matmul_dots : spirv::matmul);
   launch.inputs(a, b)
       .parameters(a_strides[rank - 2], a_strides[rank - 1], b_strides[rank - 1], b_strides[rank - 2])
       .walk(stack);

@@ -5,7 +5,7 @@
 namespace reel::vk {
 namespace {
 
-constexpr std::string_view op = kernels::Scan::name;
+constexpr std::string_view scan_op = kernels::Scan::name;
 
 void scan(const kernels::Scan& kernel, const Tensor& a, const Tensor& b, const Tensor& y) {
   constexpr std::int64_t chunk_size = 64;
@@ -15,7 +15,7 @@ void scan(const kernels::Scan& kernel, const Tensor& a, const Tensor& b, const T
   const TensorSpec summary{{y.size() / size / inner, chunks, inner}, y.dtype()};
   const auto pass = [&](const Tensor& carries, const Tensor& values, const Tensor& products,
                         bool summing_up) {
-    Launch(op, y, y.dtype() == DType::int32 ? spirv::scan_int : spirv::scan)
+    Launch(scan_op, y, y.dtype() == DType::int32 ? spirv::scan_int : spirv::scan)
         .inputs(a, b, carries)
         .outputs(values, products)
         .parameters(Divisor{chunks}, Divisor{inner}, size, chunk_size, kernel.exclusive, kernel.reverse)
@@ -24,10 +24,10 @@ void scan(const kernels::Scan& kernel, const Tensor& a, const Tensor& b, const T
   };
   Tensor carries;
   if (chunks > 1) {
-    const Tensor ends = scratch(op, y, summary);
-    const Tensor products = a.defined() && b.defined() ? scratch(op, y, summary) : Tensor();
+    const Tensor ends = scratch(scan_op, y, summary);
+    const Tensor products = a.defined() && b.defined() ? scratch(scan_op, y, summary) : Tensor();
     pass({}, ends, products, true);
-    carries = scratch(op, y, summary);
+    carries = scratch(scan_op, y, summary);
     scan({.axis = 1}, b.defined() ? products : ends, b.defined() ? ends : Tensor(), carries);
   }
   pass(carries, y, {}, false);

@@ -47,7 +47,7 @@ struct KernelOptions {
 };
 
 /// The kernels that one backend implements. Kernels may be added while others run.
-class KernelTable {
+class REEL_API KernelTable {
  public:
   /// An implementation of the kernel `K`.
   template <Kernel K>
@@ -106,7 +106,7 @@ struct BackendInfo {
 
 /// A kind of device. Derive from it, fill `kernels()` in the constructor, and hand a `std::shared_ptr` of it
 /// to `Device`. Any thread may call any member at any time.
-class Backend : public std::enable_shared_from_this<Backend> {
+class REEL_API Backend : public std::enable_shared_from_this<Backend> {
  public:
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 class Backend;
@@ -35,7 +37,7 @@ struct DeviceStats {
 };
 
 /// Where tensors live and kernels run. A cheap, thread-safe handle; its copies and its tensors keep it open.
-class Device {
+class REEL_API Device {
  public:
   /// No device. As an option it stands for the default one.
   Device() = default;
@@ -75,6 +77,6 @@ class Device {
 };
 
 /// Prints the device's name.
-std::ostream& operator<<(std::ostream& out, const Device& device);
+REEL_API std::ostream& operator<<(std::ostream& out, const Device& device);
 
 }  // namespace reel

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 /// The type of a tensor's elements. uint8, int64, float16 and bfloat16 are storage types: they can be held,
@@ -25,7 +27,7 @@ enum class DType : std::uint8_t {
 };
 
 /// An IEEE 754 binary16 number.
-struct Float16 {
+struct REEL_API Float16 {
   std::uint16_t bits = 0;
 
   /// The nearest value, ties to even.
@@ -35,7 +37,7 @@ struct Float16 {
 };
 
 /// The upper half of a float32.
-struct BFloat16 {
+struct REEL_API BFloat16 {
   std::uint16_t bits = 0;
 
   /// The nearest value, ties to even.
@@ -81,10 +83,10 @@ constexpr std::size_t size_of(DType dtype) noexcept {
 }
 
 /// The name that NumPy and PyTorch give the dtype: "bool", "float32", ...
-std::string_view to_string(DType dtype) noexcept;
+REEL_API std::string_view to_string(DType dtype) noexcept;
 
 /// Prints the dtype's name.
-std::ostream& operator<<(std::ostream& out, DType dtype);
+REEL_API std::ostream& operator<<(std::ostream& out, DType dtype);
 
 /// A set of dtypes.
 class DTypeSet {
@@ -152,7 +154,7 @@ decltype(auto) visit(DType dtype, const F& f) {
 namespace detail {
 
 /// Converts `count` elements in host memory, by the rules of `cast`.
-void convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept;
+REEL_API void convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept;
 
 }  // namespace detail
 }  // namespace reel

@@ -21,7 +21,7 @@ struct FiniteCheckOptions {
 /// While it lives, the first kernel on this thread whose result holds a NaN or an infinity throws
 /// `NotFinite`. The message names the kernel, the element, the inputs, and in a backward pass the op whose
 /// gradient it was computing. Every tensor is read back, so this is for debugging.
-class FiniteCheck {
+class REEL_API FiniteCheck {
  public:
   explicit FiniteCheck(const FiniteCheckOptions& options = {});
   FiniteCheck(const FiniteCheck&) = delete;

@@ -53,7 +53,7 @@ struct BackwardState {
 }  // namespace detail
 
 /// What a gradient rule can see of one recorded call.
-class BackwardContext {
+class REEL_API BackwardContext {
  public:
   explicit BackwardContext(detail::BackwardState& state) noexcept : state_(state) {}
 
@@ -139,9 +139,9 @@ struct GradConfig {
   }
 };
 
-void add_grad_config(const KernelType& type, const GradConfig& config);
+REEL_API void add_grad_config(const KernelType& type, const GradConfig& config);
 /// The config in row `index`, or null.
-const GradConfig* find_grad_config(int index) noexcept;
+REEL_API const GradConfig* find_grad_config(int index) noexcept;
 
 }  // namespace detail
 

@@ -17,7 +17,7 @@
 namespace reel {
 
 /// The tensors that a kernel is called with. An absent optional input is an undefined Tensor.
-class Inputs {
+class REEL_API Inputs {
  public:
   /// The tensors that `pointers` point to.
   explicit Inputs(std::span<const Tensor* const> pointers) noexcept
@@ -61,7 +61,7 @@ namespace detail {
 inline constexpr int max_kernels = 1024;
 
 /// What the engine knows about a descriptor's type.
-struct KernelType {
+struct REEL_API KernelType {
   std::string_view name;
   std::size_t size;
   bool in_place;
@@ -91,7 +91,7 @@ consteval KernelType describe() {
 }
 
 template <Kernel K>
-inline constinit KernelType kernel_type = describe<K>();
+REEL_PER_BINARY inline constinit KernelType kernel_type = describe<K>();
 
 /// One call on its way through the engine.
 struct Invocation {
@@ -103,10 +103,11 @@ struct Invocation {
 
 /// Allocates the outputs, runs the kernel and records it. Bit i of `donated` says that input i was moved in;
 /// it is emptied if its buffer was taken. `backend` is needed only when there is no input.
-void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t donated, Backend* backend);
+REEL_API void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t donated,
+                       Backend* backend);
 
 /// Puts the call on every tape of this thread that watches one of its inputs.
-void record(const Invocation& call);
+REEL_API void record(const Invocation& call);
 
 template <Kernel K>
 auto run(const K& kernel, Inputs inputs, std::uint32_t donated, Backend* backend) {
@@ -123,7 +124,7 @@ auto run(const K& kernel, Inputs inputs, std::uint32_t donated, Backend* backend
 }
 
 /// The names of the kernels that the registries have seen; entry i is row i + 1.
-std::vector<std::string_view> kernel_names();
+REEL_API std::vector<std::string_view> kernel_names();
 
 }  // namespace detail
 

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 /// While it lives, the tapes that exist on this thread record nothing. A tape made inside it records as
 /// usual.
-class NoGrad {
+class REEL_API NoGrad {
  public:
   NoGrad() noexcept;
   NoGrad(const NoGrad&) = delete;

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 /// What one kernel cost in all.
@@ -19,7 +21,7 @@ struct KernelProfile {
 
 /// Times, while it lives, every kernel that this thread runs: on a GPU by its own timestamps, if it has them.
 /// It waits for the device around each, so the whole runs slower than without it.
-class Profiler {
+class REEL_API Profiler {
  public:
   /// Starts profiling.
   Profiler();
@@ -39,6 +41,6 @@ class Profiler {
 };
 
 /// Prints `kernels()` as a table.
-std::ostream& operator<<(std::ostream& out, const Profiler& profiler);
+REEL_API std::ostream& operator<<(std::ostream& out, const Profiler& profiler);
 
 }  // namespace reel

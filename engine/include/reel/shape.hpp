@@ -9,13 +9,15 @@
 #include <string>
 #include <string_view>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 /// The highest rank that a tensor can have.
 inline constexpr int max_rank = 8;
 
 namespace detail {
-[[noreturn]] void refuse_rank();
+[[noreturn]] REEL_API void refuse_rank();
 
 template <class R>
 concept IntegerRange = requires(const R& range) {
@@ -108,9 +110,9 @@ using Shape = Dims;
 using Strides = Dims;
 
 /// The entries as "[2, 3]".
-std::string to_string(const Dims& dims);
+REEL_API std::string to_string(const Dims& dims);
 /// Prints the entries as "[2, 3]".
-std::ostream& operator<<(std::ostream& out, const Dims& dims);
+REEL_API std::ostream& operator<<(std::ostream& out, const Dims& dims);
 
 /// The strides of a row-major tensor without gaps.
 constexpr Strides dense_strides(const Shape& shape) noexcept {
@@ -124,13 +126,13 @@ constexpr Strides dense_strides(const Shape& shape) noexcept {
 }
 
 /// The shape that `a` and `b` broadcast to, by NumPy's rules. Errors are reported under the name `op`.
-Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view op = "broadcast_shapes");
+REEL_API Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view op = "broadcast_shapes");
 
 /// Whether broadcasting can stretch `from` to exactly `to`.
-bool broadcasts_to(const Shape& from, const Shape& to) noexcept;
+REEL_API bool broadcasts_to(const Shape& from, const Shape& to) noexcept;
 
 /// A choice of axes: `1`, `{0, -1}`, `{}` for none, or `Axes::all()`. Negative axes count from the end.
-class Axes {
+class REEL_API Axes {
  public:
   constexpr Axes() = default;
 
@@ -160,6 +162,6 @@ class Axes {
 };
 
 /// `axis` of `shape` as a non-negative number. One out of range is reported under the name `op`.
-int resolve_axis(std::int64_t axis, const Shape& shape, std::string_view op);
+REEL_API int resolve_axis(std::int64_t axis, const Shape& shape, std::string_view op);
 
 }  // namespace reel

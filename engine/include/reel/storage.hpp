@@ -29,27 +29,27 @@ struct TensorAccess {
 namespace storage {
 
 /// A dense tensor whose elements are not yet written. A negative or absurd shape is reported under `op`.
-Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_view op = "allocate");
+REEL_API Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_view op = "allocate");
 
 /// A tensor over host memory that Reel does not own and never writes. `first` is the element at index zero.
 /// `keep_alive` is held until the last tensor that uses the memory is gone.
-Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const Strides& strides,
-            std::shared_ptr<const void> keep_alive = {});
+REEL_API Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const Strides& strides,
+                     std::shared_ptr<const void> keep_alive = {});
 
 /// Another look at the buffer of `base`, with a fresh id. `layout`, in elements of `dtype`, must stay within
 /// the buffer.
-Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_view op = "view");
+REEL_API Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_view op = "view");
 /// The same, with the dtype of `base`.
 inline Tensor view(const Tensor& base, const Layout& layout) { return view(base, layout, base.dtype()); }
 
 /// The same elements under a fresh id, so that tapes take them for another tensor.
-Tensor alias(const Tensor& tensor);
+REEL_API Tensor alias(const Tensor& tensor);
 
 /// `tensor` itself if it is dense, else a dense copy.
-Tensor dense(const Tensor& tensor);
+REEL_API Tensor dense(const Tensor& tensor);
 
 /// A dense copy of `tensor` on `backend`.
-Tensor transfer(const Tensor& tensor, Backend& backend);
+REEL_API Tensor transfer(const Tensor& tensor, Backend& backend);
 
 /// The backend that holds the tensor.
 inline Backend& backend(const Tensor& tensor) { return *detail::TensorAccess::node(tensor).backend; }

@@ -57,15 +57,15 @@ struct Node {
   Layout layout;
 };
 
-void destroy(Node* node) noexcept;
-[[noreturn]] void refuse_undefined();
+REEL_API void destroy(Node* node) noexcept;
+[[noreturn]] REEL_API void refuse_undefined();
 struct TensorAccess;
 
 }  // namespace detail
 
 /// An immutable array of rank 0 to 8 on some device. A cheap handle: copies share the elements, and any
 /// thread may read or drop one.
-class Tensor {
+class REEL_API Tensor {
  public:
   /// An undefined tensor: an absent optional argument. Everything but `defined()` throws on it.
   Tensor() = default;
@@ -168,8 +168,8 @@ class Tensor {
 };
 
 /// The values in nested brackets, shortened if there are over 1,000, then the dtype, shape and device.
-std::string to_string(const Tensor& tensor);
+REEL_API std::string to_string(const Tensor& tensor);
 /// Prints `to_string(tensor)`.
-std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+REEL_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace reel

@@ -18,7 +18,7 @@ struct VariableOptions {
 
 /// A named, rebindable Tensor of a fixed shape and dtype. Copies are handles to the same variable. Reading
 /// and assigning are atomic, and a value that was read never changes.
-class Variable {
+class REEL_API Variable {
  public:
   /// An undefined variable: an absent optional parameter. Everything but `defined()` throws on it.
   Variable() = default;

@@ -20,7 +20,8 @@ struct GradientCheckOptions {
 };
 
 namespace detail {
-void check_gradients(const Function& f, std::span<const Tensor> x, const GradientCheckOptions& options);
+REEL_API void check_gradients(const Function& f, std::span<const Tensor> x,
+                              const GradientCheckOptions& options);
 }  // namespace detail
 
 /// Compares the gradients of the real-valued `f` at `x` with central differences along a few fixed random

@@ -21,8 +21,9 @@ inline std::vector<Tensor> to_list(std::span<const Tensor> tensors) {
   return {tensors.begin(), tensors.end()};
 }
 
-Tensor custom_gradient(const Function& forward, BackwardFunction backward, std::span<const Tensor> arguments);
-Tensor checkpoint(Function f, std::span<const Tensor> arguments);
+REEL_API Tensor custom_gradient(const Function& forward, BackwardFunction backward,
+                                std::span<const Tensor> arguments);
+REEL_API Tensor checkpoint(Function f, std::span<const Tensor> arguments);
 
 }  // namespace detail
 

@@ -18,7 +18,7 @@
 namespace reel {
 
 /// Something to differentiate with respect to: a Tensor or a Variable.
-class Source {
+class REEL_API Source {
  public:
   Source(Tensor tensor) : tensor_(std::move(tensor)) {}
   Source(Variable variable) : variable_(std::move(variable)) {}
@@ -67,7 +67,7 @@ using GradientListener = std::function<void(std::size_t index, const Tensor& gra
 /// Records, while it lives, the ops on this thread that depend on what it watches, and replays them backward.
 /// Tapes nest: the outer ones record the backward pass of an inner one, which gives derivatives of any order.
 /// A tape must be used and destroyed on the thread that made it.
-class GradientTape {
+class REEL_API GradientTape {
  public:
   /// Starts recording.
   explicit GradientTape(const TapeOptions& options = {});

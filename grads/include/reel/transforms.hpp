@@ -34,7 +34,7 @@ Function erase_arity(F f) {
 }
 
 /// One call of a function, recorded so that gradients can be pulled back through it any number of times.
-class Linearization {
+class REEL_API Linearization {
  public:
   Linearization(const Function& f, std::span<const Tensor> arguments);
 
@@ -47,11 +47,11 @@ class Linearization {
   Tensor value_;
 };
 
-std::array<Tensor, 2> jvp(const Function& f, std::span<const Tensor> x, std::span<const Tensor> v);
-std::vector<Tensor> hvp(const Function& f, std::span<const Tensor> x, std::span<const Tensor> v);
-std::vector<Tensor> jacobian(const Function& f, std::span<const Tensor> x);
+REEL_API std::array<Tensor, 2> jvp(const Function& f, std::span<const Tensor> x, std::span<const Tensor> v);
+REEL_API std::vector<Tensor> hvp(const Function& f, std::span<const Tensor> x, std::span<const Tensor> v);
+REEL_API std::vector<Tensor> jacobian(const Function& f, std::span<const Tensor> x);
 /// The blocks of row `row`.
-std::vector<Tensor> hessian(const Function& f, std::span<const Tensor> x, std::size_t row);
+REEL_API std::vector<Tensor> hessian(const Function& f, std::span<const Tensor> x, std::size_t row);
 
 }  // namespace detail
 

@@ -133,7 +133,7 @@ Function blocks(const Node& n) {
   return [options, size = n["block_size"].integer()](Call& c) { return Tensors{op(c[0], size, options)}; };
 }
 
-constexpr auto table = std::to_array<Op>({
+constexpr auto array_op_table = std::to_array<Op>({
     {"CheckNumerics", "x", unchanged},
     // TensorFlow.js passes over these, and published models are used that way.
     {"FakeQuantWithMinMaxArgs", "x", unchanged},
@@ -198,6 +198,6 @@ constexpr auto table = std::to_array<Op>({
 
 }  // namespace
 
-std::span<const Op> array_ops() { return table; }
+std::span<const Op> array_ops() { return array_op_table; }
 
 }  // namespace reel::io::tfjs

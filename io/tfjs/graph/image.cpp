@@ -75,7 +75,7 @@ Function suppress(const Node& n) {
   };
 }
 
-constexpr auto table = std::to_array<Op>({
+constexpr auto image_op_table = std::to_array<Op>({
     {"ResizeBilinear", "xh", resize<resize_bilinear>},
     {"ResizeBilinearGrad", "xm", resize<resize_bilinear_grad, true>},
     {"ResizeNearestNeighbor", "xh", resize<resize_nearest>},
@@ -93,6 +93,6 @@ constexpr auto table = std::to_array<Op>({
 
 }  // namespace
 
-std::span<const Op> image_ops() { return table; }
+std::span<const Op> image_ops() { return image_op_table; }
 
 }  // namespace reel::io::tfjs

@@ -90,7 +90,7 @@ Function ragged_to_tensor(const Node& n) {
   };
 }
 
-constexpr auto table = std::to_array<Op>({
+constexpr auto index_op_table = std::to_array<Op>({
     {"Gather", "wx", take},
     {"GatherV2", "wxh", take},
     {"GatherNd", "xx", REEL_RUN(gather_nd(c[0], c[1]))},
@@ -125,6 +125,6 @@ constexpr auto table = std::to_array<Op>({
 
 }  // namespace
 
-std::span<const Op> index_ops() { return table; }
+std::span<const Op> index_ops() { return index_op_table; }
 
 }  // namespace reel::io::tfjs

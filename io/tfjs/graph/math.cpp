@@ -123,7 +123,7 @@ Function local_response_grad(const Node& n) {
   };
 }
 
-constexpr auto table = std::to_array<Op>({
+constexpr auto math_op_table = std::to_array<Op>({
     {"Abs", "x", unary<abs>},
     {"Acos", "x", unary<acos>},
     {"Acosh", "x", unary<acosh>},
@@ -247,6 +247,6 @@ constexpr auto table = std::to_array<Op>({
 
 }  // namespace
 
-std::span<const Op> math_ops() { return table; }
+std::span<const Op> math_ops() { return math_op_table; }
 
 }  // namespace reel::io::tfjs

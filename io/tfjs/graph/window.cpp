@@ -45,9 +45,9 @@ ConvOptions grouped(ConvOptions options, const Shape& input, const Shape& filter
   return options;
 }
 
-using Convolution = Tensor (*)(const Tensor&, const Tensor&, const ConvOptions&);
+using ConvolutionOp = Tensor (*)(const Tensor&, const Tensor&, const ConvOptions&);
 
-Function convolve_with(const Node& n, Convolution op) {
+Function convolve_with(const Node& n, ConvolutionOp op) {
   return [op, prepared = window(n), epilogue = Epilogue(n)](Call& c) {
     ConvOptions options = op == depthwise_conv2d ? prepared : grouped(prepared, c[0].shape(), c[1].shape());
     options.bias = epilogue.bias(c);
@@ -56,7 +56,7 @@ Function convolve_with(const Node& n, Convolution op) {
   };
 }
 
-template <Convolution op>
+template <ConvolutionOp op>
 Function convolve(const Node& n) {
   return convolve_with(n, op);
 }
@@ -142,7 +142,7 @@ Function dilation_grad(const Node& n) {
   };
 }
 
-constexpr auto table = std::to_array<Op>({
+constexpr auto window_op_table = std::to_array<Op>({
     {"Conv1D", "xw", convolve<conv1d>},
     {"Conv2D", "xw", convolve<conv2d>},
     {"Conv3D", "xw", convolve<conv3d>},
@@ -176,6 +176,6 @@ constexpr auto table = std::to_array<Op>({
 
 }  // namespace
 
-std::span<const Op> window_ops() { return table; }
+std::span<const Op> window_ops() { return window_op_table; }
 
 }  // namespace reel::io::tfjs

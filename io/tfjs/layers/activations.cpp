@@ -80,7 +80,7 @@ Function normalized(const Layer& l) {
   return [axis = static_cast<int>(axes[0])](Call& c) { return Tensors{softmax(c[0], axis)}; };
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto activation_layer_table = std::to_array<LayerClass>({
     {"Activation", named},
     {"ELU", exponential},
     {"LeakyReLU", leaky},
@@ -92,7 +92,7 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> activation_layers() { return table; }
+std::span<const LayerClass> activation_layers() { return activation_layer_table; }
 
 Nonlinearity find_activation(std::string_view name, Importer::Author author) {
   const std::initializer_list<std::pair<std::string_view, Nonlinearity>> known{

@@ -132,7 +132,7 @@ Function alpha_dropout(const Layer& l) {
   });
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto core_layer_table = std::to_array<LayerClass>({
     {"ActivityRegularization", unchanged},
     {"AlphaDropout", alpha_dropout},
     {"CategoryEncoding", category_encoding},
@@ -155,6 +155,6 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> core_layers() { return table; }
+std::span<const LayerClass> core_layers() { return core_layer_table; }
 
 }  // namespace reel::io::tfjs

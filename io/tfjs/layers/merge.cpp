@@ -84,7 +84,7 @@ Function batch_dot(const Layer& l) {
   };
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto merge_layer_table = std::to_array<LayerClass>({
     {"Add", elementwise<add>},
     {"Average", average},
     {"Concatenate", concatenate},
@@ -97,6 +97,6 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> merge_layers() { return table; }
+std::span<const LayerClass> merge_layers() { return merge_layer_table; }
 
 }  // namespace reel::io::tfjs

@@ -77,9 +77,9 @@ struct Arguments {
   }
 };
 
-class Builder {
+class NetworkBuilder {
  public:
-  explicit Builder(const Layer& model) : model_(model) {
+  explicit NetworkBuilder(const Layer& model) : model_(model) {
     for (const Field& description : layers_of(model)) {
       layers_.push_back(
           {Layer(model.importer(), description, model.trainable()), description["inbound_nodes"]});
@@ -244,14 +244,14 @@ class Builder {
 };
 
 Function nested_model(const Layer& layer) {
-  return [network = std::make_shared<const Network>(Builder(layer).build({}))](Call& c) {
+  return [network = std::make_shared<const Network>(NetworkBuilder(layer).build({}))](Call& c) {
     if (c.inputs.size() != network->inputs.size())
       reject("it has ", c.inputs.size(), " inputs; expected ", network->inputs.size());
     return network->program(c);
   };
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto model_layer_table = std::to_array<LayerClass>({
     {"Functional", nested_model},
     {"Model", nested_model},
     {"Sequential", nested_model},
@@ -259,7 +259,7 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> model_layers() { return table; }
+std::span<const LayerClass> model_layers() { return model_layer_table; }
 
 void compile_layers(Definition& model, const std::vector<std::string>& outputs) {
   const Field topology = Field(&model.document, "the model")["modelTopology"];
@@ -270,7 +270,7 @@ void compile_layers(Definition& model, const std::vector<std::string>& outputs) 
                                                        : Author::keras2);
   const Layer top(importer, topology["model_config"].otherwise(topology), true);
   if (!is_model(top)) check_supported({top.type()});
-  Network network = Builder(top).build(outputs);
+  Network network = NetworkBuilder(top).build(outputs);
   check_supported(importer.unsupported);
   model.program = std::move(network.program);
   model.inputs = std::move(network.inputs);

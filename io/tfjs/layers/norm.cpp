@@ -78,7 +78,7 @@ Function rescaling(const Layer& l) {
   };
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto norm_layer_table = std::to_array<LayerClass>({
     {"BatchNormalization", batch_normalization},
     {"BatchNormalizationV1", batch_normalization},
     {"LayerNormalization", layer_normalization},
@@ -87,6 +87,6 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> norm_layers() { return table; }
+std::span<const LayerClass> norm_layers() { return norm_layer_table; }
 
 }  // namespace reel::io::tfjs

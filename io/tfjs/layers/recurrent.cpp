@@ -159,7 +159,7 @@ Function time_distributed(const Layer& l) {
   };
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto recurrent_layer_table = std::to_array<LayerClass>({
     {"Bidirectional", bidirectional},
     {"ConvLSTM2D", recurrent},
     {"GRU", recurrent},
@@ -171,6 +171,6 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> recurrent_layers() { return table; }
+std::span<const LayerClass> recurrent_layers() { return recurrent_layer_table; }
 
 }  // namespace reel::io::tfjs

@@ -242,7 +242,7 @@ Function center_crop(const Layer& l) {
   });
 }
 
-constexpr auto table = std::to_array<LayerClass>({
+constexpr auto spatial_layer_table = std::to_array<LayerClass>({
     {"Conv1D", plain<1, conv1d>},
     {"Conv2D", plain<2, conv2d>},
     {"Conv3D", plain<3, conv3d>},
@@ -282,6 +282,6 @@ constexpr auto table = std::to_array<LayerClass>({
 
 }  // namespace
 
-std::span<const LayerClass> spatial_layers() { return table; }
+std::span<const LayerClass> spatial_layers() { return spatial_layer_table; }
 
 }  // namespace reel::io::tfjs

@@ -6,13 +6,13 @@ namespace reel::cpu_backend {
 namespace {
 
 /// Rows are summed in groups: the sums stay in registers, and memory is still read nearly in order.
-constexpr int64_t group = 8;
+constexpr int64_t row_group = 8;
 
 template <class T>
 void sum_shifted_products(const T* a, const T* a_shift, const T* b, const T* b_shift, int64_t rows,
                           int64_t channels, T* sums, T* products) {
-  for (int64_t first = 0; first < rows; first += group) {
-    const int64_t end = lesser(rows, first + group) * channels;
+  for (int64_t first = 0; first < rows; first += row_group) {
+    const int64_t end = lesser(rows, first + row_group) * channels;
     for (int64_t c = 0; c < channels; c += lanes<T>) {
       const int64_t count = channels - c;
       const Vec<T> from_a = load(a_shift + c, count);
@@ -20,8 +20,8 @@ void sum_shifted_products(const T* a, const T* a_shift, const T* b, const T* b_s
       Vec<T> sum(T{0});
       Vec<T> product(T{0});
       for (int64_t i = first * channels + c; i < end; i += channels) {
-        prefetch(a + i + 2 * group * channels);
-        prefetch(b + i + 2 * group * channels);
+        prefetch(a + i + 2 * row_group * channels);
+        prefetch(b + i + 2 * row_group * channels);
         const Vec<T> u = load(a + i, count) - from_a;
         sum += u;
         product = xsimd::fma(u, load(b + i, count) - from_b, product);

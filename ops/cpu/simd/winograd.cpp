@@ -89,7 +89,7 @@ template <int Size, class F>
 
 template <int Size, auto Matrix>
 [[gnu::flatten]] void spread_tiles(const float* from, const TiledImages& images, int64_t first, int64_t tiles,
-                                   float* to, Planes planes) {
+                                   float* to, TilePlanes planes) {
   each_register<Size>(images, first, tiles, [=](int64_t tile, int64_t c, const auto& at, const auto& count) {
     transform<Size, 4>(
         Matrix, [&](int i, int j) { return count(i, j) > 0 ? load(from + at(i, j), count(i, j)) : V(0.F); },
@@ -99,7 +99,7 @@ template <int Size, auto Matrix>
   });
 }
 
-[[gnu::flatten]] void gather_tiles(const float* from, Planes planes, const float* bias,
+[[gnu::flatten]] void gather_tiles(const float* from, TilePlanes planes, const float* bias,
                                    const TiledImages& images, int64_t first, int64_t tiles, float* to) {
   each_register<2>(images, first, tiles, [=](int64_t tile, int64_t c, const auto& at, const auto& count) {
     const V offset = bias != nullptr ? load(bias + c, count(0, 0)) : V(0.F);

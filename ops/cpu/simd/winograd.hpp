@@ -22,7 +22,7 @@ struct TiledImages {
 
 /// 16 matrices with a column for each channel: element (row, channel) of matrix i is at
 /// `i * plane + row * pitch + channel`. Rows hold whole registers.
-struct Planes {
+struct TilePlanes {
   std::int64_t plane;
   std::int64_t pitch;
 };
@@ -32,14 +32,14 @@ struct Planes {
 template <class T>
 struct WinogradLoops {
   using OfImages = void (*)(const T* from, const TiledImages& images, std::int64_t first, std::int64_t count,
-                            T* to, Planes planes);
+                            T* to, TilePlanes planes);
 
   /// B^T d B of tiles of 4 x 4 pixels.
   OfImages spread_patches;
   /// A d A^T of tiles of 2 x 2 pixels.
   OfImages spread_results;
   /// Writes A^T m A + bias to tiles of 2 x 2 pixels. `bias` may be null.
-  void (*gather_results)(const T* from, Planes planes, const T* bias, const TiledImages& images,
+  void (*gather_results)(const T* from, TilePlanes planes, const T* bias, const TiledImages& images,
                          std::int64_t first, std::int64_t count, T* to);
   /// G g G^T of one row of `channels` filters, whose tap t is at `from + t * tap_stride`.
   void (*spread_filters)(const T* from, std::int64_t tap_stride, std::int64_t channels, T* to,

@@ -5,13 +5,13 @@
 namespace reel {
 
 /// The CPU device that the whole process shares. `REEL_THREADS` and `REEL_CPU_ISA` configure it.
-Device cpu();
+REEL_API Device cpu();
 
 /// Where this thread's new tensors go: the innermost `DeviceScope`'s device, else `cpu()`.
-Device default_device();
+REEL_API Device default_device();
 
 /// Sets this thread's default device while it lives.
-class DeviceScope {
+class REEL_API DeviceScope {
  public:
   explicit DeviceScope(Device device);
   DeviceScope(const DeviceScope&) = delete;

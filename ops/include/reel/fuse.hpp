@@ -13,11 +13,11 @@ namespace detail {
 
 /// What a fused function has traced so far.
 class FusedTraces;
-std::shared_ptr<FusedTraces> make_fused_traces();
+REEL_API std::shared_ptr<FusedTraces> make_fused_traces();
 
 /// Runs the trace that suits `arguments`. If there is none yet, `call(function, stand_ins)` makes it.
-Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const void* function,
-                  Tensor (*call)(const void*, std::span<const Tensor>));
+REEL_API Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const void* function,
+                           Tensor (*call)(const void*, std::span<const Tensor>));
 
 }  // namespace detail
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel {
 
 /// An endless sequence of random words, any of which can be computed without those before it: Philox4x32-10,
@@ -28,7 +30,7 @@ struct RandomStream {
 
 /// A source of random numbers whose whole state is a seed and a count. Each random op takes one stream from
 /// it, whatever its size or device. A copy repeats the original. Use one on one thread at a time.
-class Generator {
+class REEL_API Generator {
  public:
   /// The generator of `seed`, after `draws` ops.
   constexpr explicit Generator(std::uint64_t seed = 0, std::uint64_t draws = 0) noexcept
@@ -53,7 +55,7 @@ class Generator {
 };
 
 /// What this thread's random ops use unless they are given a generator. Every thread's starts with seed 0.
-Generator& default_generator() noexcept;
+REEL_API Generator& default_generator() noexcept;
 
 /// Starts this thread's default generator anew.
 inline void seed(std::uint64_t value) noexcept { default_generator() = Generator(value); }

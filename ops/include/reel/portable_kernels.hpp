@@ -5,6 +5,6 @@
 namespace reel {
 
 /// Adds the kernels that need nothing of a backend but `Backend::copy` and `kernels::Fill`.
-void add_portable_kernels(KernelTable& table);
+REEL_API void add_portable_kernels(KernelTable& table);
 
 }  // namespace reel

@@ -15,9 +15,9 @@ struct DeviceOptions {
 /// The device called "cpu", "vulkan" (the best Vulkan device, a software driver too), "vulkan:N" or "best".
 /// While a device is in use, its name gives that same device. Throws `DeviceError`, saying what is missing,
 /// if it cannot be had.
-Device open_device(std::string_view name, const DeviceOptions& options = {});
+REEL_API Device open_device(std::string_view name, const DeviceOptions& options = {});
 
 /// A real GPU if one opens, discrete ones first; else `cpu()`. Never a software Vulkan driver.
-Device best_device();
+REEL_API Device best_device();
 
 }  // namespace reel

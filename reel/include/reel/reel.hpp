@@ -2,6 +2,10 @@
 
 // Tensors, ops, gradients, layers and devices. Files are in <reel/io.hpp>, which needs the reel-io library.
 
+#if __cplusplus < 202002L
+#error "Reel needs C++20: compile with -std=c++20 or later"
+#endif
+
 #include <reel/check_gradients.hpp>
 #include <reel/cpu_device.hpp>
 #include <reel/custom_gradient.hpp>

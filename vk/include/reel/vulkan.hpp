@@ -46,27 +46,27 @@ struct Host {
 };
 
 /// A device that runs on the host's objects and destroys none of them. `options.index` must be empty.
-Device adopt(const Host& host, const VulkanOptions& options = {});
+REEL_API Device adopt(const Host& host, const VulkanOptions& options = {});
 
 /// A dense tensor over a range of a buffer of the same VkDevice, without a copy. Reel never writes to it.
 ///
 /// The buffer needs the usages STORAGE_BUFFER and TRANSFER_SRC. Shaders read 16 bytes at a time, so the
 /// offset is a multiple of 16, and the range covers the elements rounded up to one. `keep_alive` is held
 /// until the last tensor that uses the buffer is gone and the device has finished with it.
-Tensor borrow(const Device& device, const VkDescriptorBufferInfo& range, const TensorSpec& spec,
-              std::shared_ptr<const void> keep_alive = {});
+REEL_API Tensor borrow(const Device& device, const VkDescriptorBufferInfo& range, const TensorSpec& spec,
+                       std::shared_ptr<const void> keep_alive = {});
 
 /// Where the elements of a dense, non-empty tensor lie, for the host to read after a `signal`: as a storage,
 /// vertex, index or indirect buffer, or as the source of a copy. Keep `tensor` until those reads have
 /// finished, or until Reel has been told to `wait` for them.
-VkDescriptorBufferInfo buffer_of(const Tensor& tensor);
+REEL_API VkDescriptorBufferInfo buffer_of(const Tensor& tensor);
 
 /// Makes all later work of `device` wait for a binary semaphore, whose signal must be submitted already, or
 /// for a timeline semaphore to reach `value`. The wait is submitted before this returns.
-void wait(const Device& device, VkSemaphore semaphore, std::optional<std::uint64_t> value = {});
+REEL_API void wait(const Device& device, VkSemaphore semaphore, std::optional<std::uint64_t> value = {});
 
 /// Submits all earlier work of `device`, and has it signal a binary semaphore, or set a timeline semaphore to
 /// `value`, when it is done.
-void signal(const Device& device, VkSemaphore semaphore, std::optional<std::uint64_t> value = {});
+REEL_API void signal(const Device& device, VkSemaphore semaphore, std::optional<std::uint64_t> value = {});
 
 }  // namespace reel::vulkan

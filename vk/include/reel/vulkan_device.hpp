@@ -26,7 +26,7 @@ struct VulkanDeviceInfo {
 
 /// The devices with Vulkan 1.1 and a compute queue, in the loader's order. Empty if there is no loader or no
 /// driver, or if Reel was built without Vulkan; `make_vulkan_device` says which.
-std::vector<VulkanDeviceInfo> vulkan_devices();
+REEL_API std::vector<VulkanDeviceInfo> vulkan_devices();
 
 /// How `make_vulkan_device` opens a device.
 struct VulkanOptions {
@@ -45,10 +45,10 @@ struct VulkanOptions {
 
 /// Opens a new device named "vulkan:N", with memory and a queue of its own. Throws `DeviceError`, saying what
 /// is missing: Vulkan support in this build, the loader, a driver, or a device with that index.
-Device make_vulkan_device(const VulkanOptions& options = {});
+REEL_API Device make_vulkan_device(const VulkanOptions& options = {});
 
 /// The shaders that `device` has compiled, for `VulkanOptions::pipeline_cache`. Empty if it is not a Vulkan
 /// device.
-std::vector<std::byte> vulkan_pipeline_cache(const Device& device);
+REEL_API std::vector<std::byte> vulkan_pipeline_cache(const Device& device);
 
 }  // namespace reel

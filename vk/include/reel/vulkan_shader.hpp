@@ -25,6 +25,7 @@ struct ShaderLaunch {
 /// The call's inputs and then its outputs, ten at most, are the storage buffers 0, 1, ... of set 0, each
 /// dense and starting at its first element. The shader must not touch one that is absent or empty. Its push
 /// constants start with a `uint` to add to `gl_WorkGroupID.x`, since the groups may be dispatched in pieces.
-void run_shader(const KernelCall& call, std::span<const std::uint32_t> spirv, const ShaderLaunch& launch);
+REEL_API void run_shader(const KernelCall& call, std::span<const std::uint32_t> spirv,
+                         const ShaderLaunch& launch);
 
 }  // namespace reel::vulkan

@@ -10,7 +10,7 @@ namespace reel::detail {
 
 /// Memory that is handed out by bumping a pointer, and goes back to a pool all at once. It runs no
 /// destructors.
-class Arena {
+class REEL_API Arena {
  public:
   Arena() = default;
   Arena(const Arena&) = delete;

@@ -13,7 +13,7 @@
 namespace reel::detail {
 
 /// One value in an error message. It only refers to the value, which keeps the code at each check small.
-class Piece {
+class REEL_API Piece {
  public:
   Piece(const char* text) : Piece(std::string_view(text)) {}
   Piece(const std::string& text) : Piece(std::string_view(text)) {}
@@ -38,7 +38,7 @@ class Piece {
 };
 
 /// The pieces, written one after the other.
-std::string join(std::initializer_list<Piece> pieces);
+REEL_API std::string join(std::initializer_list<Piece> pieces);
 
 /// Throws `E` with the message "op: pieces...".
 template <class E = InvalidArgument, class... Pieces>

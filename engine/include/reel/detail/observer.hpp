@@ -10,7 +10,7 @@ namespace reel::detail {
 /// Sees, while it lives, what the engine does on this thread; but not what a kernel does inside. The profiler
 /// and `checkpoint` are observers. While there is one, no kernel overwrites an input. Without one, each of
 /// these hooks costs the engine a single test.
-class Observer {
+class REEL_API Observer {
  public:
   Observer() noexcept;
   Observer(const Observer&) = delete;
@@ -38,7 +38,7 @@ class Observer {
 };
 
 /// Says, while it lives, that this thread is computing the gradient of a kernel.
-class BackwardScope {
+class REEL_API BackwardScope {
  public:
   explicit BackwardScope(const KernelType& type) noexcept;
   BackwardScope(const BackwardScope&) = delete;

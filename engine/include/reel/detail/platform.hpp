@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include <reel/detail/visibility.hpp>
+
 // Everything that the core library asks of the operating system. A port replaces platform.cpp.
 namespace reel::detail::platform {
 
@@ -11,15 +13,15 @@ namespace reel::detail::platform {
 inline constexpr std::size_t alignment = 64;
 
 /// Uninitialized memory, or null when there is none.
-void* allocate(std::size_t bytes) noexcept;
+REEL_API void* allocate(std::size_t bytes) noexcept;
 /// Returns what `allocate(bytes)` gave.
-void release(void* memory, std::size_t bytes) noexcept;
+REEL_API void release(void* memory, std::size_t bytes) noexcept;
 
 /// The cores that this process may use, given its affinity mask and its container's quota.
-int usable_cores();
+REEL_API int usable_cores();
 
 /// An environment variable, unless it is unset or empty.
-std::optional<std::string> environment(const char* name);
+REEL_API std::optional<std::string> environment(const char* name);
 
 /// Tells the processor that this thread is spinning.
 inline void relax() noexcept {
@@ -31,10 +33,10 @@ inline void relax() noexcept {
 }
 
 /// Lets another thread run on this core.
-void yield() noexcept;
+REEL_API void yield() noexcept;
 
 /// A shared library opened at run time.
-class SharedLibrary {
+class REEL_API SharedLibrary {
  public:
   explicit SharedLibrary(const char* name);
   SharedLibrary(const SharedLibrary&) = delete;

@@ -10,15 +10,22 @@
 
 namespace reel::detail {
 
+class FixedHeap;
+
 /// Host memory in size classes, kept for reuse so that a warm step never calls the system's allocator.
 /// Blocks are aligned to 64 bytes, and any thread may return them. While a block is out, the pool keeps its
 /// backend alive: that is how tensors keep their device.
-class Pool {
+class REEL_API Pool {
  public:
-  explicit Pool(Backend& owner) noexcept : owner_(owner) {}
+  explicit Pool(Backend& owner) noexcept;
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
-  ~Pool() { trim(); }
+  ~Pool();
+
+  /// Takes `bytes` from the system now, and from then on nothing more, nor any lock. It must come before the
+  /// first allocation.
+  void reserve(std::int64_t bytes);
+  bool reserved() const noexcept { return fixed_ != nullptr; }
 
   /// Throws `OutOfMemory`.
   void* allocate(std::size_t bytes);
@@ -37,12 +44,13 @@ class Pool {
     Block* next;
   };
   class Lock;
-  static constexpr std::size_t classes = 176;
+  static constexpr std::size_t classes = 168;
 
   void* allocate_new(std::size_t bytes);
   void count_live(std::size_t bytes) noexcept;
 
   Backend& owner_;
+  std::unique_ptr<FixedHeap> fixed_;
   mutable std::atomic<bool> locked_{false};
   std::shared_ptr<Backend> keep_alive_;
   MemoryStats memory_;

@@ -26,7 +26,7 @@ struct TapeValue {
 };
 
 /// A recorded call.
-struct TapeEntry {
+struct REEL_API TapeEntry {
   TapeEntry* previous = nullptr;
   TapeEntry* next = nullptr;
   const KernelType* type = nullptr;
@@ -41,7 +41,7 @@ struct TapeEntry {
 
 /// The recording half of a gradient tape: the calls on this thread that depend on a watched value, in order.
 /// Every such value has a slot, a small number by which the replay indexes its arrays.
-class Tape {
+class REEL_API Tape {
  public:
   /// Starts recording.
   explicit Tape(bool watches_variables) noexcept;

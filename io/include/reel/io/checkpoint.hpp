@@ -12,14 +12,14 @@
 namespace reel::io {
 
 /// Writes a checkpoint. Whatever happens, `path` holds either its old contents or all of the new.
-void save_checkpoint(const std::filesystem::path& path, const nn::TrainingParts& parts);
+REEL_API void save_checkpoint(const std::filesystem::path& path, const nn::TrainingParts& parts);
 
 /// Puts the parts, and the thread's default generator, back as they were saved. If the file is no checkpoint
 /// or does not fit them, it throws `FileError`, and nothing has changed.
-void load_checkpoint(const std::filesystem::path& path, const nn::TrainingParts& parts);
+REEL_API void load_checkpoint(const std::filesystem::path& path, const nn::TrainingParts& parts);
 
 /// `load_checkpoint` if there is such a file. Says whether there was.
-bool resume_from(const std::filesystem::path& path, const nn::TrainingParts& parts);
+REEL_API bool resume_from(const std::filesystem::path& path, const nn::TrainingParts& parts);
 
 /// When `Checkpoints` reads and writes.
 struct CheckpointOptions {
@@ -30,7 +30,7 @@ struct CheckpointOptions {
 };
 
 /// Keeps a checkpoint of `fit` in one file: after each epoch, and when it is stopped or cancelled.
-class Checkpoints : public nn::Callback {
+class REEL_API Checkpoints : public nn::Callback {
  public:
   explicit Checkpoints(std::filesystem::path path, const CheckpointOptions& options = {});
 

@@ -9,7 +9,7 @@ namespace reel::io {
 
 /// Writes a row for each epoch of `fit`: its number, from 1, and its scores. The file is replaced at the
 /// start; after a checkpoint it gets the earlier epochs' rows again, each once.
-class CsvLog : public nn::Callback {
+class REEL_API CsvLog : public nn::Callback {
  public:
   explicit CsvLog(std::filesystem::path path);
 

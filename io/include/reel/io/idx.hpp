@@ -10,7 +10,7 @@ namespace reel::io {
 
 /// The tensor in an IDX file, the format of MNIST, plain or gzipped. It is on `cpu()`, with the file's dtype;
 /// signed bytes and 16-bit integers become int32.
-Tensor load_idx(const std::filesystem::path& path, const Limits& limits = {});
+REEL_API Tensor load_idx(const std::filesystem::path& path, const Limits& limits = {});
 
 /// The two parts of MNIST.
 enum class Split : std::uint8_t { train, test };
@@ -34,6 +34,7 @@ struct MnistOptions {
 
 /// One part of MNIST or Fashion-MNIST, from a folder that has the files under their usual names, such as
 /// `train-images-idx3-ubyte`, with or without `.gz`.
-LabelledImages load_mnist(const std::filesystem::path& folder, Split split, const MnistOptions& options = {});
+REEL_API LabelledImages load_mnist(const std::filesystem::path& folder, Split split,
+                                   const MnistOptions& options = {});
 
 }  // namespace reel::io

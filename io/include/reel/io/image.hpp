@@ -31,17 +31,18 @@ struct JpegOptions {
 
 /// The PNG or JPEG image in a file, whatever it is called, as `[height, width, channels]`. The samples are
 /// uint8, or int32 up to 65,535 for a 16-bit PNG. Palettes and CMYK become RGB, or RGBA with transparency.
-Tensor load_image(const std::filesystem::path& path, const ImageOptions& options = {});
+REEL_API Tensor load_image(const std::filesystem::path& path, const ImageOptions& options = {});
 /// The same, from a file's bytes.
-Tensor decode_image(std::span<const std::byte> bytes, const ImageOptions& options = {});
+REEL_API Tensor decode_image(std::span<const std::byte> bytes, const ImageOptions& options = {});
 
 /// Writes `[height, width]` or `[height, width, channels]`, atomically, as the extension says: `.png`, `.jpg`
 /// or `.jpeg`. The samples are uint8, bool, or floats from 0 to 1, which are clipped. PNG takes 1 to 4
 /// channels, and writes int32 with 16 bits. JPEG takes 1 or 3 channels.
-void save_image(const std::filesystem::path& path, const Tensor& image, const JpegOptions& options = {});
+REEL_API void save_image(const std::filesystem::path& path, const Tensor& image,
+                         const JpegOptions& options = {});
 /// The bytes of the PNG file that `save_image` would write.
-std::vector<std::byte> encode_png(const Tensor& image);
+REEL_API std::vector<std::byte> encode_png(const Tensor& image);
 /// The bytes of the JPEG file that `save_image` would write.
-std::vector<std::byte> encode_jpeg(const Tensor& image, const JpegOptions& options = {});
+REEL_API std::vector<std::byte> encode_jpeg(const Tensor& image, const JpegOptions& options = {});
 
 }  // namespace reel::io

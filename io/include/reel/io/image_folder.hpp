@@ -37,6 +37,7 @@ struct ImageFolder {
 };
 
 /// Lists a folder that has a sub-folder for each class, with PNG and JPEG files at any depth below that.
-ImageFolder load_image_folder(const std::filesystem::path& folder, const ImageFolderOptions& options = {});
+REEL_API ImageFolder load_image_folder(const std::filesystem::path& folder,
+                                       const ImageFolderOptions& options = {});
 
 }  // namespace reel::io

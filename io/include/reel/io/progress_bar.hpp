@@ -25,7 +25,7 @@ struct ProgressOptions {
 
 /// Shows the progress of training: steps, the recent loss, speed and time left. On a terminal it is a bar
 /// that is redrawn ten times a second; elsewhere a plain line for each tenth of the steps.
-class ProgressBar {
+class REEL_API ProgressBar {
  public:
   /// Starts the clock for `steps` steps, of which `done` were taken earlier.
   ProgressBar(std::string label, std::int64_t steps, ProgressOptions options = {}, std::int64_t done = 0);
@@ -59,7 +59,7 @@ class ProgressBar {
 };
 
 /// Shows a `ProgressBar` for each epoch of `fit`, and then a line with the epoch's scores.
-class ProgressLog : public nn::Callback {
+class REEL_API ProgressLog : public nn::Callback {
  public:
   explicit ProgressLog(ProgressOptions options = {});
 

@@ -20,11 +20,11 @@ struct Safetensors {
 
 /// Reads a safetensors file. I8, I16 and U16 become int32; U32 and U64 become int64; 8-bit floats become
 /// float16, or bfloat16 for F8_E8M0.
-Safetensors load_safetensors(const std::filesystem::path& path, const LoadOptions& options = {});
+REEL_API Safetensors load_safetensors(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Writes tensors of any device and layout as a safetensors file. Whatever happens, `path` holds either its
 /// old contents or all of the new.
-void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
-                      const Metadata& metadata = {});
+REEL_API void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+                               const Metadata& metadata = {});
 
 }  // namespace reel::io

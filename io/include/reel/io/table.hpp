@@ -29,7 +29,7 @@ struct Column {
 };
 
 /// Columns of equal length.
-struct Table {
+struct REEL_API Table {
   /// In the order of the file.
   std::vector<Column> columns{};
   /// For the user: the lines that were left out, and what had to be assumed.
@@ -63,6 +63,6 @@ struct CsvOptions {
 
 /// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What
 /// is ambiguous is refused with its line, its column, and the option that settles it.
-Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
+REEL_API Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 }  // namespace reel::io

@@ -11,11 +11,11 @@ namespace reel::io {
 
 /// Writes tensors in the format that the extension names: `.safetensors`, `.npz`, or for exactly one tensor
 /// `.npy`. Any other is refused.
-void save(const std::filesystem::path& path, const NamedTensors& tensors);
+REEL_API void save(const std::filesystem::path& path, const NamedTensors& tensors);
 
 /// Reads the tensors in a safetensors, .npz, .npy, IDX, PNG or JPEG file, whatever it is called. The last
 /// four hold one tensor, whose name is empty.
-NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
+REEL_API NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// A file's tensors, and what else it says.
 struct Contents {
@@ -27,6 +27,6 @@ struct Contents {
 };
 
 /// Like `load`, for tools that show or convert files.
-Contents load_contents(const std::filesystem::path& path, const LoadOptions& options = {});
+REEL_API Contents load_contents(const std::filesystem::path& path, const LoadOptions& options = {});
 
 }  // namespace reel::io

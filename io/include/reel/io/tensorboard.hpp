@@ -11,7 +11,7 @@
 namespace reel::io {
 
 /// A new TensorBoard event file. What is added can be read at once.
-class EventFile {
+class REEL_API EventFile {
  public:
   /// Makes the file in `folder`, which is one run to TensorBoard, and makes the folder if need be. It takes
   /// over from the folder's older files at `first_step`.
@@ -35,7 +35,7 @@ struct TensorBoardOptions {
 
 /// Logs `fit` for TensorBoard, by step: the recent loss as "step/loss", and each epoch's scores as
 /// "epoch/NAME".
-class TensorBoardLog : public nn::Callback {
+class REEL_API TensorBoardLog : public nn::Callback {
  public:
   explicit TensorBoardLog(std::filesystem::path folder, const TensorBoardOptions& options = {});
 

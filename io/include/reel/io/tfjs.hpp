@@ -37,7 +37,7 @@ struct TfjsInput {
 
 /// A layers-model or graph-model of TensorFlow.js, from `load_tfjs`. Its state has the names and layouts of
 /// the file.
-class TfjsModel : public nn::Module<TfjsModel> {
+class REEL_API TfjsModel : public nn::Module<TfjsModel> {
  public:
   /// What `forward` takes, in order.
   const std::vector<TfjsInput>& inputs() const;
@@ -68,12 +68,12 @@ class TfjsModel : public nn::Module<TfjsModel> {
 
 /// Reads a `model.json` and the weight shards that it names, which must lie in its folder or below. Control
 /// flow and unknown ops or layers are all named in one `FileError`.
-TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options = {});
+REEL_API TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options = {});
 
 /// Writes the whole model that was loaded, with its present weights and without quantization, as `path` and
 /// one shard beside it. The folder is made if need be. Whatever happens, `path` leads to either the old model
 /// or all of the new.
-void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
+REEL_API void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
 
 /// How a `Sequential` is written for TensorFlow.js.
 struct TfjsExportOptions {
@@ -84,7 +84,7 @@ struct TfjsExportOptions {
 /// Writes standard layers as a layers-model, in the same manner. `example` is a batch that the model takes,
 /// which tells the input's shape and dtype. A layer that TensorFlow.js cannot express is an `InvalidArgument`
 /// that gives its position.
-void save_tfjs(const std::filesystem::path& path, const nn::Sequential& model, const Tensor& example,
-               const TfjsExportOptions& options = {});
+REEL_API void save_tfjs(const std::filesystem::path& path, const nn::Sequential& model, const Tensor& example,
+                        const TfjsExportOptions& options = {});
 
 }  // namespace reel::io

@@ -45,7 +45,7 @@ class GradientExchange {
 };
 
 /// Reaches the distributed side of optimizers and batches.
-struct Distribution {
+struct REEL_API Distribution {
   static void attach(nn::Optimizer& optimizer, std::shared_ptr<GradientExchange> exchange);
   static void attach(nn::Batches& batches, std::shared_ptr<Peers> peers);
   /// Null unless it is distributed.

@@ -38,28 +38,28 @@ using Softplus = Pointwise<softplus>;
 using Tanh = Pointwise<tanh>;
 
 /// The GELU of GPT-2, which approximates the normal distribution with a tanh.
-class GeluTanh : public StatelessModule<GeluTanh> {
+class REEL_API GeluTanh : public StatelessModule<GeluTanh> {
  public:
   /// `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3)))`.
   static Tensor forward(const Tensor& x);
 };
 
 /// A sigmoid of three straight pieces.
-class HardSigmoid : public StatelessModule<HardSigmoid> {
+class REEL_API HardSigmoid : public StatelessModule<HardSigmoid> {
  public:
   /// `relu6(x + 3) / 6`.
   static Tensor forward(Tensor x);
 };
 
 /// `Silu` with a `HardSigmoid`.
-class HardSwish : public StatelessModule<HardSwish> {
+class REEL_API HardSwish : public StatelessModule<HardSwish> {
  public:
   /// `x * relu6(x + 3) / 6`.
   static Tensor forward(const Tensor& x);
 };
 
 /// The activation of that name.
-class Mish : public StatelessModule<Mish> {
+class REEL_API Mish : public StatelessModule<Mish> {
  public:
   /// `x * tanh(softplus(x))`.
   static Tensor forward(const Tensor& x);
@@ -80,7 +80,7 @@ class LeakyRelu : public StatelessModule<LeakyRelu> {
 };
 
 /// A `LeakyRelu` that learns its slopes.
-class Prelu : public Module<Prelu> {
+class REEL_API Prelu : public Module<Prelu> {
  public:
   /// One slope for all channels, or one for each. They start at 0.25.
   explicit Prelu(std::int64_t channels = 1);
@@ -94,7 +94,7 @@ class Prelu : public Module<Prelu> {
 };
 
 /// `softmax`. The cross-entropies take logits, so a model that is trained with them ends without one.
-class Softmax : public StatelessModule<Softmax> {
+class REEL_API Softmax : public StatelessModule<Softmax> {
  public:
   /// The results along `axis` add up to 1.
   explicit Softmax(int axis = -1) : axis_(axis) {}
@@ -108,7 +108,7 @@ class Softmax : public StatelessModule<Softmax> {
 };
 
 /// `log_softmax`.
-class LogSoftmax : public StatelessModule<LogSoftmax> {
+class REEL_API LogSoftmax : public StatelessModule<LogSoftmax> {
  public:
   /// The exponentials of the results along `axis` add up to 1.
   explicit LogSoftmax(int axis = -1) : axis_(axis) {}

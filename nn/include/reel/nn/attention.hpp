@@ -28,7 +28,7 @@ struct MultiHeadAttentionOptions {
 /// A mask is bool, true where a query may see a key, or holds numbers that are added to the scores. It
 /// broadcasts to `[batch, queries, keys]`, or with four axes to `[batch, heads, queries, keys]`. A query that
 /// sees no key attends to zeros. An undefined mask hides nothing.
-class MultiHeadAttention : public Module<MultiHeadAttention> {
+class REEL_API MultiHeadAttention : public Module<MultiHeadAttention> {
  public:
   /// `heads` must divide `width`.
   MultiHeadAttention(std::int64_t width, std::int64_t heads, const MultiHeadAttentionOptions& options = {});
@@ -84,7 +84,7 @@ struct TransformerBlockOptions {
 };
 
 /// Self-attention and then two linear layers, each as a residual branch: PyTorch's `TransformerEncoderLayer`.
-class TransformerBlock : public Module<TransformerBlock> {
+class REEL_API TransformerBlock : public Module<TransformerBlock> {
  public:
   /// `heads` must divide `width`.
   TransformerBlock(std::int64_t width, std::int64_t heads, const TransformerBlockOptions& options = {});

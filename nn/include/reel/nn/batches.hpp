@@ -33,7 +33,7 @@ struct BatchOptions {
 
 /// A dataset as a range of batches. The batches depend only on the seed and the place: while the loader runs,
 /// the default generator is one for that batch alone. So prefetching and resuming change no random number.
-class Batches {
+class REEL_API Batches {
  public:
   /// Where it has got to.
   struct Place {

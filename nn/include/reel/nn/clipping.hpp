@@ -9,10 +9,10 @@
 namespace reel::nn {
 
 /// Limits every element to `[-limit, limit]`.
-void clip_by_value(std::span<Tensor> gradients, double limit);
+REEL_API void clip_by_value(std::span<Tensor> gradients, double limit);
 
 /// With `norm` the length of all gradients as one vector, multiplies each by `limit / (norm + 1e-6)` if that
 /// is below 1. Gives `norm`.
-Tensor clip_by_global_norm(std::span<Tensor> gradients, double limit);
+REEL_API Tensor clip_by_global_norm(std::span<Tensor> gradients, double limit);
 
 }  // namespace reel::nn

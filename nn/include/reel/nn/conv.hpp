@@ -18,7 +18,7 @@ struct ConvOptions {
 
 /// A convolution over `Rank` spatial axes, channels last.
 template <int Rank>
-class Conv : public Module<Conv<Rank>> {
+class REEL_API Conv : public Module<Conv<Rank>> {
  public:
   /// `size` is the filter's: one number, or one for each axis. Parameters are drawn evenly from within one
   /// over the root of the number of inputs that each output sees.
@@ -60,7 +60,7 @@ struct DepthwiseConvOptions {
 /// A convolution that filters each channel on its own. Its state is that of a `Conv` with a group for each
 /// channel.
 template <int Rank>
-class DepthwiseConv : public Module<DepthwiseConv<Rank>> {
+class REEL_API DepthwiseConv : public Module<DepthwiseConv<Rank>> {
  public:
   /// `size` is the filter's: one number, or one for each axis.
   DepthwiseConv(std::int64_t channels, const Dims& size, const DepthwiseConvOptions& options = {});
@@ -89,7 +89,7 @@ using DepthwiseConv3d = DepthwiseConv<3>;
 
 /// A depthwise convolution, and then one of size 1 that mixes the channels and adds the bias.
 template <int Rank>
-class SeparableConv : public Module<SeparableConv<Rank>> {
+class REEL_API SeparableConv : public Module<SeparableConv<Rank>> {
  public:
   /// `size` is the depthwise filter's: one number, or one for each axis.
   SeparableConv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
@@ -126,7 +126,7 @@ struct ConvTransposeOptions {
 
 /// The adjoint of a convolution, whose strides enlarge the input.
 template <int Rank>
-class ConvTranspose : public Module<ConvTranspose<Rank>> {
+class REEL_API ConvTranspose : public Module<ConvTranspose<Rank>> {
  public:
   /// `size` is the filter's: one number, or one for each axis.
   ConvTranspose(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,

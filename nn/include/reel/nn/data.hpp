@@ -34,7 +34,7 @@ struct SplitOptions {
 };
 
 /// Numbered samples that can be fetched in any order. A cheap handle.
-class Dataset {
+class REEL_API Dataset {
  public:
   /// Gives the samples with these numbers, in this order.
   using Loader = std::function<Batch(std::span<const std::int64_t> indices)>;

@@ -13,7 +13,7 @@ struct DropoutOptions {
 
 /// In training, sets a share of the elements to 0 and scales up the others. It draws from the default
 /// generator of the calling thread.
-class Dropout : public StatelessModule<Dropout> {
+class REEL_API Dropout : public StatelessModule<Dropout> {
  public:
   /// `rate` is that share, from 0 to 1.
   explicit Dropout(double rate = 0.5, const DropoutOptions& options = {});

@@ -22,7 +22,7 @@ struct EarlyStoppingOptions {
 };
 
 /// Stops `fit` when a score has stopped improving.
-class EarlyStopping : public Callback {
+class REEL_API EarlyStopping : public Callback {
  public:
   explicit EarlyStopping(EarlyStoppingOptions options = {});
 

@@ -14,7 +14,7 @@ struct EmbeddingOptions {
 };
 
 /// A table with a learnt vector for each of `count` integers.
-class Embedding : public Module<Embedding> {
+class REEL_API Embedding : public Module<Embedding> {
  public:
   /// The vectors are drawn from the standard normal distribution.
   Embedding(std::int64_t count, std::int64_t width, const EmbeddingOptions& options = {});

@@ -17,7 +17,7 @@ namespace reel::nn {
 
 /// A loss or a metric: from a model's result and a batch's `y` to a mean over the batch. Any other shape than
 /// a scalar is averaged.
-class Criterion {
+class REEL_API Criterion {
  public:
   /// `f(prediction, target)`.
   template <std::invocable<const Tensor&, const Tensor&> F>
@@ -72,10 +72,10 @@ namespace reel::detail {
 
 using Forward = std::function<Tensor(const Tensor&, nn::Mode)>;
 
-nn::FitResult fit(nn::ModuleBase& model, const Forward& forward, nn::Optimizer& optimizer,
-                  nn::Batches& batches, const nn::Criterion& loss, const nn::FitOptions& options);
-nn::Scores evaluate(const Forward& forward, nn::Batches& batches, const nn::Criterion& loss,
-                    const std::vector<nn::Metric>& metrics);
+REEL_API nn::FitResult fit(nn::ModuleBase& model, const Forward& forward, nn::Optimizer& optimizer,
+                           nn::Batches& batches, const nn::Criterion& loss, const nn::FitOptions& options);
+REEL_API nn::Scores evaluate(const Forward& forward, nn::Batches& batches, const nn::Criterion& loss,
+                             const std::vector<nn::Metric>& metrics);
 
 }  // namespace reel::detail
 

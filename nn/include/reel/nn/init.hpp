@@ -16,18 +16,18 @@ using Initializer = std::function<Tensor(const Shape&, const RandomOptions&)>;
 namespace init {
 
 /// Every element is `value`.
-Initializer constant(double value);
+REEL_API Initializer constant(double value);
 /// Drawn evenly from `[-bound, bound)`.
-Initializer uniform(double bound);
+REEL_API Initializer uniform(double bound);
 /// Drawn from a normal distribution around 0.
-Initializer normal(double stddev);
+REEL_API Initializer normal(double stddev);
 /// The same, but only from within two `stddev` of 0.
-Initializer truncated_normal(double stddev);
+REEL_API Initializer truncated_normal(double stddev);
 
 /// Glorot's: drawn evenly, with a variance of `gain^2` over the mean of the two fans.
-Initializer xavier_uniform(double gain = 1);
+REEL_API Initializer xavier_uniform(double gain = 1);
 /// The same variance, from a normal distribution.
-Initializer xavier_normal(double gain = 1);
+REEL_API Initializer xavier_normal(double gain = 1);
 
 /// Which pass keeps its variance from layer to layer.
 enum class Fan : std::uint8_t {
@@ -43,13 +43,13 @@ struct KaimingOptions {
 };
 
 /// He's: drawn evenly, with a variance of `gain^2` over the fan.
-Initializer kaiming_uniform(const KaimingOptions& options = {});
+REEL_API Initializer kaiming_uniform(const KaimingOptions& options = {});
 /// The same variance, from a normal distribution.
-Initializer kaiming_normal(const KaimingOptions& options = {});
+REEL_API Initializer kaiming_normal(const KaimingOptions& options = {});
 
 /// `gain` times a random matrix `[outputs, fan-in]` whose rows, or columns if those are fewer, are
 /// orthonormal.
-Initializer orthogonal(double gain = 1);
+REEL_API Initializer orthogonal(double gain = 1);
 
 }  // namespace init
 }  // namespace reel::nn

@@ -12,7 +12,7 @@ struct LinearOptions {
 };
 
 /// `x weight^T + bias` along the last axis.
-class Linear : public Module<Linear> {
+class REEL_API Linear : public Module<Linear> {
  public:
   /// Parameters are drawn evenly from within `1 / sqrt(inputs)`.
   Linear(std::int64_t inputs, std::int64_t outputs, const LinearOptions& options = {});

@@ -25,13 +25,15 @@ struct LossOptions {
 };
 
 /// Any `losses`, weighted and reduced.
-Tensor weighted_loss(const Tensor& losses, const LossOptions& options = {});
+REEL_API Tensor weighted_loss(const Tensor& losses, const LossOptions& options = {});
 
 /// `(prediction - target)^2`.
-Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+REEL_API Tensor mean_squared_error(const Tensor& prediction, const Tensor& target,
+                                   const LossOptions& options = {});
 
 /// `|prediction - target|`.
-Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+REEL_API Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target,
+                                    const LossOptions& options = {});
 
 /// What `huber_loss` takes.
 struct HuberLossOptions {
@@ -42,10 +44,11 @@ struct HuberLossOptions {
 };
 
 /// With `e = |prediction - target|`: `e^2 / 2` up to `delta`, and `delta * (e - delta / 2)` beyond.
-Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberLossOptions& options = {});
+REEL_API Tensor huber_loss(const Tensor& prediction, const Tensor& target,
+                           const HuberLossOptions& options = {});
 
 /// `max(0, 1 - (2 * target - 1) * prediction)`, for targets of 0 or 1.
-Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+REEL_API Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
 
 /// What `cosine_distance` takes.
 struct CosineDistanceOptions {
@@ -59,8 +62,8 @@ struct CosineDistanceOptions {
 };
 
 /// One minus the cosine of the angle between each vector of `prediction` and that of `target`.
-Tensor cosine_distance(const Tensor& prediction, const Tensor& target,
-                       const CosineDistanceOptions& options = {});
+REEL_API Tensor cosine_distance(const Tensor& prediction, const Tensor& target,
+                                const CosineDistanceOptions& options = {});
 
 /// What `log_loss` takes.
 struct LogLossOptions {
@@ -72,7 +75,8 @@ struct LogLossOptions {
 
 /// `-target * log(p) - (1 - target) * log(1 - p)` for `probabilities` p. Where there are logits,
 /// `sigmoid_cross_entropy` is more accurate.
-Tensor log_loss(const Tensor& probabilities, const Tensor& target, const LogLossOptions& options = {});
+REEL_API Tensor log_loss(const Tensor& probabilities, const Tensor& target,
+                         const LogLossOptions& options = {});
 
 /// What the cross-entropies with probabilities as targets take.
 struct SmoothedLossOptions {
@@ -83,13 +87,13 @@ struct SmoothedLossOptions {
 };
 
 /// `log_loss` of `sigmoid(logits)`, without overflow: each element is a choice between two classes.
-Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target,
-                             const SmoothedLossOptions& options = {});
+REEL_API Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target,
+                                      const SmoothedLossOptions& options = {});
 
 /// `-sum(target * log_softmax(logits))` over the classes of `logits [..., classes]`. A class whose target is
 /// 0 may have a logit of minus infinity.
-Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target,
-                             const SmoothedLossOptions& options = {});
+REEL_API Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target,
+                                      const SmoothedLossOptions& options = {});
 
 /// What `cross_entropy` takes.
 struct CrossEntropyOptions {
@@ -106,6 +110,7 @@ struct CrossEntropyOptions {
 
 /// Minus the log-probability that `logits [..., classes]` give the classes named by the integers
 /// `labels [...]`.
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options = {});
+REEL_API Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
+                              const CrossEntropyOptions& options = {});
 
 }  // namespace reel::nn

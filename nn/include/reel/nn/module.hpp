@@ -40,7 +40,7 @@ struct LoadStateOptions {
 class ModuleBase;
 
 /// What a module lists its members to. Undefined variables and empty optionals are passed over.
-class Visitor {
+class REEL_API Visitor {
  public:
   Visitor(const Visitor&) = delete;
   Visitor& operator=(const Visitor&) = delete;
@@ -92,7 +92,7 @@ class Visitor {
 };
 
 /// What all modules can do, whatever their type. Derive from `Module`.
-class ModuleBase {
+class REEL_API ModuleBase {
  public:
   virtual ~ModuleBase() = default;
   ModuleBase& operator=(const ModuleBase&) = delete;

@@ -18,7 +18,7 @@ struct BatchNormOptions {
 
 /// Normalizes each channel of `[..., channels]`: in training by the batch's own statistics, else by their
 /// running averages.
-class BatchNorm : public Module<BatchNorm> {
+class REEL_API BatchNorm : public Module<BatchNorm> {
  public:
   explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
 
@@ -51,7 +51,7 @@ struct LayerNormOptions {
 };
 
 /// Normalizes each sample over its last axes.
-class LayerNorm : public Module<LayerNorm> {
+class REEL_API LayerNorm : public Module<LayerNorm> {
  public:
   /// `shape` is that of those axes: usually one number.
   explicit LayerNorm(const Shape& shape, const LayerNormOptions& options = {});
@@ -83,7 +83,7 @@ struct RmsNormOptions {
 };
 
 /// Divides each sample by the root of its mean square over its last axes.
-class RmsNorm : public Module<RmsNorm> {
+class REEL_API RmsNorm : public Module<RmsNorm> {
  public:
   /// `shape` is that of those axes: usually one number.
   explicit RmsNorm(const Shape& shape, const RmsNormOptions& options = {});
@@ -109,7 +109,7 @@ struct GroupNormOptions {
 
 /// Normalizes each group of neighbouring channels of each sample, over all positions. With a group for each
 /// channel it is instance normalization.
-class GroupNorm : public Module<GroupNorm> {
+class REEL_API GroupNorm : public Module<GroupNorm> {
  public:
   /// `groups` must divide `channels`.
   GroupNorm(std::int64_t groups, std::int64_t channels, const GroupNormOptions& options = {});

@@ -61,7 +61,7 @@ struct StepOptions {
 
 /// Updates variables from their gradients. Frozen variables are passed over. What it remembers belongs to
 /// each variable, and follows it to another device. The usual ones are in `<reel/nn/optimizers.hpp>`.
-class Optimizer {
+class REEL_API Optimizer {
  public:
   /// `variables` are its first group.
   Optimizer(const std::vector<Variable>& variables, UpdateRule rule, const StepOptions& options = {});

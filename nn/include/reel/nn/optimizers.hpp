@@ -91,13 +91,13 @@ struct AdamaxOptions {
 };
 
 /// The rule that these settings describe. With it one optimizer can have groups of different kinds.
-UpdateRule update_rule(const SgdOptions& options);
-UpdateRule update_rule(const AdagradOptions& options);
-UpdateRule update_rule(const AdadeltaOptions& options);
-UpdateRule update_rule(const RmsPropOptions& options);
-UpdateRule update_rule(const AdamOptions& options);
-UpdateRule update_rule(const AdamWOptions& options);
-UpdateRule update_rule(const AdamaxOptions& options);
+REEL_API UpdateRule update_rule(const SgdOptions& options);
+REEL_API UpdateRule update_rule(const AdagradOptions& options);
+REEL_API UpdateRule update_rule(const AdadeltaOptions& options);
+REEL_API UpdateRule update_rule(const RmsPropOptions& options);
+REEL_API UpdateRule update_rule(const AdamOptions& options);
+REEL_API UpdateRule update_rule(const AdamWOptions& options);
+REEL_API UpdateRule update_rule(const AdamaxOptions& options);
 
 /// An optimizer whose groups all follow `update_rule(Options)`.
 template <class Options>

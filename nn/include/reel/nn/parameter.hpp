@@ -12,7 +12,7 @@ namespace reel::nn {
 /// C++ may construct the arguments of `Sequential(a, b)` in any order, so each would get other random numbers
 /// from another compiler. A container therefore draws the parameters of its layers again, by their position.
 /// It leaves alone those that were assigned, loaded, trained or moved before they were put in.
-class Parameter : public Variable {
+class REEL_API Parameter : public Variable {
  public:
   /// An absent parameter.
   Parameter() = default;

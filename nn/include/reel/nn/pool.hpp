@@ -7,7 +7,7 @@ namespace reel::nn {
 
 /// The greatest element of each window over `Rank` spatial axes.
 template <int Rank>
-class MaxPool : public StatelessModule<MaxPool<Rank>> {
+class REEL_API MaxPool : public StatelessModule<MaxPool<Rank>> {
  public:
   /// `size` is the window's: one number, or one for each axis.
   explicit MaxPool(const Dims& size, const PoolOptions& options = {}) : size_(size), options_(options) {}
@@ -41,7 +41,7 @@ struct AvgPoolOptions {
 
 /// The mean of each window over `Rank` spatial axes.
 template <int Rank>
-class AvgPool : public StatelessModule<AvgPool<Rank>> {
+class REEL_API AvgPool : public StatelessModule<AvgPool<Rank>> {
  public:
   /// `size` is the window's: one number, or one for each axis.
   explicit AvgPool(const Dims& size, const AvgPoolOptions& options = {}) : size_(size), options_(options) {}
@@ -65,14 +65,14 @@ using AvgPool2d = AvgPool<2>;
 using AvgPool3d = AvgPool<3>;
 
 /// The greatest element of each channel.
-class GlobalMaxPool : public StatelessModule<GlobalMaxPool> {
+class REEL_API GlobalMaxPool : public StatelessModule<GlobalMaxPool> {
  public:
   /// From `[batch, spatial..., channels]` to `[batch, channels]`.
   static Tensor forward(const Tensor& x);
 };
 
 /// The mean of each channel.
-class GlobalAvgPool : public StatelessModule<GlobalAvgPool> {
+class REEL_API GlobalAvgPool : public StatelessModule<GlobalAvgPool> {
  public:
   /// From `[batch, spatial..., channels]` to `[batch, channels]`.
   static Tensor forward(const Tensor& x);

@@ -39,7 +39,7 @@ enum class RecurrentCell : std::uint8_t { tanh, relu, lstm, gru };
 
 /// A recurrent layer over `[batch, time, inputs]`, with PyTorch's equations, order of gates and names.
 template <RecurrentCell Kind>
-class Recurrent : public Module<Recurrent<Kind>> {
+class REEL_API Recurrent : public Module<Recurrent<Kind>> {
  public:
   /// Parameters are drawn evenly from within `1 / sqrt(hidden)`.
   Recurrent(std::int64_t inputs, std::int64_t hidden, const RecurrentOptions& options = {});

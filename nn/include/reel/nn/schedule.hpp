@@ -5,10 +5,12 @@
 #include <functional>
 #include <utility>
 
+#include <reel/detail/visibility.hpp>
+
 namespace reel::nn {
 
 /// A learning rate for each step, counted from 0: a number, or any function of the step.
-class Schedule {
+class REEL_API Schedule {
  public:
   /// The same at every step.
   Schedule(double rate);
@@ -25,13 +27,13 @@ class Schedule {
 };
 
 /// Falls along half a cosine from `initial` at step 0 to `final` at step `steps`, and stays there.
-Schedule cosine_decay(double initial, std::int64_t steps, double final = 0);
+REEL_API Schedule cosine_decay(double initial, std::int64_t steps, double final = 0);
 
 /// Starts at `initial`, and is multiplied by `factor` after every `steps` steps.
-Schedule step_decay(double initial, std::int64_t steps, double factor = 0.1);
+REEL_API Schedule step_decay(double initial, std::int64_t steps, double factor = 0.1);
 
 /// Rises evenly for `steps` steps, the last of which has the first rate of `then`; `then` follows from its
 /// own step 0.
-Schedule warm_up(std::int64_t steps, Schedule then);
+REEL_API Schedule warm_up(std::int64_t steps, Schedule then);
 
 }  // namespace reel::nn

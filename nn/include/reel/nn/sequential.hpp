@@ -14,7 +14,7 @@ namespace reel::nn {
 
 /// Layers that run one after the other, named "0", "1", ... in its state. A layer is a module that is moved
 /// in, or any function from a Tensor, and perhaps a Mode, to a Tensor.
-class Sequential : public Module<Sequential> {
+class REEL_API Sequential : public Module<Sequential> {
  public:
   /// No layers yet.
   Sequential() = default;

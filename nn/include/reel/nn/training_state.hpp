@@ -21,10 +21,10 @@ struct TrainingParts {
 
 /// All that the rest of the run depends on. What an optimizer remembers is filed under the model's names for
 /// its variables. It copies no tensor, and later steps do not change it.
-NamedTensors training_state(const TrainingParts& parts);
+REEL_API NamedTensors training_state(const TrainingParts& parts);
 
 /// Puts the parts, and the thread's default generator, back as they were. Entries for parts that are left out
 /// are ignored. If the state does not fit, it throws, and nothing has changed.
-void load_training_state(const TrainingParts& parts, const NamedTensors& state);
+REEL_API void load_training_state(const TrainingParts& parts, const NamedTensors& state);
 
 }  // namespace reel::nn

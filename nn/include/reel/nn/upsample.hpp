@@ -21,7 +21,7 @@ struct UpsampleOptions {
 
 /// Enlarges the spatial axes by whole factors. For any other size, call `resize_nearest` or
 /// `resize_bilinear`.
-class Upsample : public StatelessModule<Upsample> {
+class REEL_API Upsample : public StatelessModule<Upsample> {
  public:
   /// `factors` is one number, or one for each spatial axis.
   explicit Upsample(const Dims& factors, const UpsampleOptions& options = {});

@@ -17,7 +17,7 @@ namespace reel::mpi {
 class Communicator;
 
 /// The ranks are not making the same call, one of them has left, or MPI failed.
-class CommunicationError : public Error {
+class REEL_THROWN CommunicationError : public Error {
  public:
   using Error::Error;
 };
@@ -36,7 +36,7 @@ struct DistributeOptions {
 /// Making one, and every call that says "all ranks", must happen on all ranks and in the same order. That is
 /// checked: ranks that differ in the call, a shape or a dtype all get a `CommunicationError`. Results are on
 /// the argument's device, and no gradient passes through them.
-class ProcessGroup {
+class REEL_API ProcessGroup {
  public:
   /// All the processes that `mpirun` started, or without it this one alone. Unless the host has initialized
   /// MPI, this does, and finalizes it when the last handle and all that was distributed are gone.

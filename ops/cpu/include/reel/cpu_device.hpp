@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,14 +16,18 @@ struct CpuOptions {
   int threads = 0;
   /// One of `cpu_instruction_sets()`. Empty takes `REEL_CPU_ISA`, or else the widest.
   std::string instruction_set{};
+  /// If not 0, the device takes this much memory when it opens, and never more: a tensor that does not fit
+  /// throws `OutOfMemory`. With `threads = 1`, warm inference on it then makes no allocation, lock or system
+  /// call.
+  std::int64_t arena_bytes = 0;
 };
 
 /// A CPU device apart from `cpu()`, with its own threads and memory. Its workers start when they are first
 /// needed and end with it.
-Device make_cpu_device(const CpuOptions& options = {});
+REEL_API Device make_cpu_device(const CpuOptions& options = {});
 
 /// The instruction sets that this build and this processor can run, narrowest first: "sse2", "avx2" and
 /// "avx512", or "neon".
-std::vector<std::string> cpu_instruction_sets();
+REEL_API std::vector<std::string> cpu_instruction_sets();
 
 }  // namespace reel

@@ -9,7 +9,7 @@
 namespace reel::detail {
 
 /// While it lives, the streams that any generator gives on this thread are noted, or are those noted before.
-class DrawLog {
+class REEL_API DrawLog {
  public:
   enum class Mode : std::uint8_t { note, repeat };
 

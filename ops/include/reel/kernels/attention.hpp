@@ -8,7 +8,7 @@ namespace reel::kernels {
 
 /// (q [..., m, d], k [..., n, d], v [..., n, w]) -> p v, where p = softmax(scale q k^T). The leading axes are
 /// equal, and n > 0.
-struct Attention {
+struct REEL_API Attention {
   static constexpr std::string_view name = "attention";
   double scale = 1;
   bool causal = false;
@@ -16,7 +16,7 @@ struct Attention {
 };
 
 /// (q, k, v, dy) -> (dq, dk, dv).
-struct AttentionGrad {
+struct REEL_API AttentionGrad {
   static constexpr std::string_view name = "attention_grad";
   Attention forward;
   std::array<TensorSpec, 3> infer(Inputs inputs) const;

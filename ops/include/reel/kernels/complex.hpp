@@ -5,13 +5,13 @@
 namespace reel::kernels {
 
 /// (float32 re, float32 im), of one shape -> complex64.
-struct Complex {
+struct REEL_API Complex {
   static constexpr std::string_view name = "complex";
   static TensorSpec infer(Inputs inputs);
 };
 
 /// (z) -> a float32 view of its real or its imaginary parts.
-struct ComplexPart {
+struct REEL_API ComplexPart {
   static constexpr std::string_view name = "complex_part";
   bool imaginary = false;
 

@@ -25,21 +25,21 @@ struct ConvGeometry {
 };
 
 /// (x, filter, bias [out_channels]?) -> y.
-struct Conv {
+struct REEL_API Conv {
   static constexpr std::string_view name = "conv";
   ConvGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
 };
 
 /// (dy, filter) -> dx: the transposed convolution.
-struct ConvGradInput {
+struct REEL_API ConvGradInput {
   static constexpr std::string_view name = "conv_grad_input";
   ConvGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
 };
 
 /// (x, dy) -> dfilter.
-struct ConvGradFilter {
+struct REEL_API ConvGradFilter {
   static constexpr std::string_view name = "conv_grad_filter";
   ConvGeometry geometry;
   TensorSpec infer(Inputs inputs) const;

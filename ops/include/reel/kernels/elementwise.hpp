@@ -50,7 +50,7 @@ inline constexpr int max_arity = 4;
 
 /// What all element-wise descriptors share. Their inputs broadcast and are of `dtype`, the condition of a
 /// choice aside. An absent input is a C++ number, whose value is in `constants`.
-struct Elementwise {
+struct REEL_API Elementwise {
   static constexpr bool in_place = true;
   Formula formula{};
   DType dtype = DType::float32;
@@ -82,11 +82,11 @@ void for_each_row(const F& f) {
 namespace reel::detail {
 
 /// Promotes the operands and runs a row. `type` is its descriptor's.
-Tensor apply(const KernelType& type, kernels::Formula formula, std::span<Operand> operands);
+REEL_API Tensor apply(const KernelType& type, kernels::Formula formula, std::span<Operand> operands);
 /// The same for a row that is known only at run time.
-Tensor apply(kernels::Formula formula, std::span<Operand> operands);
+REEL_API Tensor apply(kernels::Formula formula, std::span<Operand> operands);
 /// The type of a row's descriptor.
-const KernelType& row_type(kernels::Formula formula) noexcept;
+REEL_API const KernelType& row_type(kernels::Formula formula) noexcept;
 
 /// Runs the row `K` as an op: `apply<kernels::ReluGrad>(dy, y)`.
 template <class K, class... Operands>

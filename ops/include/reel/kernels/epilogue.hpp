@@ -11,7 +11,7 @@ namespace reel::kernels {
 
 /// An activation that a product applies to each result before it is stored. Only those qualify whose slope
 /// can be told from their value, since the sums themselves are gone.
-struct Epilogue {
+struct REEL_API Epilogue {
   Activation::Kind kind = Activation::Kind::none;
   /// The slope of `leaky_relu`, which is positive.
   double alpha = 0;

@@ -8,7 +8,7 @@ namespace reel::kernels {
 
 /// (complex64 x) -> `scale` times its discrete Fourier transform along the last axis, whose length has no
 /// prime factor above 7. The two directions are each other's adjoints.
-struct Fft {
+struct REEL_API Fft {
   static constexpr std::string_view name = "fft";
   /// Whether the exponent is positive.
   bool inverse = false;

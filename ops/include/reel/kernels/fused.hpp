@@ -15,7 +15,7 @@ namespace reel::kernels {
 
 /// Rows of the element-wise table, one after the other, on floats of one dtype; a bool is 0 or 1. Its values
 /// are numbered: first the inputs, and then one for each step.
-struct Program {
+struct REEL_API Program {
   /// In place of a value's number.
   static constexpr int number = -1;
 
@@ -54,7 +54,7 @@ struct Program {
 };
 
 /// (the program's inputs, which broadcast) -> its results, all of the broadcast shape.
-struct Fused {
+struct REEL_API Fused {
   static constexpr std::string_view name = "fused";
   std::shared_ptr<const Program> program;
 
@@ -80,6 +80,6 @@ struct Trace {
 };
 
 /// Calls `f`, and gives the program of what it computed from `arguments`, whose ids are their own.
-Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f);
+REEL_API Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f);
 
 }  // namespace reel::detail

@@ -31,7 +31,7 @@ struct GatherGeometry {
 };
 
 /// (table, int32 or int64 indices) -> picked.
-struct Gather {
+struct REEL_API Gather {
   static constexpr std::string_view name = "gather";
   GatherGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
@@ -39,7 +39,7 @@ struct Gather {
 
 /// (picked, indices) -> a table of zeros with each slice added at its index: the adjoint of
 /// `Gather`.
-struct ScatterAdd {
+struct REEL_API ScatterAdd {
   static constexpr std::string_view name = "scatter_add";
   GatherGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
@@ -47,7 +47,7 @@ struct ScatterAdd {
 
 /// (int32 or int64 coordinates [..., rank of `shape`]) -> their row-major positions in `shape`, as int32
 /// unless that is too narrow. Each coordinate is checked against its own axis.
-struct FlatIndex {
+struct REEL_API FlatIndex {
   static constexpr std::string_view name = "flat_index";
   Shape shape;
   /// As in `GatherGeometry`.
@@ -62,7 +62,7 @@ struct FlatIndex {
 /// (indices [count], all below `length`) -> for each i below `length`, `length + j` for the last j whose
 /// index is i, or i if there is none. Gathering those rows from a table followed by its updates overwrites
 /// it.
-struct LastWriter {
+struct REEL_API LastWriter {
   static constexpr std::string_view name = "last_writer";
   std::int64_t length = 0;
   TensorSpec infer(Inputs inputs) const;

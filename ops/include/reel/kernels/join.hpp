@@ -8,7 +8,7 @@
 namespace reel::kernels {
 
 /// (parts of one dtype...) -> the parts one after the other along `axis`.
-struct Concat {
+struct REEL_API Concat {
   static constexpr std::string_view name = "concat";
   int axis = 0;
   TensorSpec infer(Inputs inputs) const;
@@ -30,10 +30,10 @@ namespace reel::detail {
 
 /// Fills `parts` with the views of `kernel`. `sizes` must add up to the length of the axis; without them, the
 /// number of parts must divide it.
-void cut(kernels::Split kernel, const Tensor& x, std::span<Tensor> parts,
-         std::span<const std::int64_t> sizes = {});
+REEL_API void cut(kernels::Split kernel, const Tensor& x, std::span<Tensor> parts,
+                  std::span<const std::int64_t> sizes = {});
 
 /// The inverse of `cut`, for one or more parts of one dtype. It may replace them.
-Tensor uncut(kernels::Split kernel, std::span<Tensor> parts);
+REEL_API Tensor uncut(kernels::Split kernel, std::span<Tensor> parts);
 
 }  // namespace reel::detail

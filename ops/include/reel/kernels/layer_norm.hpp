@@ -9,7 +9,7 @@
 namespace reel::kernels {
 
 /// (x [..., n], scale [n]?, offset [n]?) -> z scale + offset.
-struct LayerNorm {
+struct REEL_API LayerNorm {
   static constexpr std::string_view name = "layer_norm";
   double epsilon = 1e-5;
   bool center = true;
@@ -18,7 +18,7 @@ struct LayerNorm {
 
 /// (dy, x, scale?) -> (dx, dscale, doffset). With g = dy scale, dx = r (g - mean(g) - z mean(g z)), where
 /// mean(g) counts only with `center`. dscale and doffset are the sums of dy z and of dy over the rows.
-struct LayerNormGrad {
+struct REEL_API LayerNormGrad {
   static constexpr std::string_view name = "layer_norm_grad";
   double epsilon = 1e-5;
   bool center = true;

@@ -5,7 +5,7 @@
 namespace reel::kernels {
 
 /// (a [..., m, k], b [..., k, n], bias [n]?) -> a b + bias, [..., m, n]. The leading axes broadcast.
-struct MatMul {
+struct REEL_API MatMul {
   static constexpr std::string_view name = "matmul";
   bool transpose_a = false;
   bool transpose_b = false;

@@ -8,14 +8,14 @@ namespace reel::kernels {
 
 /// (x, mean, variance, scale?, offset?) -> (x - mean) / sqrt(variance + epsilon) * scale + offset. The last
 /// four broadcast to x, each in its own way.
-struct BatchNorm {
+struct REEL_API BatchNorm {
   static constexpr std::string_view name = "batch_norm";
   double epsilon = 0.001;
   static TensorSpec infer(Inputs inputs);
 };
 
 /// (x [..., c], scale [c]?, offset [c]?) -> (y, mean [c], variance [c]). There is at least one sample.
-struct BatchNormTraining {
+struct REEL_API BatchNormTraining {
   static constexpr std::string_view name = "batch_norm_training";
   double epsilon = 0.001;
   static std::array<TensorSpec, 3> infer(Inputs inputs);
@@ -24,7 +24,7 @@ struct BatchNormTraining {
 /// (dy, x, mean, variance, scale?) -> (dx, dscale, doffset). With r = 1 / sqrt(variance + epsilon),
 /// z = (x - mean) r and n samples: doffset = sum(dy), dscale = sum(dy z), and
 /// dx = scale r (dy - (doffset + z dscale) / n).
-struct BatchNormTrainingGrad {
+struct REEL_API BatchNormTrainingGrad {
   static constexpr std::string_view name = "batch_norm_training_grad";
   double epsilon = 0.001;
   static std::array<TensorSpec, 3> infer(Inputs inputs);

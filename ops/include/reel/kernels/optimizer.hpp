@@ -34,7 +34,7 @@ struct StepCoefficients {
 };
 
 /// The spec that the inputs of an optimizer step must share.
-TensorSpec infer_step(std::string_view name, int slots, Inputs inputs);
+REEL_API TensorSpec infer_step(std::string_view name, int slots, Inputs inputs);
 
 /// A descriptor for each row: (weight, gradient, slots...) -> (weight, slots...), all of one shape and dtype.
 #define REEL_STEP(Type, kernel_name, slot_count, ...)               \

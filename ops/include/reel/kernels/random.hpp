@@ -9,7 +9,7 @@
 namespace reel::kernels {
 
 /// () -> low + (high - low) u[i], or `low` where rounding makes that reach `high`.
-struct RandomUniform {
+struct REEL_API RandomUniform {
   static constexpr std::string_view name = "random_uniform";
   TensorSpec spec;
   RandomStream stream;
@@ -20,7 +20,7 @@ struct RandomUniform {
 
 /// () -> mean + stddev z[i], by Box-Muller: with r = sqrt(-2 log(1 - u[2j])) and t = 2 pi u[2j + 1],
 /// z[2j] = r cos t and z[2j + 1] = r sin t.
-struct RandomNormal {
+struct REEL_API RandomNormal {
   static constexpr std::string_view name = "random_normal";
   TensorSpec spec;
   RandomStream stream;
@@ -35,7 +35,7 @@ inline constexpr std::uint64_t retry_stride = std::uint64_t{1} << 48U;
 
 /// () -> low + floor(w n / 2^32), where n = high - low, and w is the element's first word for which
 /// w n mod 2^32 >= 2^32 mod n (Lemire).
-struct RandomUniformInt {
+struct REEL_API RandomUniformInt {
   static constexpr std::string_view name = "random_uniform_int";
   TensorSpec spec;
   RandomStream stream;
@@ -49,7 +49,7 @@ struct RandomUniformInt {
 /// it succeeds if w > -1 and log(1 - u[2]) <= 3 d (log(1 + w) - w + w^2/2 - w^3/3). An alpha below 1 is
 /// raised by 1, and the result multiplied by (1 - u[3])^(1 / alpha). Where rounding decides an attempt,
 /// backends differ.
-struct RandomGamma {
+struct REEL_API RandomGamma {
   static constexpr std::string_view name = "random_gamma";
   TensorSpec spec;
   RandomStream stream;

@@ -14,7 +14,7 @@ namespace reel::kernels {
 ///
 /// `x` is what the inputs give to the gates, and each step adds `h weights^T + bias`. `h` and `carry` are
 /// `[batch, units]`, and there is at least one step.
-struct Recurrence {
+struct REEL_API Recurrence {
   static constexpr std::string_view name = "recurrence";
   enum class Cell : std::uint8_t { lstm, gru };
 
@@ -35,7 +35,7 @@ struct Recurrence {
 /// (the inputs of `forward`, saved, dy?, dh?, dcarry?) -> (gates [steps, batch, 4 * units], dh, dcarry): the
 /// `Slopes` of each step, and the gradients of the first state. `saved` follows from the inputs, so it has no
 /// gradient of its own.
-struct RecurrenceGrad {
+struct REEL_API RecurrenceGrad {
   static constexpr std::string_view name = "recurrence_grad";
   Recurrence forward;
   std::array<TensorSpec, 3> infer(Inputs inputs) const;
@@ -46,7 +46,7 @@ struct RecurrenceGrad {
 namespace reel::detail {
 
 /// Runs `kernel`, saving only if a tape is recording. Gives y, h and the carry.
-std::array<Tensor, 3> recur(kernels::Recurrence kernel, const Tensor& x, const Tensor& weights,
-                            const Tensor& bias, const Tensor& h, const Tensor& carry);
+REEL_API std::array<Tensor, 3> recur(kernels::Recurrence kernel, const Tensor& x, const Tensor& weights,
+                                     const Tensor& bias, const Tensor& h, const Tensor& carry);
 
 }  // namespace reel::detail

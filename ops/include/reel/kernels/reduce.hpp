@@ -7,7 +7,7 @@
 namespace reel::kernels {
 
 /// The axes that a reduction removes.
-struct ReducedAxes {
+struct REEL_API ReducedAxes {
   /// Bit i stands for axis i.
   unsigned mask = 0;
   bool keep_dims = false;
@@ -22,7 +22,7 @@ struct ReducedAxes {
 };
 
 /// (x) -> the sum over `axes`, divided by `divisor`, which is 1 for int32.
-struct Sum {
+struct REEL_API Sum {
   static constexpr std::string_view name = "sum";
   ReducedAxes axes;
   double divisor = 1;
@@ -30,28 +30,28 @@ struct Sum {
 };
 
 /// (x) -> the product over `axes`.
-struct Prod {
+struct REEL_API Prod {
   static constexpr std::string_view name = "prod";
   ReducedAxes axes;
   TensorSpec infer(Inputs inputs) const;
 };
 
 /// (x) -> the greatest over `axes`.
-struct Max {
+struct REEL_API Max {
   static constexpr std::string_view name = "max";
   ReducedAxes axes;
   TensorSpec infer(Inputs inputs) const;
 };
 
 /// (x) -> the least over `axes`.
-struct Min {
+struct REEL_API Min {
   static constexpr std::string_view name = "min";
   ReducedAxes axes;
   TensorSpec infer(Inputs inputs) const;
 };
 
 /// (x) -> the int32 index of the first greatest element along `axis`, or of the first NaN.
-struct ArgMax {
+struct REEL_API ArgMax {
   static constexpr std::string_view name = "argmax";
   int axis = 0;
   bool keep_dims = false;
@@ -59,7 +59,7 @@ struct ArgMax {
 };
 
 /// (x) -> the int32 index of the first least element along `axis`, or of the first NaN.
-struct ArgMin {
+struct REEL_API ArgMin {
   static constexpr std::string_view name = "argmin";
   int axis = 0;
   bool keep_dims = false;

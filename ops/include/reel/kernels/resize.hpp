@@ -28,7 +28,7 @@ struct NearestAxis {
 };
 
 /// (images [batch, height.input, width.input, channels]) -> [batch, height.output, width.output, channels].
-struct ResizeNearest {
+struct REEL_API ResizeNearest {
   static constexpr std::string_view name = "resize_nearest";
   NearestAxis height;
   NearestAxis width;
@@ -36,7 +36,7 @@ struct ResizeNearest {
 };
 
 /// (dy) -> dimages: the exact adjoint of `ResizeNearest`. Each input pixel sums the box of its copies.
-struct ResizeNearestGrad {
+struct REEL_API ResizeNearestGrad {
   static constexpr std::string_view name = "resize_nearest_grad";
   NearestAxis height;
   NearestAxis width;
@@ -61,7 +61,7 @@ struct LinearAxis {
 
 /// (images [batch, height.input, width.input, channels]) -> [batch, height.output, width.output, channels].
 /// Along each axis, an input pixel at distance d < 1 from the sample has the weight 1 - d.
-struct ResizeBilinear {
+struct REEL_API ResizeBilinear {
   static constexpr std::string_view name = "resize_bilinear";
   LinearAxis height;
   LinearAxis width;
@@ -69,7 +69,7 @@ struct ResizeBilinear {
 };
 
 /// (dy) -> dimages: the adjoint of `ResizeBilinear`.
-struct ResizeBilinearGrad {
+struct REEL_API ResizeBilinearGrad {
   static constexpr std::string_view name = "resize_bilinear_grad";
   LinearAxis height;
   LinearAxis width;

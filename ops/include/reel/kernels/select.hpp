@@ -6,7 +6,7 @@ namespace reel::kernels {
 
 /// (x [rows, ...]) -> for each row, the int32 index of the first that equals it. A row with NaN is its own
 /// first.
-struct FirstEqual {
+struct REEL_API FirstEqual {
   static constexpr std::string_view name = "first_equal";
   static TensorSpec infer(Inputs inputs);
 };

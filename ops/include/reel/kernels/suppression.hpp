@@ -11,7 +11,7 @@ namespace reel::kernels {
 /// (boxes [n, 4], scores [n]) -> (int32 indices [m], decays [m], int32 count), where m is the lesser of n and
 /// `limit`. A decay is the factor that soft suppression put on the box's score. Entries from `count` on are
 /// 0.
-struct NonMaxSuppression {
+struct REEL_API NonMaxSuppression {
   static constexpr std::string_view name = "non_max_suppression";
   std::int64_t limit = 0;
   SuppressionOptions options;

@@ -13,21 +13,21 @@ struct Reshape {
 };
 
 /// (x) -> x with axis `order[i]` as axis i.
-struct Transpose {
+struct REEL_API Transpose {
   static constexpr std::string_view name = "transpose";
   Dims order;
   Layout view(const Tensor& x) const;
 };
 
 /// (x) -> x stretched to `shape`.
-struct BroadcastTo {
+struct REEL_API BroadcastTo {
   static constexpr std::string_view name = "broadcast_to";
   Shape shape;
   Layout view(const Tensor& x) const;
 };
 
 /// (x) -> along each axis, the `size` elements from `begin` on that lie `step` apart. A step may be negative.
-struct Slice {
+struct REEL_API Slice {
   static constexpr std::string_view name = "slice";
   Dims begin;
   Shape size;
@@ -37,7 +37,7 @@ struct Slice {
 
 /// (x) -> a tensor of `shape` that holds x at `region`, and `value` elsewhere. With 0 it is the adjoint of
 /// `Slice`.
-struct Embed {
+struct REEL_API Embed {
   static constexpr std::string_view name = "embed";
   Shape shape;
   Slice region;

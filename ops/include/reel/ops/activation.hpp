@@ -66,6 +66,6 @@ class Activation {
 };
 
 /// `activation` of `x`. Move `x` in to let the op reuse its buffer.
-Tensor activate(Tensor x, const Activation& activation);
+REEL_API Tensor activate(Tensor x, const Activation& activation);
 
 }  // namespace reel

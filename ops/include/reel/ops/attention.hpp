@@ -17,6 +17,7 @@ struct AttentionOptions {
 /// `softmax(scale q k^T) v` for `q [..., queries, depth]`, `k [..., keys, depth]` and `v [..., keys, width]`,
 /// whose leading axes broadcast. The scores exist only a block at a time, and the backward pass computes them
 /// again.
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options = {});
+REEL_API Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                          const AttentionOptions& options = {});
 
 }  // namespace reel

@@ -10,20 +10,20 @@
 namespace reel {
 
 /// `re + i im` as complex64. The parts are real, and broadcast.
-Tensor complex(Operand re, Operand im);
+REEL_API Tensor complex(Operand re, Operand im);
 
 /// The real part, as a float32 view. A real `z` is returned as it is.
-Tensor real(const Tensor& z);
+REEL_API Tensor real(const Tensor& z);
 /// The imaginary part, as a float32 view. Zeros for a real `z`.
-Tensor imag(const Tensor& z);
+REEL_API Tensor imag(const Tensor& z);
 /// The complex conjugate. A real `z` is returned as it is.
-Tensor conj(const Tensor& z);
+REEL_API Tensor conj(const Tensor& z);
 /// The angle from the positive real axis, from -pi to pi. At 0 it is 0, and so is its gradient.
-Tensor angle(const Tensor& z);
+REEL_API Tensor angle(const Tensor& z);
 
 /// The complex64 `z` as a float32 view with one more axis, which holds the real and the imaginary part.
-Tensor view_as_real(const Tensor& z);
+REEL_API Tensor view_as_real(const Tensor& z);
 /// The float32 `x [..., 2]` as complex64 `[...]`. Copies if its pairs do not lie as complex numbers do.
-Tensor view_as_complex(const Tensor& x);
+REEL_API Tensor view_as_complex(const Tensor& x);
 
 }  // namespace reel

@@ -27,31 +27,31 @@ struct ConvOptions {
 
 /// The cross-correlation of `x [batch, length, in]` with `filter [size, in / groups, out]`. The batch axis
 /// may be left out, here and below.
-Tensor conv1d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor conv1d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 /// The cross-correlation of `x [batch, height, width, in]` with `filter [height, width, in / groups, out]`.
-Tensor conv2d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor conv2d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 /// The cross-correlation of `x [batch, depth, height, width, in]` with
 /// `filter [depth, height, width, in / groups, out]`.
-Tensor conv3d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor conv3d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 
 /// Each channel of `x [batch, length, in]` under filters of its own, `filter [size, in, multiplier]`. Output
 /// channel `c * multiplier + m` comes from input channel c. `groups` must be left at 1.
-Tensor depthwise_conv1d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor depthwise_conv1d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 /// The same with `filter [height, width, in, multiplier]`.
-Tensor depthwise_conv2d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor depthwise_conv2d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 /// The same with `filter [depth, height, width, in, multiplier]`.
-Tensor depthwise_conv3d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
+REEL_API Tensor depthwise_conv3d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
 
 /// A depthwise convolution with `depthwise [size, in, multiplier]`, whose channels are then mixed by
 /// `pointwise [1, in * multiplier, out]`. The bias and the activation follow the second step.
-Tensor separable_conv1d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
-                        const ConvOptions& options = {});
+REEL_API Tensor separable_conv1d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
+                                 const ConvOptions& options = {});
 /// The same with `depthwise [height, width, in, multiplier]` and `pointwise [1, 1, in * multiplier, out]`.
-Tensor separable_conv2d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
-                        const ConvOptions& options = {});
+REEL_API Tensor separable_conv2d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
+                                 const ConvOptions& options = {});
 /// The same with three spatial axes.
-Tensor separable_conv3d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
-                        const ConvOptions& options = {});
+REEL_API Tensor separable_conv3d(const Tensor& x, const Tensor& depthwise, const Tensor& pointwise,
+                                 const ConvOptions& options = {});
 
 /// What a transposed convolution takes. The members are those of `ConvOptions`, and describe the convolution
 /// that leads from the result back to the input.
@@ -71,18 +71,21 @@ struct ConvTransposeOptions {
 
 /// The adjoint of `conv1d`: each element of `x [batch, length, in]` adds a copy of
 /// `filter [size, out / groups, in]` to the result.
-Tensor conv1d_transpose(const Tensor& x, const Tensor& filter, const ConvTransposeOptions& options = {});
+REEL_API Tensor conv1d_transpose(const Tensor& x, const Tensor& filter,
+                                 const ConvTransposeOptions& options = {});
 /// The adjoint of `conv2d`, with `filter [height, width, out / groups, in]`.
-Tensor conv2d_transpose(const Tensor& x, const Tensor& filter, const ConvTransposeOptions& options = {});
+REEL_API Tensor conv2d_transpose(const Tensor& x, const Tensor& filter,
+                                 const ConvTransposeOptions& options = {});
 /// The adjoint of `conv3d`, with `filter [depth, height, width, out / groups, in]`.
-Tensor conv3d_transpose(const Tensor& x, const Tensor& filter, const ConvTransposeOptions& options = {});
+REEL_API Tensor conv3d_transpose(const Tensor& x, const Tensor& filter,
+                                 const ConvTransposeOptions& options = {});
 
 /// The gradient of an input of shape `input`, when `dy` flows into its convolution with `filter`, whose rank
 /// tells the number of spatial axes. The bias plays no part, and an activation is refused.
-Tensor conv_grad_input(const Tensor& dy, const Tensor& filter, const Shape& input,
-                       const ConvOptions& options = {});
+REEL_API Tensor conv_grad_input(const Tensor& dy, const Tensor& filter, const Shape& input,
+                                const ConvOptions& options = {});
 /// The gradient of a filter of shape `filter`, in the same manner.
-Tensor conv_grad_filter(const Tensor& x, const Tensor& dy, const Shape& filter,
-                        const ConvOptions& options = {});
+REEL_API Tensor conv_grad_filter(const Tensor& x, const Tensor& dy, const Shape& filter,
+                                 const ConvOptions& options = {});
 
 }  // namespace reel

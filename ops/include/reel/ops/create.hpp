@@ -27,15 +27,15 @@ using element_of = std::remove_cvref_t<decltype(*std::data(std::declval<const R&
 template <class R>
 concept ElementRange = Element<element_of<R>> && requires(const R& range) { std::size(range); };
 
-Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& shape,
-                 const TensorOptions& options);
+REEL_API Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& shape,
+                          const TensorOptions& options);
 /// `device` if it is defined; else the default device if that has host memory; else `cpu()`.
-Device host_device(const Device& device);
-Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape, const Device& device,
-              std::shared_ptr<const void> keep_alive);
+REEL_API Device host_device(const Device& device);
+REEL_API Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape,
+                       const Device& device, std::shared_ptr<const void> keep_alive);
 
 /// Gathers the rows of a nested literal, and checks that they are of one length.
-class Literal {
+class REEL_API Literal {
  public:
   template <class Item>
   void add(std::initializer_list<Item> items, int axis = 0) {
@@ -126,17 +126,17 @@ template <class T, class Allocator>
 Tensor borrow(std::vector<T, Allocator>&& values, const Shape& shape, BorrowOptions options = {}) = delete;
 
 /// A tensor whose elements are all `value`.
-Tensor full(const Shape& shape, double value, const TensorOptions& options = {});
+REEL_API Tensor full(const Shape& shape, double value, const TensorOptions& options = {});
 /// A tensor of zeros.
-Tensor zeros(const Shape& shape, const TensorOptions& options = {});
+REEL_API Tensor zeros(const Shape& shape, const TensorOptions& options = {});
 /// A tensor of ones.
-Tensor ones(const Shape& shape, const TensorOptions& options = {});
+REEL_API Tensor ones(const Shape& shape, const TensorOptions& options = {});
 
 /// `full` with the shape, dtype and device of `x`.
-Tensor full_like(const Tensor& x, double value, const TensorOptions& options = {});
+REEL_API Tensor full_like(const Tensor& x, double value, const TensorOptions& options = {});
 /// `zeros` with the shape, dtype and device of `x`.
-Tensor zeros_like(const Tensor& x, const TensorOptions& options = {});
+REEL_API Tensor zeros_like(const Tensor& x, const TensorOptions& options = {});
 /// `ones` with the shape, dtype and device of `x`.
-Tensor ones_like(const Tensor& x, const TensorOptions& options = {});
+REEL_API Tensor ones_like(const Tensor& x, const TensorOptions& options = {});
 
 }  // namespace reel

@@ -19,6 +19,6 @@ struct DilationOptions {
 /// Grey-scale dilation: the maximum of `x + filter` over each window, for `x [batch, height, width,
 /// channels]` and `filter [height, width, channels]`. The first of several maxima gets the gradient. The
 /// batch axis may be left out.
-Tensor dilation2d(const Tensor& x, const Tensor& filter, const DilationOptions& options = {});
+REEL_API Tensor dilation2d(const Tensor& x, const Tensor& filter, const DilationOptions& options = {});
 
 }  // namespace reel

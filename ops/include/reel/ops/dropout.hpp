@@ -18,6 +18,6 @@ struct DropoutOptions {
 
 /// `x` with each element set to 0 with probability `rate`, from 0 to 1, and the others divided by `1 - rate`.
 /// A rate of 0 draws nothing from the generator.
-Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options = {});
+REEL_API Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options = {});
 
 }  // namespace reel

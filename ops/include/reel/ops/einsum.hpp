@@ -13,7 +13,7 @@ namespace reel {
 /// stands for an operand's other axes. Those, and axes of size 1, broadcast. Without `->`, the output has the
 /// axes of `...` and then the letters that occur once, capitals first, in alphabetical order. Operands are
 /// contracted in pairs by `matmul`, in an order that keeps intermediate results small.
-Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+REEL_API Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
 
 /// The same, with the operands listed.
 template <std::convertible_to<Tensor>... More>

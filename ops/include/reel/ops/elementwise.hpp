@@ -11,152 +11,152 @@
 namespace reel {
 
 /// `a + b`.
-Tensor add(Operand a, Operand b);
+REEL_API Tensor add(Operand a, Operand b);
 /// `a - b`.
-Tensor subtract(Operand a, Operand b);
+REEL_API Tensor subtract(Operand a, Operand b);
 /// `a * b`.
-Tensor multiply(Operand a, Operand b);
+REEL_API Tensor multiply(Operand a, Operand b);
 /// `a / b`, in floating point also for integers.
-Tensor divide(Operand a, Operand b);
+REEL_API Tensor divide(Operand a, Operand b);
 /// `a / b`, but 0 where `b` is 0, and so is its gradient.
-Tensor divide_no_nan(Operand a, const Tensor& b);
+REEL_API Tensor divide_no_nan(Operand a, const Tensor& b);
 /// `a / b` rounded towards minus infinity. An integer divided by 0 gives 0.
-Tensor floor_divide(Operand a, Operand b);
+REEL_API Tensor floor_divide(Operand a, Operand b);
 /// The remainder of `floor_divide`, which has the sign of `b`. An integer modulo 0 gives 0.
-Tensor mod(Operand a, Operand b);
+REEL_API Tensor mod(Operand a, Operand b);
 /// `a` to the power `b`. A negative integer power of an integer is rounded towards zero.
-Tensor pow(Operand a, Operand b);
+REEL_API Tensor pow(Operand a, Operand b);
 /// The greater, or NaN if either is. A tie gives the gradient to `a`.
-Tensor maximum(Operand a, Operand b);
+REEL_API Tensor maximum(Operand a, Operand b);
 /// The lesser, or NaN if either is. A tie gives the gradient to `a`.
-Tensor minimum(Operand a, Operand b);
+REEL_API Tensor minimum(Operand a, Operand b);
 /// `(a - b)^2`.
-Tensor squared_difference(Operand a, Operand b);
+REEL_API Tensor squared_difference(Operand a, Operand b);
 /// The angle of the point (x, y), from -pi to pi.
-Tensor atan2(Operand y, Operand x);
+REEL_API Tensor atan2(Operand y, Operand x);
 /// `a * b + c` in one pass.
-Tensor multiply_add(Operand a, Operand b, Operand c);
+REEL_API Tensor multiply_add(Operand a, Operand b, Operand c);
 /// `x` limited to `[min, max]`. The gradient passes where `min <= x <= max`. NaN stays NaN. Numbers as bounds
 /// must satisfy `min <= max`.
-Tensor clip(Tensor x, Operand min, Operand max);
+REEL_API Tensor clip(Tensor x, Operand min, Operand max);
 /// `a` where the bool `condition` holds, else `b`.
-Tensor where(Tensor condition, Operand a, Operand b);
+REEL_API Tensor where(Tensor condition, Operand a, Operand b);
 
 /// `-x`.
-Tensor negative(Tensor x);
+REEL_API Tensor negative(Tensor x);
 /// `|x|`, with slope 0 at 0.
-Tensor abs(Tensor x);
+REEL_API Tensor abs(Tensor x);
 /// -1, 0 or 1; NaN for NaN.
-Tensor sign(Tensor x);
+REEL_API Tensor sign(Tensor x);
 /// `x^2`.
-Tensor square(Tensor x);
+REEL_API Tensor square(Tensor x);
 /// The nearest whole number below or at `x`.
-Tensor floor(Tensor x);
+REEL_API Tensor floor(Tensor x);
 /// The nearest whole number above or at `x`.
-Tensor ceil(Tensor x);
+REEL_API Tensor ceil(Tensor x);
 /// The nearest whole number; halves go to the even one.
-Tensor round(Tensor x);
+REEL_API Tensor round(Tensor x);
 /// `1 / x`.
-Tensor reciprocal(Tensor x);
+REEL_API Tensor reciprocal(Tensor x);
 /// The square root.
-Tensor sqrt(Tensor x);
+REEL_API Tensor sqrt(Tensor x);
 /// `1 / sqrt(x)`.
-Tensor rsqrt(Tensor x);
+REEL_API Tensor rsqrt(Tensor x);
 /// `e^x`.
-Tensor exp(Tensor x);
+REEL_API Tensor exp(Tensor x);
 /// `e^x - 1`, accurate near 0.
-Tensor expm1(Tensor x);
+REEL_API Tensor expm1(Tensor x);
 /// The natural logarithm.
-Tensor log(Tensor x);
+REEL_API Tensor log(Tensor x);
 /// `log(1 + x)`, accurate near 0.
-Tensor log1p(Tensor x);
+REEL_API Tensor log1p(Tensor x);
 /// The sine of radians.
-Tensor sin(Tensor x);
+REEL_API Tensor sin(Tensor x);
 /// The cosine of radians.
-Tensor cos(Tensor x);
+REEL_API Tensor cos(Tensor x);
 /// The tangent of radians.
-Tensor tan(Tensor x);
+REEL_API Tensor tan(Tensor x);
 /// The inverse sine.
-Tensor asin(Tensor x);
+REEL_API Tensor asin(Tensor x);
 /// The inverse cosine.
-Tensor acos(Tensor x);
+REEL_API Tensor acos(Tensor x);
 /// The inverse tangent.
-Tensor atan(Tensor x);
+REEL_API Tensor atan(Tensor x);
 /// The hyperbolic sine.
-Tensor sinh(Tensor x);
+REEL_API Tensor sinh(Tensor x);
 /// The hyperbolic cosine.
-Tensor cosh(Tensor x);
+REEL_API Tensor cosh(Tensor x);
 /// The hyperbolic tangent.
-Tensor tanh(Tensor x);
+REEL_API Tensor tanh(Tensor x);
 /// The inverse hyperbolic sine.
-Tensor asinh(Tensor x);
+REEL_API Tensor asinh(Tensor x);
 /// The inverse hyperbolic cosine.
-Tensor acosh(Tensor x);
+REEL_API Tensor acosh(Tensor x);
 /// The inverse hyperbolic tangent.
-Tensor atanh(Tensor x);
+REEL_API Tensor atanh(Tensor x);
 /// The error function.
-Tensor erf(Tensor x);
+REEL_API Tensor erf(Tensor x);
 
 /// `max(x, 0)`, with slope 0 at 0.
-Tensor relu(Tensor x);
+REEL_API Tensor relu(Tensor x);
 /// `clip(x, 0, 6)`, with slope 0 at both bounds.
-Tensor relu6(Tensor x);
+REEL_API Tensor relu6(Tensor x);
 /// 1 where `x > 0`, else `alpha`; NaN for NaN.
-Tensor step(Tensor x, Operand alpha = 0);
+REEL_API Tensor step(Tensor x, Operand alpha = 0);
 /// `x` where it is positive, else `alpha * x`.
-Tensor prelu(Tensor x, Operand alpha);
+REEL_API Tensor prelu(Tensor x, Operand alpha);
 /// `prelu` with a fixed slope.
-Tensor leaky_relu(Tensor x, double alpha = 0.2);
+REEL_API Tensor leaky_relu(Tensor x, double alpha = 0.2);
 /// `x` where it is positive, else `e^x - 1`.
-Tensor elu(Tensor x);
+REEL_API Tensor elu(Tensor x);
 /// The scaled `elu` of self-normalizing networks.
-Tensor selu(Tensor x);
+REEL_API Tensor selu(Tensor x);
 /// `1 / (1 + e^-x)`.
-Tensor sigmoid(Tensor x);
+REEL_API Tensor sigmoid(Tensor x);
 /// `log(1 + e^x)`, without overflow.
-Tensor softplus(Tensor x);
+REEL_API Tensor softplus(Tensor x);
 /// `log(sigmoid(x))`, without overflow.
-Tensor log_sigmoid(Tensor x);
+REEL_API Tensor log_sigmoid(Tensor x);
 /// `x * sigmoid(x)`.
-Tensor silu(Tensor x);
+REEL_API Tensor silu(Tensor x);
 /// `x` times the standard normal distribution function of `x`: the exact form, not the one with tanh.
-Tensor gelu(Tensor x);
+REEL_API Tensor gelu(Tensor x);
 
 /// `a == b`, as bools. NaN equals nothing.
-Tensor equal(Operand a, Operand b);
+REEL_API Tensor equal(Operand a, Operand b);
 /// `a != b`, as bools.
-Tensor not_equal(Operand a, Operand b);
+REEL_API Tensor not_equal(Operand a, Operand b);
 /// `a < b`, as bools.
-Tensor less(Operand a, Operand b);
+REEL_API Tensor less(Operand a, Operand b);
 /// `a <= b`, as bools.
-Tensor less_equal(Operand a, Operand b);
+REEL_API Tensor less_equal(Operand a, Operand b);
 /// `a > b`, as bools.
-Tensor greater(Operand a, Operand b);
+REEL_API Tensor greater(Operand a, Operand b);
 /// `a >= b`, as bools.
-Tensor greater_equal(Operand a, Operand b);
+REEL_API Tensor greater_equal(Operand a, Operand b);
 /// Where `x` is NaN.
-Tensor isnan(Tensor x);
+REEL_API Tensor isnan(Tensor x);
 /// Where `x` is infinite.
-Tensor isinf(Tensor x);
+REEL_API Tensor isinf(Tensor x);
 /// Where `x` is neither NaN nor infinite.
-Tensor isfinite(Tensor x);
+REEL_API Tensor isfinite(Tensor x);
 
 /// Where both bools are true.
-Tensor logical_and(Operand a, Operand b);
+REEL_API Tensor logical_and(Operand a, Operand b);
 /// Where either bool is true.
-Tensor logical_or(Operand a, Operand b);
+REEL_API Tensor logical_or(Operand a, Operand b);
 /// Where the bools differ.
-Tensor logical_xor(Operand a, Operand b);
+REEL_API Tensor logical_xor(Operand a, Operand b);
 /// Where the bool is false.
-Tensor logical_not(Tensor x);
+REEL_API Tensor logical_not(Tensor x);
 /// The bits that are set in both, for int32 or bool.
-Tensor bitwise_and(Operand a, Operand b);
+REEL_API Tensor bitwise_and(Operand a, Operand b);
 /// The bits that are set in either, for int32 or bool.
-Tensor bitwise_or(Operand a, Operand b);
+REEL_API Tensor bitwise_or(Operand a, Operand b);
 /// The bits that differ, for int32 or bool.
-Tensor bitwise_xor(Operand a, Operand b);
+REEL_API Tensor bitwise_xor(Operand a, Operand b);
 /// Every bit flipped, for int32 or bool.
-Tensor bitwise_not(Tensor x);
+REEL_API Tensor bitwise_not(Tensor x);
 
 /// The operators are the functions above. There is no `==`: it could mean the handles or the elements.
 inline Tensor operator+(Operand a, Operand b) { return add(std::move(a), std::move(b)); }

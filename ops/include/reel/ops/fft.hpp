@@ -18,13 +18,13 @@ struct FftOptions {
 };
 
 /// `y[k] = sum over j of x[j] e^(-2 pi i j k / n)`, as complex64. `x` may be real.
-Tensor fft(const Tensor& x, const FftOptions& options = {});
+REEL_API Tensor fft(const Tensor& x, const FftOptions& options = {});
 /// The inverse of `fft`: `y[j] = sum over k of x[k] e^(2 pi i j k / n) / n`.
-Tensor ifft(const Tensor& x, const FftOptions& options = {});
+REEL_API Tensor ifft(const Tensor& x, const FftOptions& options = {});
 
 /// The first `n / 2 + 1` terms of the `fft` of the real `x`. The others are their conjugates.
-Tensor rfft(const Tensor& x, const FftOptions& options = {});
+REEL_API Tensor rfft(const Tensor& x, const FftOptions& options = {});
 /// The inverse of `rfft`, as float32. From m terms it makes `2 (m - 1)` samples, unless a length is given.
-Tensor irfft(const Tensor& x, const FftOptions& options = {});
+REEL_API Tensor irfft(const Tensor& x, const FftOptions& options = {});
 
 }  // namespace reel

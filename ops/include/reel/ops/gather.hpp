@@ -18,27 +18,27 @@ struct GatherOptions {
 
 /// The slices of `x` that `indices` name. The result has the shape of `x`, with `axis` replaced by the axes
 /// of `indices` after its batch axes.
-Tensor gather(const Tensor& x, const Tensor& indices, const GatherOptions& options = {});
+REEL_API Tensor gather(const Tensor& x, const Tensor& indices, const GatherOptions& options = {});
 
 /// From each line of `x` along `axis`, the elements that the same line of `indices` names. Both have one
 /// rank, and broadcast along the other axes.
-Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
+REEL_API Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
 
 /// The slices of `x` at the coordinates that the last axis of `indices` holds: with `indices` of shape
 /// `[..., k]`, the result has the shape `[..., x.shape[k:]]`.
-Tensor gather_nd(const Tensor& x, const Tensor& indices);
+REEL_API Tensor gather_nd(const Tensor& x, const Tensor& indices);
 
 /// Zeros of the given shape, with each slice of `updates` added at its coordinates: the adjoint of
 /// `gather_nd`.
-Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape);
+REEL_API Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape);
 
 /// `x` with the slices that `gather_nd` would read replaced by `updates`, which broadcast to their shape. Of
 /// several updates to one place the last wins, and gets the gradient.
-Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
+REEL_API Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
 
 /// Row i of the result is the sum of the slices of `x` whose id is i. `segment_ids` has the shape of the
 /// leading axes of `x`. A negative id drops its slice.
-Tensor unsorted_segment_sum(const Tensor& x, const Tensor& segment_ids, std::int64_t segments);
+REEL_API Tensor unsorted_segment_sum(const Tensor& x, const Tensor& segment_ids, std::int64_t segments);
 
 /// What `bincount` adds up.
 struct BincountOptions {
@@ -49,6 +49,6 @@ struct BincountOptions {
 };
 
 /// How often each number below `size` occurs along the last axis of `x`. Greater ones are ignored.
-Tensor bincount(const Tensor& x, std::int64_t size, const BincountOptions& options = {});
+REEL_API Tensor bincount(const Tensor& x, std::int64_t size, const BincountOptions& options = {});
 
 }  // namespace reel

@@ -27,19 +27,19 @@ struct Number {
 
 /// `start, start + step, ...` up to, but without, `stop`. By default int32 if all three are integers, else
 /// float32. Each element is computed in 64 bits and rounded once.
-Tensor arange(detail::Number start, detail::Number stop, detail::Number step,
-              const TensorOptions& options = {});
+REEL_API Tensor arange(detail::Number start, detail::Number stop, detail::Number step,
+                       const TensorOptions& options = {});
 /// The same, with a step of 1.
-Tensor arange(detail::Number start, detail::Number stop, const TensorOptions& options = {});
+REEL_API Tensor arange(detail::Number start, detail::Number stop, const TensorOptions& options = {});
 /// The same, from 0.
-Tensor arange(detail::Number stop, const TensorOptions& options = {});
+REEL_API Tensor arange(detail::Number stop, const TensorOptions& options = {});
 
 /// `count` evenly spaced numbers from `start` to `stop`, both included; one alone is `start`.
-Tensor linspace(double start, double stop, std::int64_t count, const TensorOptions& options = {});
+REEL_API Tensor linspace(double start, double stop, std::int64_t count, const TensorOptions& options = {});
 
 /// Ones on the diagonal of the last two axes of `shape`, and zeros elsewhere. A single size stands for a
 /// square: `eye(3)`, `eye({2, 3})`, `eye({batch, 3, 3})`.
-Tensor eye(const Shape& shape, const TensorOptions& options = {});
+REEL_API Tensor eye(const Shape& shape, const TensorOptions& options = {});
 
 /// What `one_hot` writes, and where.
 struct OneHotOptions {
@@ -54,14 +54,14 @@ struct OneHotOptions {
 
 /// For each int32 or int64 index, a line of `depth` elements that is on at that index. One out of range gives
 /// a line that is all off.
-Tensor one_hot(const Tensor& indices, std::int64_t depth, const OneHotOptions& options = {});
+REEL_API Tensor one_hot(const Tensor& indices, std::int64_t depth, const OneHotOptions& options = {});
 
 /// A vector as the diagonal of a square matrix of zeros, or the diagonal of a matrix as a vector. A positive
 /// `offset` means a diagonal above the main one.
-Tensor diag(const Tensor& x, std::int64_t offset = 0);
+REEL_API Tensor diag(const Tensor& x, std::int64_t offset = 0);
 
 /// Zeros of the shape of `x` twice over, with `x[i...]` at `[i..., i...]`. For a vector it is `diag`.
-Tensor tensor_diag(const Tensor& x);
+REEL_API Tensor tensor_diag(const Tensor& x);
 
 /// Which axis of a grid each vector runs along.
 enum class GridIndexing : std::uint8_t {
@@ -75,6 +75,7 @@ struct MeshgridOptions {
 };
 
 /// Each tensor flattened, and broadcast to a grid that has one axis for each of them.
-std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options = {});
+REEL_API std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors,
+                                      const MeshgridOptions& options = {});
 
 }  // namespace reel

@@ -35,8 +35,8 @@ struct CropOptions {
 /// images that the int32 or int64 `image_indices [count]` name. 0 and 1 are the centres of the first and the
 /// last pixel; a box whose corners are exchanged gives a mirrored crop. A size of 1 samples the middle of the
 /// box.
-Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& image_indices,
-                       const Dims& size, const CropOptions& options = {});
+REEL_API Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& image_indices,
+                                const Dims& size, const CropOptions& options = {});
 
 /// How `rotate_with_offset` samples.
 struct RotateOptions {
@@ -49,7 +49,7 @@ struct RotateOptions {
 };
 
 /// `images` turned counter-clockwise.
-Tensor rotate_with_offset(const Tensor& images, double radians, const RotateOptions& options = {});
+REEL_API Tensor rotate_with_offset(const Tensor& images, double radians, const RotateOptions& options = {});
 
 /// How `projective_transform` samples.
 struct ProjectiveTransformOptions {
@@ -64,16 +64,16 @@ struct ProjectiveTransformOptions {
 
 /// `images` warped by `transforms [batch or 1, 8]`. With the row `[a0, a1, a2, b0, b1, b2, c0, c1]`, pixel
 /// (x, y) of the result samples the point `(a0 x + a1 y + a2, b0 x + b1 y + b2) / (c0 x + c1 y + 1)`.
-Tensor projective_transform(const Tensor& images, const Tensor& transforms,
-                            const ProjectiveTransformOptions& options = {});
+REEL_API Tensor projective_transform(const Tensor& images, const Tensor& transforms,
+                                     const ProjectiveTransformOptions& options = {});
 
 /// `images`, of any dtype, mirrored along their width. A view.
-Tensor flip_left_right(const Tensor& images);
+REEL_API Tensor flip_left_right(const Tensor& images);
 
 /// `images [..., 1]`, of any dtype, with their channel three times. A view.
-Tensor grayscale_to_rgb(const Tensor& images);
+REEL_API Tensor grayscale_to_rgb(const Tensor& images);
 /// The luma `0.2989 r + 0.587 g + 0.114 b` of `images [..., 3]`, as one channel.
-Tensor rgb_to_grayscale(const Tensor& images);
+REEL_API Tensor rgb_to_grayscale(const Tensor& images);
 
 /// How `threshold` finds the level that parts dark from bright.
 enum class ThresholdMethod : std::uint8_t {
@@ -92,6 +92,6 @@ struct ThresholdOptions {
 
 /// One int32 channel that is 255 where grey or RGB `images`, with values from 0 to 255, are brighter than a
 /// level, and 0 elsewhere.
-Tensor threshold(const Tensor& images, const ThresholdOptions& options = {});
+REEL_API Tensor threshold(const Tensor& images, const ThresholdOptions& options = {});
 
 }  // namespace reel

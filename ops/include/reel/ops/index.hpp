@@ -53,6 +53,6 @@ inline constexpr Subscript new_axis{Subscript::Kind::new_axis};
 /// A view of `x`, by the rules of NumPy's basic indexing. Axes that are left over at the end are taken whole.
 ///
 ///     index(x, {-1, Range{1, 5}, ellipsis, Range{.step = 2}, new_axis})  // x[-1, 1:5, ..., ::2, None]
-Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts);
+REEL_API Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts);
 
 }  // namespace reel

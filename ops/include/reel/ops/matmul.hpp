@@ -19,6 +19,6 @@ struct MatmulOptions {
 
 /// The matrix product over the last two axes; the others broadcast. As in NumPy, a vector is a row on the
 /// left and a column on the right, and that axis is left out of the result.
-Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
+REEL_API Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
 
 }  // namespace reel

@@ -18,8 +18,8 @@ struct BatchNormOptions {
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, with a gradient for each of the five. `mean`,
 /// `variance`, `scale` and `offset` must have one rank, and each must broadcast to the shape of `x`.
-Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
-                  const BatchNormOptions& options = {});
+REEL_API Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                           const BatchNormOptions& options = {});
 
 /// The result of `batch_norm_training`.
 struct BatchNormResult {
@@ -32,7 +32,7 @@ struct BatchNormResult {
 
 /// `batch_norm` of `x [..., channels]` by its own statistics over all other axes, through which the gradient
 /// flows too. `scale` and `offset` have one value for each channel.
-BatchNormResult batch_norm_training(const Tensor& x, const BatchNormOptions& options = {});
+REEL_API BatchNormResult batch_norm_training(const Tensor& x, const BatchNormOptions& options = {});
 
 /// What `layer_norm` and `rms_norm` normalize over, and what they do afterwards.
 struct LayerNormOptions {
@@ -47,9 +47,9 @@ struct LayerNormOptions {
 };
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, with the statistics of the last axes.
-Tensor layer_norm(const Tensor& x, const LayerNormOptions& options = {});
+REEL_API Tensor layer_norm(const Tensor& x, const LayerNormOptions& options = {});
 /// `x / sqrt(mean(x^2) + epsilon) * scale + offset`, with the mean over the last axes.
-Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
+REEL_API Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
 
 /// The constants of `local_response_normalization`.
 struct LocalResponseOptions {
@@ -62,6 +62,6 @@ struct LocalResponseOptions {
 };
 
 /// `x / (bias + alpha * sum(x^2))^beta` for `x [..., channels]`, with the sum over nearby channels.
-Tensor local_response_normalization(const Tensor& x, const LocalResponseOptions& options = {});
+REEL_API Tensor local_response_normalization(const Tensor& x, const LocalResponseOptions& options = {});
 
 }  // namespace reel

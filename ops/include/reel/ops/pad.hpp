@@ -28,6 +28,6 @@ struct PadOptions {
 };
 
 /// `x` with a margin around each axis: `pad(matrix, {{1, 1}, {0, 2}})`.
-Tensor pad(const Tensor& x, const std::vector<Margin>& margins, const PadOptions& options = {});
+REEL_API Tensor pad(const Tensor& x, const std::vector<Margin>& margins, const PadOptions& options = {});
 
 }  // namespace reel

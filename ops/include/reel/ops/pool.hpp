@@ -21,11 +21,11 @@ struct PoolOptions {
 
 /// The greatest element of each window of `x [batch, length, channels]`, or NaN if there is one. The first of
 /// several gets the gradient. The batch axis may be left out, here and below.
-Tensor max_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor max_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 /// The same for `x [batch, height, width, channels]`.
-Tensor max_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor max_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 /// The same for `x [batch, depth, height, width, channels]`.
-Tensor max_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor max_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 
 /// Within what the index of a maximum counts elements: row-major, in the input's format.
 enum class ArgmaxScope : std::uint8_t {
@@ -42,20 +42,23 @@ struct MaxPoolResult {
 };
 
 /// `max_pool1d`, and the index of each maximum.
-MaxPoolResult max_pool1d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
-                                     ArgmaxScope scope = ArgmaxScope::image);
+REEL_API MaxPoolResult max_pool1d_with_argmax(const Tensor& x, const Dims& size,
+                                              const PoolOptions& options = {},
+                                              ArgmaxScope scope = ArgmaxScope::image);
 /// `max_pool2d`, and the index of each maximum.
-MaxPoolResult max_pool2d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
-                                     ArgmaxScope scope = ArgmaxScope::image);
+REEL_API MaxPoolResult max_pool2d_with_argmax(const Tensor& x, const Dims& size,
+                                              const PoolOptions& options = {},
+                                              ArgmaxScope scope = ArgmaxScope::image);
 /// `max_pool3d`, and the index of each maximum.
-MaxPoolResult max_pool3d_with_argmax(const Tensor& x, const Dims& size, const PoolOptions& options = {},
-                                     ArgmaxScope scope = ArgmaxScope::image);
+REEL_API MaxPoolResult max_pool3d_with_argmax(const Tensor& x, const Dims& size,
+                                              const PoolOptions& options = {},
+                                              ArgmaxScope scope = ArgmaxScope::image);
 
 /// The mean of the real elements of each window of `x [batch, length, channels]`.
-Tensor avg_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor avg_pool1d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 /// The same for `x [batch, height, width, channels]`.
-Tensor avg_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor avg_pool2d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 /// The same for `x [batch, depth, height, width, channels]`.
-Tensor avg_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
+REEL_API Tensor avg_pool3d(const Tensor& x, const Dims& size, const PoolOptions& options = {});
 
 }  // namespace reel

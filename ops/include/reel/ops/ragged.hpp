@@ -20,17 +20,17 @@ struct RaggedTensor {
 };
 
 /// The int32 splits of a level with `rows` rows, from the sorted numbers of the rows that its items are in.
-Tensor ragged_splits(const Tensor& row_ids, std::int64_t rows);
+REEL_API Tensor ragged_splits(const Tensor& row_ids, std::int64_t rows);
 
 /// The outermost rows of `x` that `indices` name, with int32 splits. Each axis of `indices` after the first
 /// adds a level, and a scalar takes one away.
-RaggedTensor ragged_gather(const RaggedTensor& x, const Tensor& indices);
+REEL_API RaggedTensor ragged_gather(const RaggedTensor& x, const Tensor& indices);
 
 /// A row `arange(start, stop, step)` for each element of these vectors. A scalar serves all rows.
-RaggedTensor ragged_range(const Tensor& starts, const Tensor& stops, const Tensor& steps);
+REEL_API RaggedTensor ragged_range(const Tensor& starts, const Tensor& stops, const Tensor& steps);
 
 /// `x` as a tensor whose rows are cut, or padded with `fill`, to fit `shape`. There, -1 means as large as
 /// needed, and `{}` means that for every axis. `fill` broadcasts to one slice of the values.
-Tensor ragged_to_dense(const RaggedTensor& x, const Operand& fill = 0, const Shape& shape = {});
+REEL_API Tensor ragged_to_dense(const RaggedTensor& x, const Operand& fill = 0, const Shape& shape = {});
 
 }  // namespace reel

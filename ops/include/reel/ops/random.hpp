@@ -19,24 +19,26 @@ struct RandomOptions {
 };
 
 /// Numbers drawn evenly from `[low, high)`.
-Tensor random_uniform(const Shape& shape, double low = 0, double high = 1, const RandomOptions& options = {});
+REEL_API Tensor random_uniform(const Shape& shape, double low = 0, double high = 1,
+                               const RandomOptions& options = {});
 
 /// int32 numbers drawn evenly, without any bias, from `low` up to, but without, `high`, which may be 2^31.
-Tensor random_uniform_int(const Shape& shape, std::int64_t low, std::int64_t high,
-                          const RandomOptions& options = {});
+REEL_API Tensor random_uniform_int(const Shape& shape, std::int64_t low, std::int64_t high,
+                                   const RandomOptions& options = {});
 
 /// Numbers drawn from a normal distribution.
-Tensor random_normal(const Shape& shape, double mean = 0, double stddev = 1,
-                     const RandomOptions& options = {});
+REEL_API Tensor random_normal(const Shape& shape, double mean = 0, double stddev = 1,
+                              const RandomOptions& options = {});
 
 /// Numbers drawn from the part of a normal distribution that lies within two `stddev` of `mean`. Their own
 /// standard deviation is 0.8796 `stddev`.
-Tensor truncated_normal(const Shape& shape, double mean = 0, double stddev = 1,
-                        const RandomOptions& options = {});
+REEL_API Tensor truncated_normal(const Shape& shape, double mean = 0, double stddev = 1,
+                                 const RandomOptions& options = {});
 
 /// Positive numbers drawn from the gamma distribution of shape `alpha` and rate `beta`, whose mean is
 /// `alpha / beta`. For a gradient with respect to the rate, divide by a tensor instead.
-Tensor random_gamma(const Shape& shape, double alpha, double beta = 1, const RandomOptions& options = {});
+REEL_API Tensor random_gamma(const Shape& shape, double alpha, double beta = 1,
+                             const RandomOptions& options = {});
 
 /// The source of `multinomial`.
 struct MultinomialOptions {
@@ -48,9 +50,10 @@ struct MultinomialOptions {
 /// probabilities `softmax(logits)`: `[..., samples]`. For probabilities `p`, pass `log(p)`. A class whose
 /// logit is minus infinity is never drawn. A row that has no softmax (NaN, plus infinity, or no finite logit)
 /// gives -1.
-Tensor multinomial(const Tensor& logits, std::int64_t samples, const MultinomialOptions& options = {});
+REEL_API Tensor multinomial(const Tensor& logits, std::int64_t samples,
+                            const MultinomialOptions& options = {});
 
 /// The integers from 0 to `count - 1` in a random order. They are shuffled on the host.
-Tensor random_permutation(std::int64_t count, const RandomOptions& options = {});
+REEL_API Tensor random_permutation(std::int64_t count, const RandomOptions& options = {});
 
 }  // namespace reel

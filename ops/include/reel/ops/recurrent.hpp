@@ -24,7 +24,7 @@ struct LstmCellOptions {
 /// then `h`; its columns give the input gate i, the candidate g, the forget gate f and the output gate o, in
 /// TensorFlow.js's order. The new state is `c' = sigmoid(f) c + sigmoid(i) tanh(g)` and
 /// `h' = sigmoid(o) tanh(c')`. To stack cells, give each the `h` of the one below as its `x`.
-LstmCellState lstm_cell(const Tensor& x, const LstmCellState& state, const Tensor& weights,
-                        const LstmCellOptions& options = {});
+REEL_API LstmCellState lstm_cell(const Tensor& x, const LstmCellState& state, const Tensor& weights,
+                                 const LstmCellOptions& options = {});
 
 }  // namespace reel

@@ -15,17 +15,17 @@ struct ResizeOptions {
 
 /// `images [batch, height, width, channels]`, of any dtype, resized to `size`, a height and a width, by
 /// copying the nearest pixel. The batch axis may be left out.
-Tensor resize_nearest(const Tensor& images, const Dims& size, const ResizeOptions& options = {});
+REEL_API Tensor resize_nearest(const Tensor& images, const Dims& size, const ResizeOptions& options = {});
 
 /// The adjoint of resizing images of height and width `size` to those of `dy`: each pixel is the sum of its
 /// copies.
-Tensor resize_nearest_grad(const Tensor& dy, const Dims& size, const ResizeOptions& options = {});
+REEL_API Tensor resize_nearest_grad(const Tensor& dy, const Dims& size, const ResizeOptions& options = {});
 
 /// `images`, laid out as for `resize_nearest`, resized by blending the four pixels around each sample.
 /// Integers, uint8 included, become float32. Shrinking does not smooth first.
-Tensor resize_bilinear(const Tensor& images, const Dims& size, const ResizeOptions& options = {});
+REEL_API Tensor resize_bilinear(const Tensor& images, const Dims& size, const ResizeOptions& options = {});
 
 /// The adjoint of `resize_bilinear` from the height and width `size` to those of `dy`.
-Tensor resize_bilinear_grad(const Tensor& dy, const Dims& size, const ResizeOptions& options = {});
+REEL_API Tensor resize_bilinear_grad(const Tensor& dy, const Dims& size, const ResizeOptions& options = {});
 
 }  // namespace reel

@@ -13,8 +13,8 @@ struct ScanOptions {
 };
 
 /// The running sum along `axis`. Bools are counted, as int32.
-Tensor cumsum(const Tensor& x, int axis = 0, const ScanOptions& options = {});
+REEL_API Tensor cumsum(const Tensor& x, int axis = 0, const ScanOptions& options = {});
 /// The running product along `axis`. Its gradients never divide, so they are right at zeros.
-Tensor cumprod(const Tensor& x, int axis = 0, const ScanOptions& options = {});
+REEL_API Tensor cumprod(const Tensor& x, int axis = 0, const ScanOptions& options = {});
 
 }  // namespace reel

@@ -7,11 +7,11 @@
 namespace reel {
 
 /// The int32 coordinates of the elements that are true or not zero, in row-major order: `[count, rank]`.
-Tensor argwhere(const Tensor& x);
+REEL_API Tensor argwhere(const Tensor& x);
 
 /// The slices of `x` where the bool `mask` holds. It has the shape of the axes of `x` from `axis` on, or of
 /// the first few of them; those become one axis.
-Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis = 0);
+REEL_API Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis = 0);
 
 /// What `unique` finds.
 struct Unique {
@@ -22,7 +22,7 @@ struct Unique {
 };
 
 /// The distinct slices of `x` along `axis`, in order of first appearance: not sorted. NaN equals nothing.
-Unique unique(const Tensor& x, int axis = 0);
+REEL_API Unique unique(const Tensor& x, int axis = 0);
 
 /// What `setdiff1d` keeps.
 struct SetDifference {
@@ -32,6 +32,6 @@ struct SetDifference {
 };
 
 /// The elements of the vector `x` that are not in the vector `y`, in their order and with their repeats.
-SetDifference setdiff1d(const Tensor& x, const Tensor& y);
+REEL_API SetDifference setdiff1d(const Tensor& x, const Tensor& y);
 
 }  // namespace reel

@@ -17,11 +17,12 @@ struct FrameOptions {
 
 /// The stretches of `length` samples that start every `step` samples: the axis becomes two, `[frames,
 /// length]`. It is a view, unless it has to pad.
-Tensor frame(const Tensor& signal, std::int64_t length, std::int64_t step, const FrameOptions& options = {});
+REEL_API Tensor frame(const Tensor& signal, std::int64_t length, std::int64_t step,
+                      const FrameOptions& options = {});
 
 /// The sum of `frames [..., count, length]`, each placed `step` samples after the one before: the adjoint of
 /// `frame`. The result is `[..., (count - 1) step + length]`, or empty if there are no frames.
-Tensor overlap_add(const Tensor& frames, std::int64_t step);
+REEL_API Tensor overlap_add(const Tensor& frames, std::int64_t step);
 
 /// The form, dtype and device of a window.
 struct WindowOptions {
@@ -34,9 +35,9 @@ struct WindowOptions {
 };
 
 /// The raised cosine `0.5 - 0.5 cos t` over one period. A window of one sample is 1.
-Tensor hann_window(std::int64_t length, const WindowOptions& options = {});
+REEL_API Tensor hann_window(std::int64_t length, const WindowOptions& options = {});
 /// The same for `0.54 - 0.46 cos t`.
-Tensor hamming_window(std::int64_t length, const WindowOptions& options = {});
+REEL_API Tensor hamming_window(std::int64_t length, const WindowOptions& options = {});
 
 /// How `stft` transforms each frame.
 struct StftOptions {
@@ -50,7 +51,7 @@ struct StftOptions {
 
 /// The short-time Fourier transform of the real `signal [..., samples]`: the `rfft` of each weighted frame,
 /// as complex64 `[..., frames, fft_length / 2 + 1]`.
-Tensor stft(const Tensor& signal, std::int64_t frame_length, std::int64_t frame_step,
-            const StftOptions& options = {});
+REEL_API Tensor stft(const Tensor& signal, std::int64_t frame_length, std::int64_t frame_step,
+                     const StftOptions& options = {});
 
 }  // namespace reel

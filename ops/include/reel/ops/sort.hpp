@@ -15,9 +15,9 @@ struct SortOptions {
 };
 
 /// `x` in order along `axis`.
-Tensor sort(const Tensor& x, int axis = -1, const SortOptions& options = {});
+REEL_API Tensor sort(const Tensor& x, int axis = -1, const SortOptions& options = {});
 /// The indices along `axis` that put `x` in order.
-Tensor argsort(const Tensor& x, int axis = -1, const SortOptions& options = {});
+REEL_API Tensor argsort(const Tensor& x, int axis = -1, const SortOptions& options = {});
 
 /// Where `top_k` looks, and for what.
 struct TopKOptions {
@@ -34,11 +34,11 @@ struct TopK {
 };
 
 /// The `k` greatest elements along an axis, falling, and their indices. The others are never sorted.
-TopK top_k(const Tensor& x, std::int64_t k = 1, const TopKOptions& options = {});
+REEL_API TopK top_k(const Tensor& x, std::int64_t k = 1, const TopKOptions& options = {});
 
 /// For each row of `predictions [..., classes]`, whether the int32 or int64 `targets [...]` is among the
 /// indices of its `top_k`. A target out of range is not.
-Tensor in_top_k(const Tensor& predictions, const Tensor& targets, std::int64_t k = 1);
+REEL_API Tensor in_top_k(const Tensor& predictions, const Tensor& targets, std::int64_t k = 1);
 
 /// One end of a run of equal elements.
 enum class Side : std::uint8_t { left, right };
@@ -51,6 +51,7 @@ struct SearchSortedOptions {
 
 /// For each of `values [..., m]`, the index in its row of the rising `sorted [..., n]` before which it could
 /// be inserted. A `sorted` of rank 1 serves values of any shape.
-Tensor searchsorted(const Tensor& sorted, const Tensor& values, const SearchSortedOptions& options = {});
+REEL_API Tensor searchsorted(const Tensor& sorted, const Tensor& values,
+                             const SearchSortedOptions& options = {});
 
 }  // namespace reel

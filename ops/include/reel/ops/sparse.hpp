@@ -18,10 +18,10 @@ struct SparseTensor {
 };
 
 /// The whole tensor, with `fill` where `x` has no element. Of several at one place, the last counts.
-Tensor sparse_to_dense(const SparseTensor& x, const Operand& fill = 0);
+REEL_API Tensor sparse_to_dense(const SparseTensor& x, const Operand& fill = 0);
 
 /// The same elements, in their order, with the coordinates that `reshape` would give them.
-SparseTensor sparse_reshape(const SparseTensor& x, const Shape& shape);
+REEL_API SparseTensor sparse_reshape(const SparseTensor& x, const Shape& shape);
 
 /// What `sparse_fill_empty_rows` gives.
 struct FilledRows {
@@ -34,12 +34,12 @@ struct FilledRows {
 };
 
 /// `x` with the scalar `fill` as the first element of each row, along axis 0, that has none.
-FilledRows sparse_fill_empty_rows(const SparseTensor& x, const Operand& fill = 0);
+REEL_API FilledRows sparse_fill_empty_rows(const SparseTensor& x, const Operand& fill = 0);
 
 /// Row i of the result is the sum of the rows `x[indices[j]]` with `segment_ids[j] == i`, up to the last id.
 /// The ids must be sorted and not negative.
-Tensor sparse_segment_sum(const Tensor& x, const Tensor& indices, const Tensor& segment_ids);
+REEL_API Tensor sparse_segment_sum(const Tensor& x, const Tensor& indices, const Tensor& segment_ids);
 /// The same with means, in floating point. A segment without rows is 0.
-Tensor sparse_segment_mean(const Tensor& x, const Tensor& indices, const Tensor& segment_ids);
+REEL_API Tensor sparse_segment_mean(const Tensor& x, const Tensor& indices, const Tensor& segment_ids);
 
 }  // namespace reel

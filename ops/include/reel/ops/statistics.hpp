@@ -24,11 +24,13 @@ struct Moments {
 
 /// The mean and the variance over `axes`. The mean is taken off before squaring, so a large one costs no
 /// digits.
-Moments moments(const Tensor& x, const Axes& axes = Axes::all(), const VarianceOptions& options = {});
+REEL_API Moments moments(const Tensor& x, const Axes& axes = Axes::all(),
+                         const VarianceOptions& options = {});
 /// The variance of `moments`.
-Tensor variance(const Tensor& x, const Axes& axes = Axes::all(), const VarianceOptions& options = {});
+REEL_API Tensor variance(const Tensor& x, const Axes& axes = Axes::all(),
+                         const VarianceOptions& options = {});
 /// The square root of the variance. Where it is 0, so is its gradient.
-Tensor stddev(const Tensor& x, const Axes& axes = Axes::all(), const VarianceOptions& options = {});
+REEL_API Tensor stddev(const Tensor& x, const Axes& axes = Axes::all(), const VarianceOptions& options = {});
 
 /// Which norm of vectors is meant.
 struct NormOptions {
@@ -41,7 +43,7 @@ struct NormOptions {
 
 /// The norm of the elements over `axes`, however many those are, taken as one vector. No power overflows or
 /// underflows on the way. The gradient is 0 at an element that is 0.
-Tensor norm(const Tensor& x, const Axes& axes = Axes::all(), const NormOptions& options = {});
+REEL_API Tensor norm(const Tensor& x, const Axes& axes = Axes::all(), const NormOptions& options = {});
 
 /// Which norm of matrices is meant.
 struct MatrixNormOptions {
@@ -53,7 +55,8 @@ struct MatrixNormOptions {
 };
 
 /// The norm of the matrices whose rows and columns are numbered by the two `axes`, in that order.
-Tensor matrix_norm(const Tensor& x, const Axes& axes = {-2, -1}, const MatrixNormOptions& options = {});
+REEL_API Tensor matrix_norm(const Tensor& x, const Axes& axes = {-2, -1},
+                            const MatrixNormOptions& options = {});
 
 /// Whether `moving_average` corrects for its start.
 struct MovingAverageOptions {
@@ -63,7 +66,7 @@ struct MovingAverageOptions {
 };
 
 /// `average + (1 - decay) (x - average)`: an exponential moving average after it has seen `x`.
-Tensor moving_average(const Tensor& average, const Tensor& x, double decay,
-                      const MovingAverageOptions& options = {});
+REEL_API Tensor moving_average(const Tensor& average, const Tensor& x, double decay,
+                               const MovingAverageOptions& options = {});
 
 }  // namespace reel

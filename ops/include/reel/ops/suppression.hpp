@@ -21,8 +21,8 @@ struct SuppressionOptions {
 };
 
 /// The int32 indices of the picked boxes, in the order of picking.
-Tensor non_max_suppression(const Tensor& boxes, const Tensor& scores, std::int64_t limit,
-                           const SuppressionOptions& options = {});
+REEL_API Tensor non_max_suppression(const Tensor& boxes, const Tensor& scores, std::int64_t limit,
+                                    const SuppressionOptions& options = {});
 
 /// Picked boxes, in a shape that does not depend on the data.
 struct PaddedBoxes {
@@ -33,8 +33,8 @@ struct PaddedBoxes {
 };
 
 /// `non_max_suppression`, padded to `limit`.
-PaddedBoxes non_max_suppression_padded(const Tensor& boxes, const Tensor& scores, std::int64_t limit,
-                                       const SuppressionOptions& options = {});
+REEL_API PaddedBoxes non_max_suppression_padded(const Tensor& boxes, const Tensor& scores, std::int64_t limit,
+                                                const SuppressionOptions& options = {});
 
 /// Picked boxes and their scores.
 struct ScoredBoxes {
@@ -46,7 +46,8 @@ struct ScoredBoxes {
 };
 
 /// `non_max_suppression`, with the scores.
-ScoredBoxes non_max_suppression_with_score(const Tensor& boxes, const Tensor& scores, std::int64_t limit,
-                                           const SuppressionOptions& options = {});
+REEL_API ScoredBoxes non_max_suppression_with_score(const Tensor& boxes, const Tensor& scores,
+                                                    std::int64_t limit,
+                                                    const SuppressionOptions& options = {});
 
 }  // namespace reel
