@@ -139,14 +139,14 @@ class Player {
     };
     process(most_frames);  // One call warms it up for every size.
 
-    traps = trap_system_calls();
     const Offences before_control;
     {
       std::mutex mutex;
       const std::scoped_lock lock(mutex);
       const std::string text(100, 'x');
-      syscall(SYS_getppid);
     }
+    traps = trap_system_calls();
+    syscall(SYS_getppid);
     control = Offences().since(before_control);
 
     for (const Offences start; !offended; ++blocks_) {
