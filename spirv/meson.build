@@ -1,11 +1,13 @@
 glslang = find_program('glslangValidator', 'glslang', native: true, required: get_option('vulkan'))
-# Only the headers: the loader is opened at run time.
+# Only the headers: the loader is opened at run time. Where they come with the loader or the compiler, they have no
+# package of their own.
 vulkan_headers = dependency('vulkan', required: false).partial_dependency(compile_args: true, includes: true)
-have_vulkan = glslang.found() and cpp.has_header(
-  'vulkan/vulkan_core.h',
-  dependencies: vulkan_headers,
-  required: get_option('vulkan'),
-)
+in_reach = cpp.has_header('vulkan/vulkan_core.h', dependencies: vulkan_headers)
+headers_package = dependency('VulkanHeaders', method: 'pkg-config', required: get_option('vulkan').enabled() and not in_reach)
+if headers_package.found()
+  vulkan_headers = headers_package
+endif
+have_vulkan = glslang.found() and (in_reach or headers_package.found())
 if not have_vulkan
   subdir_done()
 endif

@@ -1,4 +1,9 @@
-catch2 = dependency('catch2-with-main', 'catch2', 'Catch2', required: get_option('tests'), include_type: 'system')
+catch2 = dependency(
+  'catch2-with-main', 'catch2', 'Catch2',
+  required: get_option('tests'),
+  include_type: 'system',
+  default_options: ['tests=false', 'warning_level=0', 'werror=false'],
+)
 if not get_option('tests').require(have_io and cli11.found() and catch2.found(), error_message: 'the tests need reel-io, CLI11 and Catch2').allowed()
   subdir_done()
 endif
