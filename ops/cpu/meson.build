@@ -87,7 +87,8 @@ parts += static_library(
   'thread_pool.cpp',
   'tile.cpp',
   'winograd.cpp',
-  cpp_args: cpu_args + export_args,
+  # On Arm the compiler would fuse products into sums, and random numbers, for one, would differ from x86's.
+  cpp_args: cpu_args + ['-ffp-contract=off'] + export_args,
   include_directories: cpu_include,
   dependencies: system_dependencies,
 )

@@ -156,6 +156,11 @@ TEST_CASE("the stream is Philox4x32-10", "[random]") {
         std::vector<double>{0x6627e8, 0xe169c5});
 }
 
+TEST_CASE("uniform numbers have the same bits on processors with and without fused products", "[random]") {
+  const Tensor product = 3 * sample(uniform(0, 1), {999});
+  CHECK(values_of(sample(uniform(-1, 2), {999})) == values_of(product - 1));
+}
+
 TEST_CASE("a random op takes one stream, and a refused one none", "[random]") {
   Generator generator(1);
   for (const Sampler& sampler : {uniform(0, 1), whole(0, 1000), normal(0, 1), truncated(0, 1), gamma(1, 1)}) {
