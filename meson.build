@@ -34,6 +34,8 @@ add_project_arguments(
 # Inside another project, Reel becomes part of the program unless a shared library is asked for by name.
 build_shared = get_option('default_library') == 'shared' or (get_option('default_library') == 'both' and not meson.is_subproject())
 export_args = build_shared ? ['-DREEL_EXPORTING'] : []
+# Another project's defaults take the place of those above.
+grouping = meson.is_subproject() ? ['unity=on', 'unity_size=16'] : []
 
 system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]
 

@@ -26,4 +26,5 @@ parts += static_library(
   cpp_args: export_args,
   include_directories: engine_include,
   dependencies: system_dependencies,
+  override_options: grouping,
 )

@@ -41,4 +41,5 @@ parts += static_library(
   'view.cpp',
   cpp_args: export_args,
   include_directories: grads_include,
+  override_options: grouping,
 )

@@ -39,7 +39,9 @@ io_part = static_library(
   tfjs_sources,
   'text.cpp',
   'zip.cpp',
+  build_by_default: false,
   cpp_args: ['-DZLIB_CONST'] + export_args,
   include_directories: [io_include, nn_include],
   dependencies: [zlib, json, png, jpeg],
+  override_options: grouping,
 )

@@ -34,4 +34,5 @@ parts += static_library(
   'upsample.cpp',
   cpp_args: export_args,
   include_directories: nn_include,
+  override_options: grouping,
 )

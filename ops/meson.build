@@ -56,4 +56,5 @@ parts += static_library(
   'window.cpp',
   cpp_args: export_args,
   include_directories: ops_include,
+  override_options: grouping,
 )

@@ -59,7 +59,13 @@ foreach name, spec : libraries
     dependencies: spec.get('public', []),
     version: meson.project_version(),
   )
-  archive = static_library(name, link_whole: spec['parts'], dependencies: spec['private'], install: install_static)
+  archive = static_library(
+    name,
+    link_whole: spec['parts'],
+    dependencies: spec['private'],
+    build_by_default: install_static,
+    install: install_static,
+  )
   static_deps += {
     name: declare_dependency(
       link_with: archive,

@@ -54,4 +54,5 @@ parts += static_library(
   cpp_args: export_args,
   include_directories: [vk_include, vk_private_include],
   dependencies: vulkan_headers,
+  override_options: grouping,
 )

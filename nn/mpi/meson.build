@@ -18,7 +18,9 @@ mpi_part = static_library(
   'process_group.cpp',
   'runtime.cpp',
   'worker.cpp',
+  build_by_default: false,
   cpp_args: mpi_args + export_args,
   include_directories: [mpi_include, nn_include, vk_include, include_directories('../../reel/include')],
   dependencies: mpi,
+  override_options: grouping,
 )

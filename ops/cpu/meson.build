@@ -42,7 +42,7 @@ foreach name, flags : instruction_sets
     cpp_args: cpu_args + flags + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
     include_directories: cpu_include,
     dependencies: xsimd,
-    override_options: ['optimization=2'],
+    override_options: ['optimization=2'] + grouping,
   )
   parts += loops
   simd_libraries += {name: loops}
@@ -91,4 +91,5 @@ parts += static_library(
   cpp_args: cpu_args + ['-ffp-contract=off'] + export_args,
   include_directories: cpu_include,
   dependencies: system_dependencies,
+  override_options: grouping,
 )
