@@ -200,6 +200,7 @@ if have_examples
   endif
 endif
 subdir('mpi')
+subdir('docs')
 
 foreach example : vulkan_examples
   test(example.name(), example, suite: 'vulkan', timeout: 120)
