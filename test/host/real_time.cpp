@@ -49,18 +49,6 @@ int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept { return count_and_lo
 namespace reel::test {
 namespace {
 
-/// From here on, this thread's system calls are counted and not made. False where the system cannot do that.
-bool trap_system_calls() {
-  std::signal(SIGSYS, [](int) { ++system_calls; });
-  std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 0, 1),
-                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP)}};
-  const sock_fprog filter{rules.size(), rules.data()};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
-}
-
 /// What a real-time thread must not do.
 struct Offences {
   long allocations = heap_calls().allocations;
@@ -77,6 +65,35 @@ struct Offences {
 std::ostream& operator<<(std::ostream& out, const Offences& o) {
   return out << o.allocations << " allocations, " << o.frees << " frees, " << o.locks << " locks and "
              << o.calls << " system calls";
+}
+
+/// The real-time thread's counts when its loop began, and then those since.
+Offences offences;
+std::atomic<bool> offended = false;
+
+void stop_at_offence() {
+  offences = Offences().since(offences);
+  offended = true;
+  while (offended) {
+  }
+}
+
+/// From here on, this thread's system calls are counted and not made. False where the system cannot do that.
+bool trap_system_calls() {
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t* call, void*) {
+    ++system_calls;
+    if (call->si_syscall != SYS_getppid) stop_at_offence();  // The caller of any other would need its result.
+  };
+  sigaction(SIGSYS, &action, nullptr);
+  std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 0, 1),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP)}};
+  const sock_fprog filter{rules.size(), rules.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
 }
 
 constexpr int most_frames = 128;
@@ -123,9 +140,6 @@ class Player {
   /// What the counters saw of one deliberate offence of each kind.
   Offences control;
   bool traps = false;
-  /// Complete once `offended` is set.
-  Offences offences;
-  std::atomic<bool> offended = false;
 
  private:
   void play(const Effect& model, const Device& device) {
@@ -149,13 +163,9 @@ class Player {
     syscall(SYS_getppid);
     control = Offences().since(before_control);
 
-    for (const Offences start; !offended; ++blocks_) {
+    for (offences = Offences(); !Offences().since(offences).any(); ++blocks_)
       process(static_cast<std::size_t>(1 + blocks_ * 37 % most_frames));
-      offences = Offences().since(start);
-      offended = offences.any();
-    }
-    while (offended) {
-    }
+    stop_at_offence();
   }
 
   std::atomic<long> blocks_ = 0;
@@ -181,7 +191,7 @@ bool plays_beside(const char* name, const Player& player, const Step& step) {
   std::thread trainer([&] {
     for (; !done; ++steps) step();
   });
-  for (int stops = 0; (stops < 200 || steps < 20) && !player.offended; ++stops) {
+  for (int stops = 0; (stops < 200 || steps < 20) && !offended; ++stops) {
     std::this_thread::sleep_for(std::chrono::microseconds(stops % 13 * 20));
     hold_trainer = true;
     pthread_kill(trainer.native_handle(), SIGUSR1);
@@ -194,8 +204,8 @@ bool plays_beside(const char* name, const Player& player, const Step& step) {
   trainer.join();
   player.wait_for_blocks(2);
 
-  if (player.offended) {
-    std::cout << name << ": " << player.offences << '\n';
+  if (offended) {
+    std::cout << name << ": " << offences << '\n';
     return false;
   }
   const bool learns = player.probe != before;
