@@ -3,14 +3,9 @@
 #include <cstring>
 #include <utility>
 
+#include <reel/detail/sizes.hpp>
+
 namespace reel {
-namespace {
-
-std::size_t bytes_of(const Tensor& tensor) {
-  return static_cast<std::size_t>(tensor.size()) * size_of(tensor.dtype());
-}
-
-}  // namespace
 
 Backend::Backend(BackendInfo info) : info_(std::move(info)), pool_(*this) {}
 
@@ -21,11 +16,11 @@ void* Backend::allocate(std::size_t bytes) { return pool_.allocate(bytes); }
 void Backend::release(void* buffer, std::size_t bytes) noexcept { pool_.release(buffer, bytes); }
 
 void Backend::upload(const void* from, const Tensor& to) {
-  std::memcpy(storage::address(to), from, bytes_of(to));
+  std::memcpy(storage::address(to), from, detail::byte_size(to));
 }
 
 void Backend::download(const Tensor& from, void* to) {
-  std::memcpy(to, storage::address(from), bytes_of(from));
+  std::memcpy(to, storage::address(from), detail::byte_size(from));
 }
 
 DeviceStats Backend::stats() const { return {.allocations = pool_.misses()}; }

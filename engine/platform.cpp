@@ -49,11 +49,21 @@ void release(void* memory, std::size_t bytes) noexcept {
   }
 }
 
-int usable_cores() {
-  int cores = static_cast<int>(std::thread::hardware_concurrency());
+std::vector<int> allowed_cores() {
 #ifdef __linux__
-  if (cpu_set_t set; sched_getaffinity(0, sizeof(set), &set) == 0) cores = CPU_COUNT(&set);
+  std::vector<int> allowed(CPU_SETSIZE);
+  cpu_set_t mask{};
+  if (sched_getaffinity(0, sizeof(mask), &mask) != 0) return allowed;
+  for (std::size_t core = 0; core < allowed.size(); ++core) allowed[core] = CPU_ISSET(core, &mask) ? 1 : 0;
+  return allowed;
+#else
+  return {};
 #endif
+}
+
+int usable_cores() {
+  int cores = static_cast<int>(std::ranges::count(allowed_cores(), 1));
+  if (cores == 0) cores = static_cast<int>(std::thread::hardware_concurrency());
   if (const int quota = quota_cores(); quota > 0) cores = std::min(cores, quota);
   return std::max(cores, 1);
 }

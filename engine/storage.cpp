@@ -7,6 +7,7 @@
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/foreign_buffer.hpp>
 
 #include "thread_state.hpp"
@@ -19,8 +20,7 @@ using detail::Node;
 using detail::TensorAccess;
 using KeepAlive = std::shared_ptr<const void>;
 
-constexpr std::size_t header_bytes = (sizeof(Node) + detail::platform::alignment - 1) /
-                                     detail::platform::alignment * detail::platform::alignment;
+constexpr std::size_t header_bytes = detail::round_up(sizeof(Node), detail::platform::alignment);
 constexpr std::size_t most_embedded_bytes = 4096 - header_bytes;
 
 void* after_header(Node* node) { return reinterpret_cast<std::byte*>(node) + header_bytes; }
@@ -28,22 +28,6 @@ void* after_header(Node* node) { return reinterpret_cast<std::byte*>(node) + hea
 std::size_t block_bytes(Node::Storage storage, std::size_t buffer_bytes) {
   if (storage == Node::Storage::embedded) return header_bytes + buffer_bytes;
   return header_bytes + (storage == Node::Storage::borrowed ? sizeof(KeepAlive) : 0);
-}
-
-/// The number of elements. The limit holds for the product of the non-zero sizes too, so that no stride, byte
-/// count or partial product of a tensor's shape can overflow.
-std::int64_t checked_size(const Shape& shape, std::string_view op) {
-  constexpr std::int64_t most_elements = std::int64_t{1} << 56U;
-  std::int64_t product = 1;
-  bool empty = false;
-  for (const std::int64_t size : shape) {
-    if (size < 0) fail(op, "shape ", shape, " has a negative size");
-    empty |= size == 0;
-    if (size > 0 && (__builtin_mul_overflow(product, size, &product) || product > most_elements)) {
-      fail(op, "shape ", shape, " has too many elements");
-    }
-  }
-  return empty ? 0 : product;
 }
 
 bool is_dense(const Layout& layout, std::int64_t size) {
@@ -106,7 +90,7 @@ void detail::destroy(Node* node) noexcept {
 namespace storage {
 
 Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_view op) {
-  const std::int64_t size = checked_size(spec.shape, op);
+  const std::int64_t size = detail::check_size(op, spec.shape);
   const std::size_t bytes = static_cast<std::size_t>(size) * size_of(spec.dtype);
   const bool embedded = bytes <= most_embedded_bytes && backend.info().host_memory;
   Node* node = new_node(backend, embedded ? Node::Storage::embedded : Node::Storage::backend, spec.dtype,
@@ -130,7 +114,7 @@ Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const S
             KeepAlive keep_alive) {
   constexpr std::string_view op = "borrow";
   if (!backend.info().host_memory) fail(op, backend.info().name, " cannot use host memory in place");
-  const std::int64_t size = checked_size(spec.shape, op);
+  const std::int64_t size = detail::check_size(op, spec.shape);
   if (size == 0) return allocate(backend, spec, op);
   if (first == nullptr) fail(op, "the data of a tensor of shape ", spec.shape, " is a null pointer");
 
@@ -147,7 +131,7 @@ Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const S
 
 Tensor wrap_buffer(Backend& backend, std::shared_ptr<void> buffer, std::size_t bytes, const TensorSpec& spec,
                    std::int64_t offset, std::string_view op) {
-  const std::int64_t size = checked_size(spec.shape, op);
+  const std::int64_t size = detail::check_size(op, spec.shape);
   if (size == 0) return allocate(backend, spec, op);
   if (buffer == nullptr) fail(op, "the buffer of a tensor of shape ", spec.shape, " is null");
   if (offset < 0 ||
@@ -165,7 +149,7 @@ Tensor wrap_buffer(Backend& backend, std::shared_ptr<void> buffer, std::size_t b
 
 Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_view op) {
   const Node& node = TensorAccess::node(base);
-  const std::int64_t size = checked_size(layout.shape, op);
+  const std::int64_t size = detail::check_size(op, layout.shape);
   if (size == 0) return new_view(node, {layout.shape, dense_strides(layout.shape), 0}, dtype, 0, true);
   if (const auto [low, high] = extent(layout, op);
       low < 0 || static_cast<std::size_t>(high) >= node.buffer_bytes / size_of(dtype)) {
@@ -193,8 +177,7 @@ Tensor transfer(const Tensor& tensor, Backend& backend) {
   } else if (source.info().host_memory) {
     backend.upload(address(dense(tensor)), copy);
   } else {
-    const detail::Scratch<std::byte> host(source.pool(),
-                                          copy.size() * static_cast<std::int64_t>(size_of(copy.dtype())));
+    const detail::Scratch<std::byte> host(source.pool(), detail::byte_size(copy));
     source.download(dense(tensor), host.data());
     backend.upload(host.data(), copy);
   }

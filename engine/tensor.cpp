@@ -2,6 +2,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/kernel.hpp>
 
 namespace reel {
@@ -34,8 +35,7 @@ void Tensor::read(const char* op, DType dtype, void* out, std::int64_t count) co
     backend.synchronize();
     detail::convert(source.dtype(), storage::address(source), dtype, out, count);
   } else {
-    const detail::Scratch<std::byte> host(backend.pool(),
-                                          count * static_cast<std::int64_t>(size_of(source.dtype())));
+    const detail::Scratch<std::byte> host(backend.pool(), detail::byte_size(source));
     backend.download(source, host.data());
     detail::convert(source.dtype(), host.data(), dtype, out, count);
   }

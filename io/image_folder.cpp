@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/io/image.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/reduce.hpp>
@@ -57,8 +58,8 @@ void collect(std::vector<fs::path>& trail, std::vector<fs::path>& images, std::v
 
 /// Bilinear to a multiple of `size`, and then the mean of each block, so that shrinking drops no pixel.
 Tensor stretch(const Tensor& image, const Dims& size) {
-  const std::int64_t rows = (image.shape(0) + size[0] - 1) / size[0];
-  const std::int64_t columns = (image.shape(1) + size[1] - 1) / size[1];
+  const std::int64_t rows = detail::ceil_div(image.shape(0), size[0]);
+  const std::int64_t columns = detail::ceil_div(image.shape(1), size[1]);
   const Tensor larger =
       resize_bilinear(image, {size[0] * rows, size[1] * columns}, {.half_pixel_centers = true});
   return mean(reshape(larger, {size[0], rows, size[1], columns, image.shape(2)}), {1, 3});

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/storage.hpp>
 
 #include "byte_reader.hpp"
@@ -143,7 +144,8 @@ struct Encoded {
   }
 
   std::array<std::string_view, 2> parts() const {
-    return {header, {storage::address<char>(elements), elements.size() * size_of(elements.dtype())}};
+    return {header,
+            {storage::address<char>(elements), static_cast<std::size_t>(detail::byte_size(elements))}};
   }
 
   std::string header;

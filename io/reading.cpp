@@ -10,6 +10,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/default_device.hpp>
+#include <reel/detail/chosen_device.hpp>
 #include <reel/storage.hpp>
 
 #include "text.hpp"
@@ -155,8 +156,7 @@ void check_decompressed_size(const std::filesystem::path& path, std::uint64_t by
 }
 
 Destination::Destination(const Device& wanted)
-    : device(wanted.defined() ? wanted : default_device()),
-      host(device.backend().info().host_memory ? device : cpu()) {}
+    : device(detail::device_or_default(wanted)), host(device.backend().info().host_memory ? device : cpu()) {}
 
 Tensor Destination::allocate(const Shape& shape, DType dtype) const {
   return storage::allocate(host.backend(), {shape, dtype}, "load");

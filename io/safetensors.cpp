@@ -10,6 +10,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/storage.hpp>
 
 #include "formats.hpp"
@@ -146,7 +147,7 @@ void check_ranges(const fs::path& path, std::vector<Entry>& entries, std::uint64
 /// The pool rounds a block up by as much as a quarter, and a huge page would make that unused part resident.
 /// Small blocks have no huge pages, large ones lose little, and a process may have only so many mappings.
 void keep_tight(const Tensor& tensor, std::size_t tensors_in_file) {
-  const std::size_t bytes = tensor.size() * size_of(tensor.dtype());
+  const std::size_t bytes = detail::byte_size(tensor);
   if (bytes >= 256U << 10U && bytes < 64U << 20U && tensors_in_file <= 8192)
     prefer_small_pages(storage::address(tensor), bytes);
 }
@@ -205,9 +206,6 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
   // The widest first, so that every tensor is aligned for those who map the file.
   std::ranges::stable_sort(order, std::greater(),
                            [](const auto* named) { return size_of(named->second.dtype()); });
-  const auto bytes_of = [](const Tensor& tensor) {
-    return static_cast<std::size_t>(tensor.size()) * size_of(tensor.dtype());
-  };
 
   Json header = Json::object();
   if (!metadata.empty()) header[metadata_key] = metadata;
@@ -218,8 +216,8 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
         std::ranges::find(type_names, tensor.dtype(), [](const TypeName& known) { return known.type.dtype; });
     header[name] = {{"dtype", type->name},
                     {"shape", std::vector<std::int64_t>(tensor.shape().begin(), tensor.shape().end())},
-                    {"data_offsets", {offset, offset + bytes_of(tensor)}}};
-    offset += bytes_of(tensor);
+                    {"data_offsets", {offset, offset + detail::byte_size(tensor)}}};
+    offset += detail::byte_size(tensor);
   }
   std::string text;
   try {
@@ -235,7 +233,7 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
   file.write(text.data(), text.size());
   for (const auto* named : order) {
     const Tensor host = on_host(named->second);
-    file.write(storage::address(host), bytes_of(host));
+    file.write(storage::address(host), detail::byte_size(host));
   }
   file.commit();
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/chosen_device.hpp>
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/ops/random.hpp>
@@ -113,7 +114,7 @@ Batches::Batches(Dataset dataset, const BatchOptions& options)
     : dataset_(std::move(dataset)), options_(options) {
   if (options.size < 1) fail("Batches", "size is ", options.size, "; expected 1 or more");
   if (options.prefetch < 0) fail("Batches", "prefetch is ", options.prefetch, "; expected 0 or more");
-  if (!options_.device.defined()) options_.device = default_device();
+  options_.device = detail::device_or_default(options.device);
   seed_ = (options.generator != nullptr ? *options.generator : default_generator()).split().seed();
   options_.generator = nullptr;
 }

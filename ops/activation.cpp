@@ -5,8 +5,8 @@
 #include <reel/detail/message.hpp>
 #include <reel/ops/elementwise.hpp>
 
+#include "activation.hpp"
 #include "check.hpp"
-#include "epilogue.hpp"
 
 namespace reel {
 

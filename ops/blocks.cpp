@@ -8,7 +8,7 @@
 
 #include "check.hpp"
 #include "dims.hpp"
-#include "margins.hpp"
+#include "pad.hpp"
 
 namespace reel {
 namespace {

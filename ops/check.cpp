@@ -2,13 +2,10 @@
 
 #include <utility>
 
-#include <reel/default_device.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 
 namespace reel::detail {
-
-Device device_or_default(const Device& device) { return device.defined() ? device : default_device(); }
 
 void check_dtype(std::string_view op, std::string_view role, const Tensor& tensor, DTypeSet allowed) {
   if (!allowed.contains(tensor.dtype())) fail(op, role, " is ", tensor.dtype(), "; expected ", allowed);
@@ -21,6 +18,13 @@ void check_shape(std::string_view op, std::string_view role, const Tensor& tenso
 void check_min_rank(std::string_view op, std::string_view role, const Tensor& tensor, int rank) {
   if (tensor.rank() < rank)
     fail(op, role, " has shape ", tensor.shape(), "; expected rank ", rank, " or more");
+}
+
+void check_one_device(std::string_view op, const Tensor& a, const Tensor& b) {
+  if (a.device() != b.device()) {
+    fail(op, "the operands are on different devices, ", a.device().name(), " and ", b.device().name(),
+         "; move one with to()");
+  }
 }
 
 DType common_dtype(std::string_view op, Inputs inputs, DTypeSet allowed) {

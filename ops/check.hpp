@@ -11,12 +11,10 @@
 // the op's documentation calls the tensor.
 namespace reel::detail {
 
-/// `device`, or the thread's default if it is undefined.
-Device device_or_default(const Device& device);
-
 void check_dtype(std::string_view op, std::string_view role, const Tensor& tensor, DTypeSet allowed);
 void check_shape(std::string_view op, std::string_view role, const Tensor& tensor, const Shape& expected);
 void check_min_rank(std::string_view op, std::string_view role, const Tensor& tensor, int rank);
+void check_one_device(std::string_view op, const Tensor& a, const Tensor& b);
 
 /// The dtype that every input that is present must have, which must be in `allowed`.
 DType common_dtype(std::string_view op, Inputs inputs, DTypeSet allowed);

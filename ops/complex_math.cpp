@@ -10,8 +10,8 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/view.hpp>
 
+#include "activation.hpp"
 #include "check.hpp"
-#include "epilogue.hpp"
 
 namespace reel {
 namespace {
@@ -88,17 +88,14 @@ Tensor exponential(const Tensor& z) {
 /// Checks that the operands fit together, and makes tensors of the complex numbers among them.
 void prepare(std::string_view op, std::span<Operand> operands) {
   Shape shape;
-  Device device;
+  Tensor last;
   for (const Operand& operand : operands) {
     if (operand.is_number()) continue;
     shape = broadcast_shapes(shape, operand.tensor().shape(), op);
-    const Device holder = operand.tensor().device();
-    if (device.defined() && holder != device) {
-      detail::fail(op, "the operands are on different devices, ", device.name(), " and ", holder.name(),
-                   "; move one with to()");
-    }
-    device = holder;
+    if (last.defined()) detail::check_one_device(op, last, operand.tensor());
+    last = operand.tensor();
   }
+  const Device device = last.defined() ? last.device() : Device();
   for (Operand& operand : operands) {
     if (!operand.is_number() || !is_complex(operand)) continue;
     operand =

@@ -9,8 +9,8 @@
 #include <reel/ops/cast.hpp>
 #include <reel/ops/view.hpp>
 
+#include "activation.hpp"
 #include "check.hpp"
-#include "epilogue.hpp"
 #include "window.hpp"
 
 namespace reel {

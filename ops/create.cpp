@@ -3,7 +3,8 @@
 #include <utility>
 
 #include <reel/backend.hpp>
-#include <reel/default_device.hpp>
+#include <reel/detail/chosen_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/kernels/create.hpp>
 
 #include "check.hpp"
@@ -29,17 +30,11 @@ Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& 
   if (result.dtype() == dtype) {
     backend.upload(data, result);
   } else {
-    const Scratch<std::byte> converted(backend.pool(),
-                                       result.size() * static_cast<std::int64_t>(size_of(result.dtype())));
+    const Scratch<std::byte> converted(backend.pool(), byte_size(result));
     convert(dtype, data, result.dtype(), converted.data(), result.size());
     backend.upload(converted.data(), result);
   }
   return result;
-}
-
-Device host_device(const Device& device) {
-  const Device chosen = device_or_default(device);
-  return device.defined() || chosen.backend().info().host_memory ? chosen : cpu();
 }
 
 Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape, const Device& device,

@@ -4,15 +4,6 @@
 
 namespace reel::detail {
 
-void check_size(std::string_view op, const Shape& shape) {
-  std::int64_t product = 1;
-  for (const std::int64_t size : shape) {
-    if (size < 0) fail(op, "shape ", shape, " has a negative size");
-    if (size > 0 && (__builtin_mul_overflow(product, size, &product) || product > std::int64_t{1} << 56U))
-      fail(op, "shape ", shape, " has too many elements");
-  }
-}
-
 int resolve_new_axis(int axis, const Shape& shape, std::string_view op) {
   const int rank = shape.size();
   if (rank == max_rank) fail(op, "shape ", shape, " has the most axes that a tensor can have");

@@ -154,7 +154,7 @@ struct Factor {
 /// The elements whose indices along the axes `a < b` are equal. The last axis of the result numbers them.
 Tensor diagonal_of(const Tensor& x, int a, int b) {
   const Tensor flat = flatten(moveaxis(moveaxis(x, b, -1), a, -2), -2, -1);
-  kernels::Slice every{Dims::filled(flat.rank(), 0), flat.shape(), Dims::filled(flat.rank(), 1)};
+  kernels::Slice every = detail::corner(flat.shape());
   every.size.back() = x.shape(a);
   every.step.back() = x.shape(a) + 1;
   return run_view(every, flat);

@@ -1,69 +1,67 @@
 #include <reel/kernels/epilogue.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 #include <utility>
+
+#include <reel/detail/message.hpp>
 
 namespace reel::kernels {
 
+namespace {
+
 using Kind = Activation::Kind;
 
-std::optional<Epilogue> Epilogue::of(const Activation& activation) {
-  switch (activation.kind()) {
-    case Kind::leaky_relu:
-      if (!(activation.alpha() > 0) || std::isinf(activation.alpha())) return {};
-      [[fallthrough]];
-    case Kind::relu:
-    case Kind::relu6:
-    case Kind::elu:
-    case Kind::sigmoid:
-    case Kind::tanh:
-      return Epilogue{activation.kind(), activation.alpha()};
-    default:
-      return {};
-  }
+/// The rows that compute an activation, and its gradient from `dy` and its value.
+struct EpilogueRows {
+  Kind kind;
+  Formula forward;
+  Formula backward;
+};
+
+constexpr auto epilogues = std::to_array<EpilogueRows>({
+    {Kind::relu, Formula::Relu, Formula::ReluGrad},
+    {Kind::relu6, Formula::Relu6, Formula::Relu6Grad},
+    {Kind::leaky_relu, Formula::Prelu, Formula::PreluGrad},
+    {Kind::elu, Formula::Elu, Formula::EluGrad},
+    {Kind::sigmoid, Formula::Sigmoid, Formula::SigmoidGrad},
+    {Kind::tanh, Formula::Tanh, Formula::TanhGrad},
+});
+
+const EpilogueRows& epilogue_rows(Kind kind) {
+  const auto* found = std::ranges::find(epilogues, kind, &EpilogueRows::kind);
+  if (found == epilogues.end()) detail::fail("epilogue", "a product cannot apply this activation itself");
+  return *found;
 }
 
-Formula Epilogue::formula() const noexcept {
-  switch (kind) {
-    case Kind::relu:
-      return Formula::Relu;
-    case Kind::relu6:
-      return Formula::Relu6;
-    case Kind::leaky_relu:
-      return Formula::Prelu;
-    case Kind::elu:
-      return Formula::Elu;
-    case Kind::sigmoid:
-      return Formula::Sigmoid;
-    default:
-      return Formula::Tanh;
-  }
+/// Runs `row` on as many of `operands` as it takes.
+Tensor apply_to_first(Formula row, std::span<Operand> operands) {
+  return detail::apply(row, operands.first(static_cast<std::size_t>(row_of(row).arity)));
 }
+
+}  // namespace
+
+std::optional<Epilogue> Epilogue::of(const Activation& activation) {
+  const double alpha = activation.alpha();
+  if (std::ranges::count(epilogues, activation.kind(), &EpilogueRows::kind) == 0) return {};
+  if (activation.kind() == Kind::leaky_relu && (!(alpha > 0) || std::isinf(alpha))) return {};
+  return Epilogue{activation.kind(), alpha};
+}
+
+Formula Epilogue::formula() const { return epilogue_rows(kind).forward; }
 
 Tensor Epilogue::apply(Tensor x) const {
   if (!active()) return x;
   std::array operands{Operand(std::move(x)), Operand(alpha)};
-  const Formula row = formula();
-  return detail::apply(row, std::span(operands).first(static_cast<std::size_t>(row_of(row).arity)));
+  return apply_to_first(formula(), operands);
 }
 
 Tensor Epilogue::gradient(Tensor dy, const Tensor& y) const {
-  switch (kind) {
-    case Kind::relu:
-      return detail::apply<ReluGrad>(std::move(dy), y);
-    case Kind::relu6:
-      return detail::apply<Relu6Grad>(std::move(dy), y);
-    case Kind::leaky_relu:
-      return detail::apply<PreluGrad>(std::move(dy), y, alpha);
-    case Kind::elu:
-      return detail::apply<EluGrad>(std::move(dy), y);
-    case Kind::sigmoid:
-      return detail::apply<SigmoidGrad>(std::move(dy), y);
-    case Kind::tanh:
-      return detail::apply<TanhGrad>(std::move(dy), y);
-    default:
-      return dy;
-  }
+  if (!active()) return dy;
+  std::array operands{Operand(std::move(dy)), Operand(y), Operand(alpha)};
+  return apply_to_first(epilogue_rows(kind).backward, operands);
 }
 
 }  // namespace reel::kernels

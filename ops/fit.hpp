@@ -4,6 +4,8 @@
 
 #include <reel/kernels/view.hpp>
 
+#include "dims.hpp"
+
 namespace reel::detail {
 
 /// `x` with `size` elements along `axis`: cut at the end, or padded there with `value`.
@@ -11,9 +13,6 @@ inline Tensor fit(const Tensor& x, int axis, std::int64_t size, double value = 0
   Shape shape = x.shape();
   if (shape[axis] == size) return x;
   shape[axis] = size;
-  const auto corner = [&](const Shape& box) {
-    return kernels::Slice{Dims::filled(x.rank(), 0), box, Dims::filled(x.rank(), 1)};
-  };
   return size < x.shape()[axis] ? run_view(corner(shape), x)
                                 : run(kernels::Embed{shape, corner(x.shape()), value}, x);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/backend.hpp>
+#include <reel/detail/chosen_device.hpp>
 #include <reel/kernels/gather.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/ops/cast.hpp>

@@ -6,6 +6,7 @@
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
+#include "dims.hpp"
 
 namespace reel {
 namespace {
@@ -45,7 +46,7 @@ Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
   if (x.rank() - number_of(Kind::integer) + number_of(Kind::new_axis) > max_rank)
     fail(index_op, "the new axes give shape ", x.shape(), " more than ", max_rank, " axes");
 
-  kernels::Slice box{Dims::filled(x.rank(), 0), x.shape(), Dims::filled(x.rank(), 1)};
+  kernels::Slice box = detail::corner(x.shape());
   Shape shape;
   int axis = 0;
   for (const Subscript& subscript : subscripts) {

@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include <reel/detail/chosen_device.hpp>
 #include <reel/kernels/gather.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/gather.hpp>
@@ -12,13 +13,6 @@
 #include "check.hpp"
 
 namespace reel::detail {
-
-void check_one_device(std::string_view op, const Tensor& a, const Tensor& b) {
-  if (a.device() != b.device()) {
-    fail(op, "the operands are on different devices, ", a.device().name(), " and ", b.device().name(),
-         "; move one with to()");
-  }
-}
 
 std::vector<std::int64_t> read_indices(std::string_view op, std::string_view role, const Tensor& tensor) {
   check_dtype(op, role, tensor, dtypes::indices);

@@ -15,8 +15,6 @@ namespace reel::detail {
 /// The narrower dtype that holds every index below `bound`.
 constexpr DType index_dtype(std::int64_t bound) { return bound <= INT32_MAX ? DType::int32 : DType::int64; }
 
-void check_one_device(std::string_view op, const Tensor& a, const Tensor& b);
-
 /// The elements of an int32 or int64 vector.
 std::vector<std::int64_t> read_indices(std::string_view op, std::string_view role, const Tensor& tensor);
 

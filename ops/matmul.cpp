@@ -8,9 +8,9 @@
 #include <reel/ops/cast.hpp>
 #include <reel/ops/view.hpp>
 
+#include "activation.hpp"
 #include "check.hpp"
 #include "complex_math.hpp"
-#include "epilogue.hpp"
 
 namespace reel {
 namespace {

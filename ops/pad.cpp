@@ -8,7 +8,7 @@
 
 #include "check.hpp"
 #include "dims.hpp"
-#include "margins.hpp"
+#include "pad.hpp"
 
 namespace reel {
 namespace {
@@ -20,7 +20,7 @@ Tensor mirror(const Tensor& x, int axis, Margin margin, std::int64_t skipped) {
     if (size > length - skipped) {
       detail::fail("pad", "a margin of ", size, " is too wide to mirror axis ", axis, ", of size ", length);
     }
-    kernels::Slice image{Dims::filled(x.rank(), 0), x.shape(), Dims::filled(x.rank(), 1)};
+    kernels::Slice image = detail::corner(x.shape());
     image.begin[axis] = first;
     image.size[axis] = size;
     image.step[axis] = -1;

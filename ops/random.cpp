@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/detail/chosen_device.hpp>
 #include <reel/kernels/random.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>

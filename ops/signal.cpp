@@ -5,6 +5,7 @@
 #include <numbers>
 #include <vector>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/kernels/signal.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
@@ -12,6 +13,7 @@
 #include <reel/ops/fft.hpp>
 
 #include "check.hpp"
+#include "dims.hpp"
 #include "fit.hpp"
 
 namespace reel {
@@ -45,11 +47,6 @@ void check_frames(std::string_view op, const Frame& frame, int64_t samples) {
   }
 }
 
-/// `dims` with `count` entries from `axis` on replaced by `others`.
-Dims spliced(const Dims& dims, int axis, int count, const Dims& others) {
-  return dims.slice(0, axis).concat(others).concat(dims.slice(axis + count, dims.size()));
-}
-
 Tensor frames_of(std::string_view op, const Tensor& signal, int64_t length, int64_t step,
                  const FrameOptions& options) {
   const int axis = resolve_axis(options.axis, signal.shape(), op);
@@ -59,7 +56,7 @@ Tensor frames_of(std::string_view op, const Tensor& signal, int64_t length, int6
     fail(op, "shape ", signal.shape(), " has the most axes that a tensor can have");
   const int64_t samples = signal.shape()[axis];
   const int64_t starts = options.pad_end ? samples : std::max<int64_t>(samples - length + 1, 0);
-  const Frame kernel{axis, (starts + step - 1) / step, length, step};
+  const Frame kernel{axis, detail::ceil_div(starts, step), length, step};
   return run_view(kernel, detail::fit(signal, axis, std::max(samples, reach(op, kernel)), options.pad_value));
 }
 
@@ -81,8 +78,8 @@ Layout Frame::view(const Tensor& x) const {
   const int at = resolve_axis(axis, x.shape(), name);
   check_frames(name, *this, x.shape()[at]);
   const int64_t stride = x.strides()[at];
-  return {spliced(x.shape(), at, 1, {count, length}),
-          spliced(x.strides(), at, 1, {count > 1 ? step * stride : 0, stride}), x.layout().offset};
+  return {detail::spliced(x.shape(), at, 1, {count, length}),
+          detail::spliced(x.strides(), at, 1, {count > 1 ? step * stride : 0, stride}), x.layout().offset};
 }
 
 TensorSpec kernels::OverlapAdd::infer(Inputs inputs) const {
@@ -90,9 +87,10 @@ TensorSpec kernels::OverlapAdd::infer(Inputs inputs) const {
   detail::check_dtype(name, "frames", x, dtypes::numbers | DTypeSet{DType::complex64});
   if (frame.axis < 0) fail(name, "the axis is ", frame.axis, "; the kernel expects 0 or more");
   detail::check_min_rank(name, "frames", x, frame.axis + 2);
-  detail::check_shape(name, "frames", x, spliced(x.shape(), frame.axis, 2, {frame.count, frame.length}));
+  detail::check_shape(name, "frames", x,
+                      detail::spliced(x.shape(), frame.axis, 2, {frame.count, frame.length}));
   check_frames(name, frame, samples);
-  return {spliced(x.shape(), frame.axis, 2, {samples}), x.dtype()};
+  return {detail::spliced(x.shape(), frame.axis, 2, {samples}), x.dtype()};
 }
 
 Tensor frame(const Tensor& signal, int64_t length, int64_t step, const FrameOptions& options) {

@@ -192,7 +192,7 @@ Tensor slice(const Tensor& x, const Dims& begin, const Dims& size) {
 }
 
 Tensor flip(const Tensor& x, const Axes& axes) {
-  kernels::Slice kernel{Dims::filled(x.rank(), 0), x.shape(), Dims::filled(x.rank(), 1)};
+  kernels::Slice kernel = detail::corner(x.shape());
   for (const std::int64_t axis : axes.resolve(x.shape(), "flip")) {
     kernel.begin[static_cast<int>(axis)] = x.shape()[static_cast<int>(axis)] - 1;
     kernel.step[static_cast<int>(axis)] = -1;

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -61,7 +62,7 @@ kernels::Window plan_window(std::string_view op, const Shape& input, const Windo
            " elements is too large");
     }
     if (request.padding.is_same()) {
-      axis.output = (axis.input + axis.stride - 1) / axis.stride;
+      axis.output = ceil_div(axis.input, axis.stride);
       axis.before = std::max<std::int64_t>((axis.output - 1) * axis.stride + reach - axis.input, 0) / 2;
     } else if (axis.input > 0) {
       if (padded - reach > -axis.stride)

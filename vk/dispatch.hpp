@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include <reel/detail/sizes.hpp>
+
 // What a launcher hands to the stream, in terms that need no Vulkan header. The numbers here are the
 // interface to the shaders, and spirv/kernel.glsl has the same.
 namespace reel::vk {
@@ -44,14 +46,8 @@ inline constexpr std::size_t fault_tag_word = 1;
 inline constexpr std::size_t count_word = 2;
 inline constexpr std::size_t first_parameter_word = 3;
 
-/// `value / divisor`, rounded up.
-constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-/// The least multiple of `step` that is at least `value`.
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
-  return ceil_div(value, step) * step;
-}
+using detail::ceil_div;
+using detail::round_up;
 
 /// An embedded SPIR-V module.
 using Shader = std::span<const std::uint32_t>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/chosen_device.hpp>
 #include <reel/no_grad.hpp>
 #include <reel/ops/cast.hpp>
 
@@ -99,7 +100,7 @@ TfjsModel load_tfjs(const fs::path& path, const TfjsOptions& options) {
   const NoGrad no_grad;
   const auto model = std::make_shared<tfjs::Definition>();
   define(*model, path, options);
-  const Device device = options.device.defined() ? options.device : default_device();
+  const Device device = detail::device_or_default(options.device);
   std::vector<Variable> variables(model->weights.size());
   for (std::size_t i = 0; i < variables.size(); ++i) {
     tfjs::Weight& weight = model->weights[i];

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/storage.hpp>
 
@@ -18,10 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
-
-std::size_t bytes_of(const Tensor& tensor) {
-  return static_cast<std::size_t>(tensor.size()) * size_of(tensor.dtype());
-}
 
 std::string shard_name(const fs::path& path, std::uint32_t checksum) {
   std::string name = path.stem().string() + ".";
@@ -57,7 +54,7 @@ void write_model(const fs::path& path, Json document, std::vector<Weight> weight
     weight.value = on_host(weight.value);
     if (weight.value.dtype() == DType::float64) weight.value = cast(weight.value, DType::float32);
     if (weight.value.size() > 0)
-      checksum = crc32_z(checksum, storage::address<Bytef>(weight.value), bytes_of(weight.value));
+      checksum = crc32_z(checksum, storage::address<Bytef>(weight.value), detail::byte_size(weight.value));
     entries.items.push_back(
         Json::object({{"name", weight.name},
                       {"shape", weight.strings.value_or(weight.value.shape())},
@@ -76,7 +73,8 @@ void write_model(const fs::path& path, Json document, std::vector<Weight> weight
   AtomicFile description(path);
   description.write(text.data(), text.size());
   AtomicFile data(folder / shard);
-  for (const Weight& weight : weights) data.write(storage::address(weight.value), bytes_of(weight.value));
+  for (const Weight& weight : weights)
+    data.write(storage::address(weight.value), detail::byte_size(weight.value));
   data.commit();
   description.commit();
   if (!replaced.empty() && replaced != shard) fs::remove(folder / replaced, ignored);

@@ -12,6 +12,7 @@
 #include <reel/default_device.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/ops/create.hpp>
 
 #include "host.hpp"
@@ -42,8 +43,6 @@ std::string describe(const std::string& what, const Tensor& x) {
   return join({what, " of ", x.dtype(), " ", x.shape()});
 }
 
-std::int64_t bytes_of(const Tensor& x) { return x.size() * static_cast<std::int64_t>(size_of(x.dtype())); }
-
 Backend& host_of(const Tensor& x) {
   return storage::backend(x).info().host_memory ? storage::backend(x) : cpu().backend();
 }
@@ -57,8 +56,8 @@ Tensor readable(const Tensor& x) {
 template <class F>
 void in_pieces(const Tensor& x, const F& f) {
   constexpr std::int64_t most = std::int64_t{1} << 28U;
-  for (std::int64_t done = 0; done < bytes_of(x); done += most)
-    f(done, static_cast<int>(std::min(most, bytes_of(x) - done)));
+  for (std::int64_t done = 0; done < detail::byte_size(x); done += most)
+    f(done, static_cast<int>(std::min(most, detail::byte_size(x) - done)));
 }
 
 MPI_Datatype datatype_of(DType dtype) {
@@ -89,7 +88,7 @@ void Communicator::look_at_host() {
         "MPI_Comm_split_type");
   check(MPI_Comm_rank(host, &local_rank_), "MPI_Comm_rank");
   check(MPI_Comm_size(host, &local_size_), "MPI_Comm_size");
-  const std::vector<int> mine = allowed_cores();
+  const std::vector<int> mine = detail::platform::allowed_cores();
   std::vector<int> users(mine.size());
   check(MPI_Allreduce(mine.data(), users.data(), static_cast<int>(mine.size()), MPI_INT, MPI_SUM, host),
         "MPI_Allreduce");
@@ -203,13 +202,13 @@ Tensor Communicator::all_reduce(const std::string& what, const Tensor& x, MPI_Op
 }
 
 Tensor Communicator::all_gather(const std::string& what, const Tensor& x) {
-  if (x.rank() == max_rank || bytes_of(x) > std::numeric_limits<int>::max())
+  if (x.rank() == max_rank || detail::byte_size(x) > std::numeric_limits<int>::max())
     fail(what, "x is ", x.dtype(), " ", x.shape(), "; expected less than 2 GiB, and room for another axis");
   Shape shape{size_};
   for (const std::int64_t size : x.shape()) shape.push_back(size);
   Tensor all = storage::allocate(host_of(x), {shape, x.dtype()}, what);
-  const auto bytes = static_cast<int>(bytes_of(x));
-  std::copy_n(storage::address(readable(x)), bytes, storage::address(all) + bytes_of(x) * rank_);
+  const auto bytes = static_cast<int>(detail::byte_size(x));
+  std::copy_n(storage::address(readable(x)), bytes, storage::address(all) + detail::byte_size(x) * rank_);
   meet(describe(what, x));
   if (size_ == 1 || bytes == 0) return all;
   complete("MPI_Iallgather", true, [&](MPI_Request* request) {

@@ -1,18 +1,8 @@
 #include "host.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 
 namespace reel::mpi {
-
-std::vector<int> allowed_cores() {
-  std::vector<int> allowed(CPU_SETSIZE);
-  cpu_set_t mask{};
-  if (sched_getaffinity(0, sizeof(mask), &mask) != 0) return allowed;
-  for (std::size_t core = 0; core < allowed.size(); ++core) allowed[core] = CPU_ISSET(core, &mask) ? 1 : 0;
-  return allowed;
-}
 
 int share_of_cores(std::span<const int> mine, std::span<const int> users, int usable, int ranks) {
   double share = 1e-6;  // So that three thirds make a core.

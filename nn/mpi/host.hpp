@@ -6,11 +6,8 @@
 
 #include <reel/vulkan_device.hpp>
 
-// How the ranks on one host share it. `allowed_cores` is all that reel-mpi asks of the operating system.
+// How the ranks on one host share it.
 namespace reel::mpi {
-
-/// For each core that a host can have, 1 if this process may run on it, else 0.
-std::vector<int> allowed_cores();
 
 /// The threads for a rank that may run on the cores `mine`, each of which has so many `users`. `usable` is
 /// less than their number where a quota applies, which all `ranks` on the host are taken to share.

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include <reel/detail/optional_input.hpp>
+
 #include "backend.hpp"
 #include "depthwise.hpp"
 #include "gemm.hpp"
@@ -78,13 +80,13 @@ void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const 
   const ConvGeometry& geometry = kernel.geometry;
   const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
   const Tensor& filter = call.inputs[1];
-  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor bias = detail::dense_input(call.inputs, 2);
   visit_float(filter.dtype(), [&]<class T>(T) {
     Product<T> p;
     p.a = first_tap<T>(x, geometry);
     p.b = call.input<T>(1);
     p.c = call.output<T>();
-    p.bias = bias.defined() ? storage::address<const T>(bias) : nullptr;
+    p.bias = detail::address_or_null<T>(bias);
     p.columns = geometry.out_channels / geometry.groups;
     p.b_column_stride = filter.strides().back();
     p.batch.add(geometry.groups, {geometry.in_channels / geometry.groups, p.columns * p.b_column_stride,

@@ -1,7 +1,6 @@
 #include "copy.hpp"
 
 #include <cstdint>
-#include <cstring>
 
 #include "outlet.hpp"
 #include "simd/copy.hpp"
@@ -29,18 +28,6 @@ template <std::size_t Bytes>
 struct [[gnu::may_alias]] Word {
   std::array<std::byte, Bytes> bytes;
 };
-
-template <class W>
-void copy_run(const W* from, std::int64_t from_step, W* to, std::int64_t to_step, std::int64_t length) {
-  if (from_step == 1 && to_step == 1 && length >= 8) {
-    std::memcpy(to, from, static_cast<std::size_t>(length) * sizeof(W));
-  } else if (from_step == 0 && to_step == 1) {
-    const W value = *from;
-    for (std::int64_t i = 0; i < length; ++i) to[i] = value;
-  } else {
-    for (std::int64_t i = 0; i < length; ++i) to[i * to_step] = from[i * from_step];
-  }
-}
 
 /// The two innermost axes of `walk` are a transposition. It goes in blocks, whose lines stay in the cache
 /// until they are used up.

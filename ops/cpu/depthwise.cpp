@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include <reel/detail/optional_input.hpp>
+
 #include "fold.hpp"
 #include "outlet.hpp"
 #include "phase.hpp"
@@ -136,12 +138,12 @@ void apply(const KernelCall& call, const Stretches& stretches, const Tensor& sou
            const kernels::Epilogue& epilogue = {}) {
   CpuBackend& backend = CpuBackend::of(call);
   const Tensor filter = storage::dense(call.inputs[1]);
-  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor bias = detail::dense_input(call.inputs, 2);
   visit_float(target.dtype(), [&]<class T>(T) {
     const auto loop = backend.loops<DepthwiseLoops<T>>().apply;
     const T* from = storage::address<const T>(source);
     const T* weights = storage::address<const T>(filter);
-    const T* offsets = bias.defined() ? storage::address<const T>(bias) : nullptr;
+    const T* offsets = detail::address_or_null<T>(bias);
     T* to = storage::address<T>(target);
     const Activator<T> activate(backend, epilogue);
     backend.threads().for_ranges(

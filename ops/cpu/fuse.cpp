@@ -9,6 +9,7 @@
 
 #include <reel/detail/short_list.hpp>
 
+#include "copy.hpp"
 #include "kernels.hpp"
 #include "outlet.hpp"
 #include "prefetch.hpp"
@@ -116,11 +117,7 @@ class Machine {
     walk.for_tiles(begin, begin + count, [&](const InputWalk::Tile& part) {
       for (int64_t r = 0; r < part.rows; ++r, to += part.length) {
         const T* from = call_.input<T>(input) + part.offsets[0] + r * walk.row().strides[0];
-        if (step == 1) {
-          std::copy_n(from, part.length, to);
-        } else {
-          for (int64_t i = 0; i < part.length; ++i) to[i] = from[i * step];
-        }
+        copy_run(from, step, to, 1, part.length);
       }
     });
   }

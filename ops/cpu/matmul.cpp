@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <reel/detail/optional_input.hpp>
+
 #include "backend.hpp"
 #include "gemm.hpp"
 #include "kernels.hpp"
@@ -34,7 +36,7 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& c = call.outputs[0];
-  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor bias = detail::dense_input(call.inputs, 2);
   const Strides a_strides = broadcast_strides(a.layout(), c.rank());
   const Strides b_strides = broadcast_strides(b.layout(), c.rank());
   const int row = c.rank() - 2;
@@ -44,7 +46,7 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
     product.a = call.input<T>(0);
     product.b = call.input<T>(1);
     product.c = call.output<T>();
-    product.bias = bias.defined() ? storage::address<const T>(bias) : nullptr;
+    product.bias = detail::address_or_null<T>(bias);
     for (int axis = 0; axis < row; ++axis) {
       // Matrices that meet the same B are more rows of one product, which packs B once.
       if (b_strides[axis] == 0) {

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <reel/detail/sizes.hpp>
+
 #include "backend.hpp"
 #include "simd/copy.hpp"
 
@@ -55,7 +57,7 @@ class Outlet {
 
  private:
   static std::int64_t fresh_bytes(const KernelCall& call, const Tensor& y) {
-    const std::int64_t bytes = y.size() * static_cast<std::int64_t>(size_of(y.dtype()));
+    const std::int64_t bytes = detail::byte_size(y);
     for (int i = 0; bytes >= least_streamed_bytes && i < call.inputs.size(); ++i) {
       if (call.inputs.has(i) && storage::buffer(call.inputs[i]) == storage::buffer(y)) return 0;
     }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include <reel/detail/optional_input.hpp>
+
 #include "gemm.hpp"
 #include "kernels.hpp"
 #include "packed_matrix.hpp"
@@ -37,8 +39,8 @@ class Sweep {
         column_stride_(transposed ? units : 1) {
     // The backward pass does not read x, the bias or the first state.
     for (int i = 0; i < call.inputs.size(); ++i) {
-      if (call.inputs.has(i) && (transposed || i == 1 || i > 4))
-        inputs_[static_cast<std::size_t>(i)] = storage::dense(call.inputs[i]);
+      if (transposed || i == 1 || i > 4)
+        inputs_[static_cast<std::size_t>(i)] = detail::dense_input(call.inputs, i);
     }
     if (steps * batch > 8)
       packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_);
@@ -52,7 +54,7 @@ class Sweep {
 
   /// Input `i`, dense, from its element `offset` on; null if it is absent.
   const T* input(std::size_t i, int64_t offset = 0) const {
-    return inputs_[i].defined() ? storage::address<const T>(inputs_[i]) + offset : nullptr;
+    return detail::address_or_null<T>(inputs_[i], offset);
   }
 
   /// Calls `f(first, rows)` for parts of the batch.

@@ -4,17 +4,12 @@
 #include <cstdint>
 #include <memory>
 
+#include <reel/detail/sizes.hpp>
+
 namespace reel::cpu_backend {
 
-/// `count / size`, rounded up.
-constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t size) noexcept {
-  return (count + size - 1) / size;
-}
-
-/// The least multiple of `unit` that is at least `count`.
-constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) noexcept {
-  return ceil_div(count, unit) * unit;
-}
+using detail::ceil_div;
+using detail::round_up;
 
 /// The workers of one CPU device. The caller always works too, and never waits for a worker that has not
 /// begun, so a sleeping or descheduled one costs little. While the pool is busy, other callers do their work

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <utility>
 
+#include <reel/detail/optional_input.hpp>
+
 #include "rows.hpp"
 #include "simd/gemm.hpp"
 #include "simd/winograd.hpp"
@@ -100,7 +102,7 @@ void convolve(const Tiling& tiling, const Tensor& filter, bool flipped, const ke
   const auto& loops = backend.loops<WinogradLoops<float>>();
   const Tensor x = storage::dense(call.inputs[0]);
   const Tensor taps = storage::dense(filter);
-  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor bias = detail::dense_input(call.inputs, 2);
   const int64_t inputs = tiling.source.channels;
   const int64_t outputs = tiling.target.channels;
   const int64_t slices = ceil_div(outputs, slice_channels);
@@ -148,8 +150,7 @@ void convolve(const Tiling& tiling, const Tensor& filter, bool flipped, const ke
                      .c = products,
                      .c_rows = m_rows.data()},
                     v, u, m);
-    loops.gather_results(products, m, bias.defined() ? storage::address<const float>(bias) + column : nullptr,
-                         target, first, count, y);
+    loops.gather_results(products, m, detail::address_or_null<float>(bias, column), target, first, count, y);
     activate_tiles(activate, target, first, first + count, y);
   });
 }

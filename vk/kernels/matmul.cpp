@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include <reel/detail/optional_input.hpp>
 #include <reel/kernels/matmul.hpp>
 #include <reel/ops/elementwise.hpp>
 
@@ -77,7 +78,7 @@ void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, const
 void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
   const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
   const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
-  const Tensor bias = call.inputs.has(2) ? storage::dense(call.inputs[2]) : Tensor();
+  const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& y = call.outputs[0];
   if (fits(a) && fits(b) && fits(y)) return multiply_whole(a, b, bias, epilogue, y);
   multiply_halves(a, b, bias, y);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include <reel/detail/optional_input.hpp>
 #include <reel/kernels/matmul.hpp>
 
 #include "kernels.hpp"
@@ -22,19 +23,15 @@ Tensor step_of(const Tensor& x, std::int64_t t, std::int64_t columns = -1) {
                            x.layout().offset + t * x.shape(1) * x.shape(2)});
 }
 
-Tensor dense_input(const KernelCall& call, int i) {
-  return call.inputs.has(i) ? storage::dense(call.inputs[i]) : Tensor();
-}
-
 /// Where a step leaves its carry: never on the one that it reads, which its shader may take to be constant.
 Tensor next_carry(std::string_view op, const Tensor& output, bool last) {
   return last ? output : scratch(op, output, {output.shape()});
 }
 
 void recurrence(const Recurrence& kernel, const KernelCall& call) {
-  const Tensor x = dense_input(call, 0);
+  const Tensor x = detail::dense_input(call.inputs, 0);
   Tensor h = call.inputs[3];
-  Tensor carry = dense_input(call, 4);
+  Tensor carry = detail::dense_input(call.inputs, 4);
   for (std::int64_t turn = 0; turn < x.shape(0); ++turn) {
     const std::int64_t t = kernel.position(turn, x.shape(0));
     const Tensor w = run(kernels::MatMul{false, true}, h, call.inputs[1], call.inputs[2]);
@@ -54,10 +51,10 @@ void recurrence(const Recurrence& kernel, const KernelCall& call) {
 void recurrence_grad(const kernels::RecurrenceGrad& kernel, const KernelCall& call) {
   const Tensor& weights = call.inputs[1];
   const Tensor& gates = call.outputs[0];
-  const Tensor saved = dense_input(call, 5);
-  const Tensor dy = dense_input(call, 6);
-  Tensor dh = dense_input(call, 7);
-  Tensor dcarry = dense_input(call, 8);
+  const Tensor saved = detail::dense_input(call.inputs, 5);
+  const Tensor dy = detail::dense_input(call.inputs, 6);
+  Tensor dh = detail::dense_input(call.inputs, 7);
+  Tensor dcarry = detail::dense_input(call.inputs, 8);
   for (std::int64_t turn = gates.shape(0); turn-- > 0;) {
     const std::int64_t t = kernel.forward.position(turn, gates.shape(0));
     Tensor next = next_carry(kernels::RecurrenceGrad::name, call.outputs[2], turn == 0);

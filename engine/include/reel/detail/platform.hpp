@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <reel/detail/visibility.hpp>
 
@@ -16,6 +17,10 @@ inline constexpr std::size_t alignment = 64;
 REEL_API void* allocate(std::size_t bytes) noexcept;
 /// Returns what `allocate(bytes)` gave.
 REEL_API void release(void* memory, std::size_t bytes) noexcept;
+
+/// For each core that a host can have, 1 if this process may run on it, else 0. All are 0 if that is not
+/// known.
+REEL_API std::vector<int> allowed_cores();
 
 /// The cores that this process may use, given its affinity mask and its container's quota.
 REEL_API int usable_cores();

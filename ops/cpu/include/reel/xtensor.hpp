@@ -16,6 +16,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/default_device.hpp>
+#include <reel/detail/chosen_device.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/view.hpp>
 
@@ -41,7 +42,7 @@ template <class E>
 Tensor from_xtensor(E&& expression, const TensorOptions& options = {}) {
   using T = typename std::remove_cvref_t<E>::value_type;
   auto array = std::make_shared<const xt::xarray<T, xt::layout_type::row_major>>(std::forward<E>(expression));
-  const Device device = options.device.defined() ? options.device : default_device();
+  const Device device = detail::device_or_default(options.device);
   if (options.dtype.value_or(dtype_of<T>) != dtype_of<T> || !device.backend().info().host_memory) {
     return from_values(*array, array->shape(), {options.dtype, device});
   }

@@ -22,7 +22,7 @@ struct REEL_API Epilogue {
   /// Whether it does anything.
   bool active() const noexcept { return kind != Activation::Kind::none; }
   /// The row of the element-wise table that computes it, with `alpha` as any second operand.
-  Formula formula() const noexcept;
+  Formula formula() const;
   /// The same as an op.
   Tensor apply(Tensor x) const;
   /// The gradient of the sums, given that of the results `y`.

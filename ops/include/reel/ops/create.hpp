@@ -29,8 +29,6 @@ concept ElementRange = Element<element_of<R>> && requires(const R& range) { std:
 
 REEL_API Tensor from_host(const void* data, std::size_t count, DType dtype, const Shape& shape,
                           const TensorOptions& options);
-/// `device` if it is defined; else the default device if that has host memory; else `cpu()`.
-REEL_API Device host_device(const Device& device);
 REEL_API Tensor borrow(const void* data, std::size_t count, DType dtype, const Shape& shape,
                        const Device& device, std::shared_ptr<const void> keep_alive);
 

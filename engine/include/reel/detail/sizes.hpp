@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <reel/detail/message.hpp>
+#include <reel/tensor.hpp>
+
+// Arithmetic on counts of elements and bytes.
+namespace reel::detail {
+
+/// `count / size`, rounded up.
+constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t size) noexcept {
+  return (count + size - 1) / size;
+}
+
+/// The least multiple of `unit` that is at least `count`.
+constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) noexcept {
+  return ceil_div(count, unit) * unit;
+}
+
+/// The bytes of a dense copy of `tensor`.
+inline std::int64_t byte_size(const Tensor& tensor) {
+  return tensor.size() * static_cast<std::int64_t>(size_of(tensor.dtype()));
+}
+
+/// Refuses a shape that no tensor can have, and gives the number of its elements. The limit holds for the
+/// product of the non-zero sizes too, so that no stride, byte count or partial product of a tensor's shape
+/// can overflow.
+inline std::int64_t check_size(std::string_view op, const Shape& shape) {
+  constexpr std::int64_t most_elements = std::int64_t{1} << 56U;
+  std::int64_t product = 1;
+  bool empty = false;
+  for (const std::int64_t size : shape) {
+    if (size < 0) fail(op, "shape ", shape, " has a negative size");
+    empty |= size == 0;
+    if (size > 0 && (__builtin_mul_overflow(product, size, &product) || product > most_elements)) {
+      fail(op, "shape ", shape, " has too many elements");
+    }
+  }
+  return empty ? 0 : product;
+}
+
+}  // namespace reel::detail
