@@ -43,9 +43,7 @@ void CsvLog::on_start(nn::TrainingRun& run) {
   for (const std::string& name : run.score_names()) text += ',' + field(name);
   text += '\n';
   for (std::size_t epoch = 0; epoch < run.history().size(); ++epoch) text += row(run, epoch);
-  AtomicFile file(path_);
-  file.write(text.data(), text.size());
-  file.commit();
+  replace_file(path_, std::as_bytes(std::span(text)));
 }
 
 void CsvLog::on_epoch_end(nn::TrainingRun& run, const nn::Scores& /*scores*/) {

@@ -13,6 +13,8 @@
 #include "byte_reader.hpp"
 #include "formats.hpp"
 #include "reading.hpp"
+#include "staging.hpp"
+#include "stored_type.hpp"
 
 namespace reel::io {
 namespace {

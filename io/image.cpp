@@ -11,6 +11,7 @@
 #include "codecs.hpp"
 #include "formats.hpp"
 #include "reading.hpp"
+#include "staging.hpp"
 
 namespace reel::io {
 namespace {
@@ -173,9 +174,7 @@ void save_image(const fs::path& path, const Tensor& image, const JpegOptions& op
     refuse(path, "the extension names no image format that Reel writes; use .png or .jpg");
   const std::vector<std::byte> bytes = extension == ".png" ? write_png(path, to_raster("save_image", image))
                                                            : to_jpeg("save_image", path, image, options);
-  AtomicFile file(path);
-  file.write(bytes.data(), bytes.size());
-  file.commit();
+  replace_file(path, bytes);
 }
 
 std::vector<std::byte> encode_png(const Tensor& image) {

@@ -32,6 +32,8 @@ io_part = static_library(
   'progress_bar.cpp',
   'reading.cpp',
   'safetensors.cpp',
+  'staging.cpp',
+  'stored_type.cpp',
   'system.cpp',
   'table.cpp',
   'tensor_file.cpp',

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "reading.hpp"
+#include "stored_type.hpp"
 
 // The header of an .npy file is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 namespace reel::io {

@@ -14,6 +14,8 @@
 #include "byte_reader.hpp"
 #include "formats.hpp"
 #include "npy_header.hpp"
+#include "staging.hpp"
+#include "stored_type.hpp"
 #include "text.hpp"
 #include "zip.hpp"
 

@@ -21,10 +21,7 @@ std::vector<std::byte> load_pipeline_cache(const std::filesystem::path& path) {
 }
 
 void save_pipeline_cache(const std::filesystem::path& path, std::span<const std::byte> cache) {
-  if (cache.empty()) return;
-  AtomicFile file(path);
-  file.write(cache.data(), cache.size());
-  file.commit();
+  if (!cache.empty()) replace_file(path, cache);
 }
 
 }  // namespace reel::io

@@ -15,6 +15,8 @@
 
 #include "formats.hpp"
 #include "reading.hpp"
+#include "staging.hpp"
+#include "stored_type.hpp"
 #include "text.hpp"
 
 namespace reel::io {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 // Everything that reel-io asks of the operating system. A port replaces system.cpp. Failures are
@@ -51,6 +52,9 @@ class AtomicFile {
   std::filesystem::path temporary_;  // Empty while the new file has no name.
   int descriptor_ = -1;
 };
+
+/// Writes a whole `AtomicFile`.
+void replace_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
 /// Adds `bytes` to the end of a file, which is made if need be. If that fails, the file is as it was.
 void append_to(const std::filesystem::path& path, std::string_view bytes);

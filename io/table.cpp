@@ -6,6 +6,7 @@
 #include <reel/storage.hpp>
 
 #include "reading.hpp"
+#include "staging.hpp"
 #include "text.hpp"
 
 namespace reel::io {

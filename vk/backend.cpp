@@ -8,8 +8,7 @@
 
 #include "kernels/kernels.hpp"
 
-namespace reel {
-namespace vk {
+namespace reel::vk {
 
 Region region_of(const Tensor& tensor) {
   const Region& whole = static_cast<const Allocation*>(storage::buffer(tensor))->region;
@@ -31,8 +30,30 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
       context_(std::move(context)),
       stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)
-  add_portable_kernels(kernels());
-  for (const auto add_family : kernel_families) add_family(kernels());
+  KernelTable& table = kernels();
+  add_portable_kernels(table);
+  add_attention_kernels(table);
+  add_cast_kernels(table);
+  add_conv_kernels(table);
+  add_create_kernels(table);
+  add_elementwise_kernels(table);
+  add_fft_kernels(table);
+  add_fuse_kernels(table);
+  add_gather_kernels(table);
+  add_layer_norm_kernels(table);
+  add_matmul_kernels(table);
+  add_norm_kernels(table);
+  add_optimizer_kernels(table);
+  add_pool_kernels(table);
+  add_random_kernels(table);
+  add_recurrent_kernels(table);
+  add_reduce_kernels(table);
+  add_resize_kernels(table);
+  add_scan_kernels(table);
+  add_signal_kernels(table);
+  add_softmax_kernels(table);
+  add_sort_kernels(table);
+  add_tile_kernels(table);
 }
 
 void* VulkanBackend::allocate(std::size_t bytes) {
@@ -72,44 +93,4 @@ void VulkanBackend::trim_memory() {
   allocator_->trim();
 }
 
-Tuning Tuning::from_environment() {
-  const std::string name = detail::platform::environment("REEL_VK_TUNING").value_or("");
-  if (name.empty()) return {};
-  if (name == "cpu") return {.cooperative = false};
-  if (name == "gpu") return {.cooperative = true};
-  if (name != "baseline")
-    detail::fail("vulkan", "REEL_VK_TUNING is '", name, "'; expected cpu, gpu or baseline");
-  return {.cooperative = true,
-          .extensions = false,
-          .always_flush = true,
-          .max_binding_bytes = std::int64_t{128} << 20U,
-          .max_groups = 65535};
-}
-
-Device make_device(const VulkanOptions& options, const Tuning& tuning) {
-  return Device(std::make_shared<VulkanBackend>(std::make_unique<const Context>(options, tuning), options));
-}
-
-}  // namespace vk
-
-std::vector<VulkanDeviceInfo> vulkan_devices() {
-  try {
-    std::vector<VulkanDeviceInfo> devices;
-    std::string rejected;
-    for (const vk::Adapter& adapter : vk::Instance({}).adapters(rejected)) devices.push_back(adapter.info);
-    return devices;
-  } catch (const DeviceError&) {
-    return {};
-  }
-}
-
-Device make_vulkan_device(const VulkanOptions& options) {
-  return vk::make_device(options, vk::Tuning::from_environment());
-}
-
-std::vector<std::byte> vulkan_pipeline_cache(const Device& device) {
-  auto* backend = dynamic_cast<vk::VulkanBackend*>(&device.backend());
-  return backend != nullptr ? backend->stream().pipelines().cache() : std::vector<std::byte>();
-}
-
-}  // namespace reel
+}  // namespace reel::vk

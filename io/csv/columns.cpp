@@ -10,6 +10,7 @@
 #include <reel/storage.hpp>
 
 #include "../reading.hpp"
+#include "../staging.hpp"
 #include "../text.hpp"
 #include "cell.hpp"
 

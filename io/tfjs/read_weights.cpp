@@ -12,6 +12,7 @@
 #include <reel/storage.hpp>
 
 #include "../reading.hpp"
+#include "../stored_type.hpp"
 #include "weights.hpp"
 
 namespace reel::io::tfjs {

@@ -11,6 +11,7 @@
 #include <reel/storage.hpp>
 
 #include "../reading.hpp"
+#include "../staging.hpp"
 #include "weights.hpp"
 
 namespace reel::io::tfjs {

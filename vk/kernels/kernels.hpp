@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include <reel/backend.hpp>
 
 #include "launch.hpp"
@@ -32,33 +30,6 @@ void add_signal_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
 void add_sort_kernels(KernelTable& table);
 void add_tile_kernels(KernelTable& table);
-
-// clang-format off
-inline constexpr std::array kernel_families{
-    add_attention_kernels,
-    add_cast_kernels,
-    add_conv_kernels,
-    add_create_kernels,
-    add_elementwise_kernels,
-    add_fft_kernels,
-    add_fuse_kernels,
-    add_gather_kernels,
-    add_layer_norm_kernels,
-    add_matmul_kernels,
-    add_norm_kernels,
-    add_optimizer_kernels,
-    add_pool_kernels,
-    add_random_kernels,
-    add_recurrent_kernels,
-    add_reduce_kernels,
-    add_resize_kernels,
-    add_scan_kernels,
-    add_signal_kernels,
-    add_softmax_kernels,
-    add_sort_kernels,
-    add_tile_kernels,
-};
-// clang-format on
 
 /// What shaders compute with. A float64 call falls back to the CPU.
 inline constexpr DTypeSet reals{DType::float32};
