@@ -5,6 +5,7 @@ parts += static_library(
   'arena.cpp',
   'backend.cpp',
   'backward_context.cpp',
+  'convert.cpp',
   'device.cpp',
   'dispatch.cpp',
   'dtype.cpp',

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include <reel/detail/float_mode.hpp>
 #include <reel/portable_kernels.hpp>
 
 #include "copy.hpp"
-#include "float_mode.hpp"
 #include "kernels.hpp"
 
 namespace reel::cpu_backend {
@@ -49,7 +49,7 @@ void CpuBackend::copy(const Tensor& from, const Tensor& to) {
 }
 
 void CpuBackend::launch(const KernelTable::Entry& entry, const void* kernel, const KernelCall& call) {
-  const FloatMode mode(FloatMode::Denormals::flush);
+  const detail::FloatMode mode(detail::FloatMode::Denormals::flush);
   entry.invoke(entry.function, kernel, call);
 }
 

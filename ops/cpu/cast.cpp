@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "float_mode.hpp"
 #include "kernels.hpp"
 
 namespace reel::cpu_backend {
@@ -15,7 +14,6 @@ void cast(const kernels::Cast& kernel, const KernelCall& call) {
   const auto to_bytes = static_cast<std::int64_t>(size_of(kernel.dtype));
   CpuBackend::of(call).threads().for_ranges(
       call.outputs[0].size(), 1, [&](std::int64_t begin, std::int64_t end) {
-        const FloatMode mode(FloatMode::Denormals::keep);
         detail::convert(from, call.input<std::byte>(0) + begin * from_bytes, kernel.dtype,
                         call.output<std::byte>() + begin * to_bytes, end - begin);
       });

@@ -1,5 +1,6 @@
 #include <reel/kernels/elementwise.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -117,9 +118,7 @@ class Mapping {
     const bool narrowed = out_.dtype() == DType::boolean;
     T* result = narrowed ? buffers.back().data() : storage::address<T>(out_) + tile.position;
     loop_(operands.data(), result, joined ? 1 : tile.rows, joined ? count : tile.length);
-    if (narrowed)
-      detail::convert(dtype_of<T>, result, DType::boolean, storage::address<bool>(out_) + tile.position,
-                      count);
+    if (narrowed) std::copy_n(result, count, storage::address<bool>(out_) + tile.position);
   }
 
   const KernelCall& call_;

@@ -9,9 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include <reel/detail/float_mode.hpp>
 #include <reel/detail/platform.hpp>
-
-#include "float_mode.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -99,7 +98,7 @@ class ThreadPool::Workers {
   }
 
   void serve(int thread) {
-    const FloatMode mode(FloatMode::Denormals::flush);
+    const detail::FloatMode mode(detail::FloatMode::Denormals::flush);
     for (std::uint64_t seen = 0;;) {
       const auto news = [&] { return epoch_.load() != seen; };
       if (!spin_until(news, std::chrono::microseconds(200))) {

@@ -7,6 +7,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/cpu_device.hpp>
+#include <reel/detail/float_mode.hpp>
 #include <reel/grad.hpp>
 #include <reel/grad_config.hpp>
 #include <reel/open_device.hpp>
@@ -122,6 +123,23 @@ TEST_CASE("memory is counted, pooled and given back", "[backend]") {
   // Ever-changing sizes must not pile up in the cache.
   for (std::int64_t size = 1 << 20; size < 12 << 20; size += size / 4) zeros({size});
   CHECK(device.memory().cached_bytes < 4 * device.memory().peak_bytes);
+}
+
+TEST_CASE("values pass to and from the host as by cast, whatever its floating-point mode", "[backend]") {
+  const double above_one = 1 + 0x1p-30;
+  const Tensor wide = tensor(above_one);
+  std::fesetround(FE_UPWARD);
+  const auto read = wide.item<float>();
+  const Tensor written = tensor(above_one, {DType::float32});
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  CHECK(mode == FE_UPWARD);
+  CHECK(read == 1);
+  CHECK(written.item<float>() == 1);
+
+  const Tensor denormal = tensor(0x1p-140F);
+  const detail::FloatMode flushing(detail::FloatMode::Denormals::flush);
+  CHECK(denormal.item<double>() == 0x1p-140);
 }
 
 TEST_CASE("kernels neither depend on the host's floating-point mode nor change it", "[backend]") {

@@ -153,7 +153,8 @@ decltype(auto) visit(DType dtype, const F& f) {
 
 namespace detail {
 
-/// Converts `count` elements in host memory, by the rules of `cast`.
+/// Converts `count` elements in host memory, by the rules of `cast`, whatever the thread's floating-point
+/// mode.
 REEL_API void convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept;
 
 }  // namespace detail

@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace reel::cpu_backend {
+namespace reel::detail {
 
 /// Sets this thread's floating-point mode for a scope, whatever the host has chosen, and puts the host's
 /// back. Rounding is to nearest and no exception traps.
@@ -43,10 +43,10 @@ class FloatMode {
     return denormals == Denormals::flush ? Register{1} << 24U : 0;
   }
 #else
-#error "Reel's CPU backend supports x86-64 and AArch64"
+#error "Reel supports x86-64 and AArch64"
 #endif
 
   Register previous_;
 };
 
-}  // namespace reel::cpu_backend
+}  // namespace reel::detail
