@@ -12,6 +12,7 @@
 
 #include "composite.hpp"
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -21,8 +22,7 @@ using kernels::AttentionGrad;
 Tensor attention_gradient(const Backward<kernels::Attention>& g) {
   const std::array<Tensor, 3> gradients =
       run(AttentionGrad{g.kernel()}, g.input(0), g.input(1), g.input(2), g.dy());
-  for (int i = 0; i < 3; ++i) g.give(i, gradients[static_cast<std::size_t>(i)]);
-  return gradients[static_cast<std::size_t>(g.index())];
+  return detail::give_all(g, gradients);
 }
 
 std::vector<Tensor> define_attention_grad(const AttentionGrad& kernel, std::span<const Tensor> inputs) {

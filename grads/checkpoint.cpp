@@ -9,7 +9,9 @@
 #include <reel/detail/observer.hpp>
 #include <reel/grad_config.hpp>
 
+#include "composite.hpp"
 #include "configs.hpp"
+#include "rules.hpp"
 #include "unrecorded_call.hpp"
 
 namespace reel::detail {
@@ -79,17 +81,7 @@ Tensor repeat(const Backward<Checkpoint>& g) {
 
 Tensor recompute(const Backward<Checkpoint>& g) {
   // The function finds these very tensors again, among its arguments, its captures and its reads.
-  GradientTape tape({.watch_variables = false});
-  std::vector<int> wanted;
-  std::vector<Source> sources;
-  for (int i = g.index(); i < g.input_count(); ++i) {
-    if (i != g.index() && !g.wants(i)) continue;
-    wanted.push_back(i);
-    tape.watch(sources.emplace_back(g.input(i)));
-  }
-  const std::vector<Tensor> gradients = tape.gradients(repeat(g), sources, {g.dy(), Unconnected::undefined});
-  for (std::size_t i = 1; i < wanted.size(); ++i) g.give(wanted[i], gradients[i]);
-  return gradients[0];
+  return differentiate_rerun(g, saved_inputs(g), [&] { return std::vector{repeat(g)}; });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <reel/grad_config.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 #include "unrecorded_call.hpp"
 
 namespace reel::detail {
@@ -17,15 +18,13 @@ struct CustomGradient {
 };
 
 Tensor call_backward(const Backward<CustomGradient>& g) {
-  std::vector<Tensor> arguments(static_cast<std::size_t>(g.input_count()));
-  for (int i = 0; i < g.input_count(); ++i) arguments[static_cast<std::size_t>(i)] = g.input(i);
+  const std::vector<Tensor> arguments = saved_inputs(g);
   const std::vector<Tensor> gradients = g.kernel().backward(g.dy(), g.output(), arguments);
   if (gradients.size() != arguments.size()) {
     fail<GradientError>(CustomGradient::name, "backward gave ", gradients.size(), " gradients for ",
                         arguments.size(), " arguments");
   }
-  for (int i = 0; i < g.input_count(); ++i) g.give(i, gradients[static_cast<std::size_t>(i)]);
-  return gradients[static_cast<std::size_t>(g.index())];
+  return give_all(g, gradients);
 }
 
 }  // namespace

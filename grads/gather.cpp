@@ -3,6 +3,7 @@
 #include <reel/ops/cast.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 
@@ -12,10 +13,8 @@ void detail::register_gather_gradients() {
   register_gradient<Gather>({
       {save::input(1),
        [](auto& g) {
-         const DType dtype = g.dy().dtype();
-         const bool half = dtype == DType::float16 || dtype == DType::bfloat16;
-         const Tensor dy = cast(g.dy(), half ? DType::float32 : dtype);
-         return cast(run(ScatterAdd{g.kernel().geometry}, dy, g.input(1)), dtype);
+         return cast(run(ScatterAdd{g.kernel().geometry}, detail::widened(g.dy()), g.input(1)),
+                     g.dy().dtype());
        }},
       {},
   });

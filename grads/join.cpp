@@ -5,6 +5,7 @@
 #include <reel/ops/view.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -15,8 +16,7 @@ Tensor concat_gradient(const Backward<kernels::Concat>& g) {
   for (int i = 0; i < g.input_count(); ++i) sizes[static_cast<std::size_t>(i)] = g.input_shape(i)[axis];
   const detail::ShortList<Tensor> parts(sizes.size());
   detail::cut({axis}, g.dy(), parts, sizes);
-  for (int i = 0; i < g.input_count(); ++i) g.give(i, parts[static_cast<std::size_t>(i)]);
-  return parts[static_cast<std::size_t>(g.index())];
+  return detail::give_all(g, parts);
 }
 
 Tensor split_gradient(const Backward<kernels::Split>& g) {

@@ -5,6 +5,7 @@
 
 #include "composite.hpp"
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -15,8 +16,7 @@ using kernels::LayerNormGrad;
 Tensor gradient(const Backward<LayerNorm>& g) {
   const auto gradients =
       run(LayerNormGrad{g.kernel().epsilon, g.kernel().center}, g.dy(), g.input(0), g.input(1));
-  for (int i = g.index() + 1; i < 3; ++i) g.give(i, gradients[static_cast<std::size_t>(i)]);
-  return gradients[static_cast<std::size_t>(g.index())];
+  return detail::give_all(g, gradients);
 }
 
 std::vector<Tensor> define_gradient(const LayerNormGrad& kernel, std::span<const Tensor> inputs) {

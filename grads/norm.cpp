@@ -8,6 +8,7 @@
 
 #include "composite.hpp"
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -39,8 +40,7 @@ Tensor training_gradient(const Backward<BatchNormTraining>& g) {
       run(BatchNormTrainingGrad{g.kernel().epsilon}, dy, x, g.output(1), g.output(2), g.input(1));
   if (g.dy(1).defined()) gradients[0] += g.dy(1) / sample_count(x);
   if (g.dy(2).defined()) gradients[0] += (x - g.output(1)) * (g.dy(2) * (2 / sample_count(x)));
-  for (int i = g.index() + 1; i < 3; ++i) g.give(i, gradients[static_cast<std::size_t>(i)]);
-  return gradients[static_cast<std::size_t>(g.index())];
+  return detail::give_all(g, gradients);
 }
 
 std::vector<Tensor> define_training_grad(const BatchNormTrainingGrad& kernel,

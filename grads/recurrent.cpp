@@ -14,6 +14,7 @@
 
 #include "composite.hpp"
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -60,10 +61,7 @@ Tensor recurrence_gradient(const Backward<Recurrence>& g) {
     gradients[1] = product(entries(dw, 0, 1 - shift, later), entries(y, 0, shift, later)) +
                    product(entries(dw, 0, shift * later, 1), expand_dims(g.input(3), 0));
   }
-  for (int i = g.index() + 1; i < 5; ++i) {
-    if (g.wants(i)) g.give(i, gradients[static_cast<std::size_t>(i)]);
-  }
-  return gradients[static_cast<std::size_t>(g.index())];
+  return detail::give_all(g, gradients);
 }
 
 /// A GRU leaves the fourth undefined.

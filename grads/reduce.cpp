@@ -6,6 +6,7 @@
 #include <reel/ops/view.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -26,15 +27,14 @@ Tensor prod_gradient(const Backward<kernels::Prod>& g) {
       if (axes.contains(axis) == reduced) order.push_back(axis);
     }
   }
-  Dims inverse = order;
-  for (int axis = 0; axis < x.rank(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
 
   const Tensor moved = transpose(x, order);
   const std::int64_t results = g.dy().size();
   const Tensor rows = reshape(moved, {results, axes.count(x.shape())});
   const Tensor others =
       cumprod(rows, 1, {.exclusive = true}) * cumprod(rows, 1, {.exclusive = true, .reverse = true});
-  return transpose(reshape(others * reshape(g.dy(), {results, 1}), moved.shape()), inverse);
+  return transpose(reshape(others * reshape(g.dy(), {results, 1}), moved.shape()),
+                   detail::inverse_order(order));
 }
 
 /// The elements that equal the result share its gradient evenly. A NaN result goes back to the NaNs.

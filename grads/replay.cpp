@@ -10,14 +10,10 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 
+#include "rules.hpp"
+
 namespace reel::detail {
 namespace {
-
-/// `tensor` in a dtype that can be added: half precision is only for storage.
-Tensor widened(Tensor tensor) {
-  const bool half = tensor.dtype() == DType::float16 || tensor.dtype() == DType::bfloat16;
-  return half ? cast(std::move(tensor), DType::float32) : std::move(tensor);
-}
 
 void accumulate(Tensor& total, Tensor term) {
   if (!total.defined()) {

@@ -2,6 +2,7 @@
 #include <reel/kernels/resize.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
@@ -9,8 +10,9 @@ namespace {
 /// A resize is linear, so its gradient is its adjoint.
 template <class K, class Adjoint>
 void register_adjoint() {
-  register_gradient<K>(
-      {{save::nothing, [](auto& g) { return run(Adjoint{g.kernel().height, g.kernel().width}, g.dy()); }}});
+  register_gradient<K>({{save::nothing, [](auto& g) {
+                           return detail::run_linear(Adjoint{g.kernel().height, g.kernel().width}, g.dy());
+                         }}});
 }
 
 }  // namespace

@@ -3,15 +3,14 @@
 #include <reel/ops/cast.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
 
 Tensor frame_gradient(const Backward<kernels::Frame>& g) {
-  const DType dtype = g.dy().dtype();
-  const bool half = dtype == DType::float16 || dtype == DType::bfloat16;
   const kernels::OverlapAdd adjoint{g.kernel(), g.input_shape(0)[g.kernel().axis]};
-  return cast(run(adjoint, half ? cast(g.dy(), DType::float32) : g.dy()), dtype);
+  return cast(run(adjoint, detail::widened(g.dy())), g.dy().dtype());
 }
 
 }  // namespace

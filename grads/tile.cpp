@@ -1,16 +1,14 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/tile.hpp>
-#include <reel/ops/complex.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 namespace {
 
 Tensor tile_gradient(const Backward<kernels::Tile>& g) {
-  const kernels::TileGrad adjoint{g.input_shape(0), g.kernel().repeats};
-  if (g.dy().dtype() != DType::complex64) return run(adjoint, g.dy());
-  return complex(run(adjoint, real(g.dy())), run(adjoint, imag(g.dy())));
+  return detail::run_linear(kernels::TileGrad{g.input_shape(0), g.kernel().repeats}, g.dy());
 }
 
 }  // namespace

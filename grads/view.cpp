@@ -3,21 +3,15 @@
 #include <reel/ops/view.hpp>
 
 #include "configs.hpp"
+#include "rules.hpp"
 
 namespace reel {
 
 void detail::register_view_gradients() {
   register_gradient<kernels::Reshape>(
       {{save::nothing, [](auto& g) { return reshape(g.dy(), g.input_shape(0)); }}});
-  register_gradient<kernels::Transpose>({
-      {save::nothing,
-       [](auto& g) {
-         const Dims& order = g.kernel().order;
-         Dims inverse = order;
-         for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
-         return transpose(g.dy(), inverse);
-       }},
-  });
+  register_gradient<kernels::Transpose>(
+      {{save::nothing, [](auto& g) { return transpose(g.dy(), detail::inverse_order(g.kernel().order)); }}});
   register_gradient<kernels::BroadcastTo>({{save::nothing, [](auto& g) { return g.dy(); }}});
   register_gradient<kernels::Copy>({{save::nothing, [](auto& g) { return g.dy(); }}});
   register_gradient<kernels::Slice>(

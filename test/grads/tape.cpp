@@ -138,6 +138,21 @@ TEST_CASE("gradients in half precision are summed", "[tape]") {
   CHECK(grad(f)(tensor(2.F, {DType::float16})).item<float>() == 12);
 }
 
+TEST_CASE("ops that copy have gradients in every dtype that has one", "[tape]") {
+  const auto fourfold = [](const auto& op) {
+    for (const DType dtype : {DType::float16, DType::bfloat16, DType::complex64}) {
+      const Tensor dx =
+          grad([&](const Tensor& x) { return cast(real(op(x)), DType::float32); })(ones({1, 1, 1}, {dtype}));
+      CHECK(dx.dtype() == dtype);
+      CHECK(dx.item<float>() == 4);
+    }
+  };
+  fourfold([](const Tensor& x) { return tile(x, {2, 2, 1}); });
+  fourfold([](const Tensor& x) { return resize_nearest(x, {2, 2}); });
+  fourfold([](const Tensor& x) { return gather(x, tensor({0, 0, 0, 0})); });
+  fourfold([](const Tensor& x) { return frame(pad(x, {{}, {}, {3, 3}}), 4, 1); });
+}
+
 TEST_CASE("transforms keep their arguments apart", "[tape]") {
   const Tensor x = tensor(3.F);
   const auto [da, db] = grad([](const Tensor& a, const Tensor& b) { return a * a * b; })(x, x);
