@@ -129,6 +129,7 @@ void Tape::describe(TapeValue& value, const Tensor& tensor) {
       arena_.allocate(static_cast<std::size_t>(shape.size()) * sizeof(std::int64_t)));
   for (int axis = 0; axis < shape.size(); ++axis) dims[axis] = shape[axis];
   value.dims = dims;
+  value.backend = &storage::backend(tensor);
   value.rank = static_cast<std::uint8_t>(shape.size());
   value.dtype = tensor.dtype();
 }

@@ -155,6 +155,11 @@ void Replay::pass_on(const TapeEntry& entry, int input, Tensor gradient) {
     fail<GradientError>(entry.type->name, "the gradient of input ", input, " is ", gradient.dtype(), " ",
                         gradient.shape(), ", but that input is ", value.dtype, " ", value.shape());
   }
+  if (&storage::backend(gradient) != value.backend) {
+    fail<GradientError>(entry.type->name, "the gradient of input ", input, " is on ",
+                        gradient.device().name(), ", but that input is on ",
+                        value.saved.defined() ? value.saved.device().name() : "another device");
+  }
   if (!same_shape) gradient = cast(sum_to(widened(gradient), value.shape()), value.dtype);
   accumulate(slot_of(value)->gradient, std::move(gradient));
 }

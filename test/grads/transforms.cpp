@@ -74,6 +74,15 @@ TEST_CASE("custom_gradient replaces the gradient, to any order", "[transforms]")
   CHECK_REFUSED(GradientError, "not an argument", leaky(tensor(1.F)));
 }
 
+TEST_CASE("a gradient on another device than its input is refused", "[transforms]") {
+  const auto astray =
+      custom_gradient([](const Tensor& x) { return -x; },
+                      [](const Tensor&, const Tensor&, const Tensor& x) { return ones(x.shape()); });
+  const Device device = make_cpu_device();
+  CHECK_REFUSED(GradientError, "is on cpu, but that input is on " + device.name(),
+                grad(astray)(ones({2}, {.device = device})));
+}
+
 TEST_CASE("check_gradients finds a wrong gradient of either order", "[transforms]") {
   const auto with_slope = [](auto slope) {
     return custom_gradient([](const Tensor& x) { return sin(x); },

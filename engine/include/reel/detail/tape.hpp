@@ -18,6 +18,7 @@ inline constexpr int no_slot = -1;
 struct TapeValue {
   Tensor saved;                        ///< Undefined unless a rule needs it.
   const std::int64_t* dims = nullptr;  ///< Null for an absent input.
+  const Backend* backend = nullptr;    ///< Only to compare with: it may be gone.
   int slot = no_slot;                  ///< Where the replay sums its gradient.
   std::uint8_t rank = 0;
   DType dtype = DType::float32;
