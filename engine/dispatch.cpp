@@ -105,8 +105,8 @@ const Tensor* outside(DTypeSet dtypes, const Invocation& call) {
 
 /// Calls `f` with `convert` applied to each input that is present.
 template <class Convert, class F>
-void with_inputs(Inputs inputs, const Convert& convert, const F& f) {
-  const ShortList<Tensor> converted(static_cast<std::size_t>(inputs.size()));
+void with_inputs(Pool& pool, Inputs inputs, const Convert& convert, const F& f) {
+  const ShortList<Tensor> converted(pool, static_cast<std::size_t>(inputs.size()));
   for (int i = 0; i < inputs.size(); ++i) {
     if (inputs.has(i)) converted[static_cast<std::size_t>(i)] = convert(inputs[i]);
   }
@@ -130,7 +130,8 @@ struct Fallback {
       results.push_back(storage::allocate(other.backend(), {output.shape(), output.dtype()}, call.type.name));
     }
     with_inputs(
-        call.inputs, [&](const Tensor& input) { return storage::transfer(input, other.backend()); },
+        backend.pool(), call.inputs,
+        [&](const Tensor& input) { return storage::transfer(input, other.backend()); },
         [&](Inputs moved) { execute(other.backend(), {call.type, call.kernel, moved, results}); });
     for (std::size_t i = 0; i < results.size(); ++i) call.outputs[i] = storage::transfer(results[i], backend);
   }
@@ -161,7 +162,7 @@ void execute(Backend& backend, const Invocation& call) {
   };
   for (int i = 0; !entry->options.strided && i < call.inputs.size(); ++i) {
     if (call.inputs.has(i) && !call.inputs[i].is_dense())
-      return with_inputs(call.inputs, storage::dense, launch);
+      return with_inputs(backend.pool(), call.inputs, storage::dense, launch);
   }
   launch(call.inputs);
 }

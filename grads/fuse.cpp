@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/backend.hpp>
 #include <reel/detail/short_list.hpp>
 #include <reel/grad_config.hpp>
 #include <reel/gradient_tape.hpp>
@@ -73,10 +74,11 @@ const Program::Derivative& derivative_for(const Program& program, const Backward
 /// The first rule to run does the work of all.
 Tensor fused_gradient(const Backward<kernels::Fused>& g) {
   const Program::Derivative& derivative = derivative_for(*g.kernel().program, g);
-  const detail::ShortList<Tensor> inputs(derivative.sources.size());
+  detail::Pool& pool = storage::backend(g.input(0)).pool();
+  const detail::ShortList<Tensor> inputs(pool, derivative.sources.size());
   std::ranges::transform(derivative.sources, inputs.begin(),
                          [&](int i) { return i < g.input_count() ? g.input(i) : g.dy(i - g.input_count()); });
-  const detail::ShortList<Tensor> results(derivative.targets.size());
+  const detail::ShortList<Tensor> results(pool, derivative.targets.size());
   if (!results.empty()) kernels::Fused{derivative.program}.run(inputs, results);
 
   const auto gradient = [&](int input) {

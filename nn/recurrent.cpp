@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include <reel/backend.hpp>
 #include <reel/detail/short_list.hpp>
 #include <reel/kernels/join.hpp>
 #include <reel/kernels/recurrent.hpp>
@@ -34,13 +35,15 @@ constexpr std::int64_t gates_of(RecurrentCell cell) {
 /// A plain RNN over time, given the inputs' share `[time, batch, hidden]` of each step's sum.
 RecurrentResult run_rnn(const Tensor& from_input, const Tensor& weight, const Tensor& bias, Tensor h,
                         bool backward, Tensor (*activation)(Tensor)) {
-  std::vector<Tensor> steps = unstack(from_input);
+  const detail::ShortList<Tensor> steps(storage::backend(from_input).pool(),
+                                        static_cast<std::size_t>(from_input.shape(0)));
+  detail::cut(stacking, from_input, steps);
   const Tensor transposed = contiguous(transpose(weight));
   for (std::size_t i = 0; i < steps.size(); ++i) {
     Tensor& step = steps[backward ? steps.size() - 1 - i : i];
     step = h = activation(matmul(h, transposed, {.bias = bias}) + step);
   }
-  return {stack(steps), {std::move(h), {}}};
+  return {detail::uncut(stacking, steps), {std::move(h), {}}};
 }
 
 /// Cuts `h` or `c` into the `parts` of the layers and directions.
@@ -100,15 +103,16 @@ RecurrentResult Recurrent<Kind>::forward(const Tensor& x, const RecurrentState& 
   }
   const Shape shape{weights_.size(), x.shape(0), hidden_};
   constexpr bool lstm = Kind == RecurrentCell::lstm;
-  const detail::ShortList<Tensor, 16> h(weights_.size());
-  const detail::ShortList<Tensor, 16> c(weights_.size());
+  detail::Pool& pool = storage::backend(x).pool();
+  const detail::ShortList<Tensor> h(pool, weights_.size());
+  const detail::ShortList<Tensor> c(pool, weights_.size());
   cut_state(name, "h", state.h, shape, {first.dtype(), x.device()}, h);
   if (lstm) cut_state(name, "c", state.c, shape, {first.dtype(), x.device()}, c);
 
   Tensor y = swapaxes(x, 0, 1);
   for (std::size_t layer = 0; layer < weights_.size(); layer += directions_) {
     if (layer > 0 && mode == training) y = dropout(y, dropout_);
-    const detail::ShortList<Tensor, 2> outputs(directions_);
+    const detail::ShortList<Tensor, 2> outputs(pool, directions_);
     for (std::size_t i = layer; i < layer + directions_; ++i) {
       RecurrentResult result = sweep(weights_[i], y, {h[i], c[i]}, i > layer);
       outputs[i - layer] = std::move(result.y);

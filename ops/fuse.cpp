@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include <reel/backend.hpp>
+#include <reel/default_device.hpp>
 #include <reel/detail/short_list.hpp>
 #include <reel/kernels/fused.hpp>
 #include <reel/no_grad.hpp>
@@ -44,7 +46,7 @@ std::vector<Tensor> kernels::Program::evaluate(Inputs values) const {
 void kernels::Fused::run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
   TensorSpec spec{{}, detail::common_dtype(name, Inputs(inputs), dtypes::floats)};
   for (const Tensor& input : inputs) spec.shape = broadcast_shapes(spec.shape, input.shape(), "fuse");
-  const detail::ShortList<TensorSpec, 4> specs(outputs.size());
+  const detail::ShortList<TensorSpec, 4> specs(storage::backend(inputs[0]).pool(), outputs.size());
   std::ranges::fill(specs, spec);
   detail::dispatch({detail::kernel_type<Fused>, this, Inputs(inputs), outputs}, specs.data(), 0, nullptr);
 }
@@ -121,7 +123,8 @@ Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const 
   const FusedTraces::Entry* entry = traces.find(arguments);
   if (entry == nullptr) entry = traces.add(trace_call(arguments, function, call));
 
-  const ShortList<Tensor> inputs(entry->trace.origins.size());
+  Backend& backend = arguments.empty() ? cpu().backend() : storage::backend(arguments[0]);
+  const ShortList<Tensor> inputs(backend.pool(), entry->trace.origins.size());
   std::ranges::transform(entry->trace.origins, inputs.begin(),
                          [&](const Trace::Origin& origin) { return fetch(origin, arguments); });
   const bool wide = std::ranges::any_of(inputs, [](const Tensor& x) { return x.dtype() == DType::float64; });

@@ -37,7 +37,7 @@ class Machine {
         slots_(call.backend.pool(), program.slot_count * tile),
         values_(call.backend.pool(), std::ssize(program.slots)),
         steps_(call.backend.pool(), std::ssize(program.steps)),
-        walks_(static_cast<std::size_t>(program.inputs)) {
+        walks_(call.backend.pool(), static_cast<std::size_t>(program.inputs)) {
     for (int64_t i = 0; const int slot : program.slots) values_[i++] = {&slots_[slot * tile], 1, false};
     const Shape& shape = call.outputs[0].shape();
     for (int i = 0; i < program.inputs; ++i) {

@@ -70,6 +70,7 @@ bool check_models() {
                       {.hidden = 64, .dropout = 0, .activation = Activation::gelu(), .causal = true});
   fine &= check_block("transformer, with dropout and a mask",
                       {.hidden = 64, .norm_first = true, .causal = true}, random_normal({16, 1, 20}) > -1);
+  fine &= check_recurrent<nn::Rnn>("stacked RNN", stacked);
   fine &= check_recurrent<nn::Lstm>("LSTM", {});
   fine &= check_recurrent<nn::Lstm>("stacked LSTM", stacked);
   fine &= check_recurrent<nn::Gru>("GRU", {});
