@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Usage: .ci/layers.py  Checks the shape of the tracked tree, as docs/architecture.md describes it.
+
+It prints a line for each entry that does not belong at the top, each include that a folder may not have, each heavy
+header that <reel/reel.hpp> reaches, and each source that nothing builds or includes.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+CORE = {"engine", "ops", "ops/cpu", "grads", "vk", "nn"}
+LIBRARIES = CORE | {"reel", "io", "nn/mpi"}
+# The folders whose public headers each may include. test/ may include anything, and subprojects/ is not ours.
+MAY_INCLUDE: dict[str, set[str]] = {
+    "engine": set(),
+    "ops": {"engine"},
+    "ops/cpu": {"engine", "ops"},
+    "grads": {"engine", "ops"},
+    "spirv": {"ops"},  # The tables of formulas, which are valid GLSL.
+    "vk": {"engine", "ops"},
+    "nn": {"engine", "ops", "grads"},
+    "nn/mpi": CORE | {"reel"},
+    "io": {"engine", "ops", "grads", "nn"},
+    "reel": CORE,
+    "examples": LIBRARIES,
+    "docs": LIBRARIES,
+}
+AT_THE_TOP = {*MAY_INCLUDE, "test", "subprojects", "meson.build", "meson_options.txt", "README.md", "dev"}
+AS_A_USER = {"examples", "docs"}
+
+# Where the headers that are neither ours nor the C++ library's may be included. Any other is the operating system's.
+THIRD_PARTY = {
+    r"xsimd/": ("ops/cpu/simd/",),
+    r"xtensor/": ("ops/cpu/",),
+    r"vulkan/": ("vk/", "examples/"),
+    r"nlohmann/|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
+    r"mpi\.h": ("nn/mpi/",),
+    r"CLI/": ("examples/",),
+    r"sanitizer/": ("engine/",),
+    r"\w+intrin\.h|arm_neon\.h": ("engine/include/reel/detail/float_mode.hpp", "ops/cpu/simd/"),
+}
+OPERATING_SYSTEM = ("engine/platform.cpp", "io/system.cpp")
+
+UMBRELLA = "reel/include/reel/reel.hpp"
+GENERATED = {"shaders.hpp": "vk"}
+SOURCE = re.compile(r".*\.(cpp|hpp|c|h|def|comp|glsl)")
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
+
+
+def folder_of(file: str) -> str:
+    return max((f for f in MAY_INCLUDE if file.startswith(f + "/")), key=len, default=file.split("/")[0])
+
+
+class Tree:
+    def __init__(self) -> None:
+        self.files = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+        ours = (file for file in self.files if not file.startswith("subprojects/"))
+        self.text = {file: (ROOT / file).read_text(errors="replace") for file in ours}
+        self.sources = [file for file in self.text if SOURCE.fullmatch(file.removesuffix(".in"))]
+        self.public = {
+            file.split("/include/")[1].removesuffix(".in"): file
+            for file in self.sources
+            if "/include/reel/" in file
+        }
+
+    def includes(self, file: str) -> Iterator[tuple[str, str | None]]:
+        """Each include's name, and the file of ours that it stands for. NAME.inc is compiled from NAME.comp."""
+        for bracket, name in INCLUDE.findall(self.text[file]):
+            folders = Path(file).parents if bracket == '"' else ()
+            near = (os.path.normpath(folder / re.sub(r"\.inc$", ".comp", name)) for folder in folders)
+            yield name, next((path for path in near if path in self.text), self.public.get(name))
+
+    def reach(self, files: Iterable[str]) -> set[str]:
+        reached = set(files)
+        for file in (queue := list(reached)):
+            new = {target for _, target in self.includes(file) if target} - reached
+            reached |= new
+            queue += new
+        return reached
+
+    def built(self) -> Iterator[str]:
+        """The sources that a build file or script above them names: by a path, a pattern, or a word in a list."""
+        for file, text in self.text.items():
+            if Path(file).name not in ("meson.build", "CMakeLists.txt") and not text.startswith("#!"):
+                continue
+            paths = set(re.findall(r"[\w*./-]+\.\w+", text))
+            # A script names files from the top, or after a variable that holds its own folder.
+            patterns = [path for path in paths if "/" in path and text.startswith("#!")]
+            words = {word.replace("-", "_") for word in re.findall(r"'([\w-]+)[:']", text)}
+            folder = Path(file).parent
+            for source in (Path(s) for s in self.sources if Path(s).is_relative_to(folder)):
+                own = source.relative_to(folder)
+                if (
+                    str(own) in paths
+                    or any(source.match(pattern) or pattern.endswith(f"/{own}") for pattern in patterns)
+                    or (own.suffix in (".cpp", ".comp") and str(own.with_suffix("")) in words)
+                ):
+                    yield str(source)
+
+
+def include_fault(file: str, name: str, target: str | None) -> str | None:
+    folder = folder_of(file)
+    if target is None:
+        if re.fullmatch(r"\w+", name) or GENERATED.get(name) == folder:
+            return None
+        if name.startswith("reel/"):
+            return "there is no such header"
+        places = next((p for pattern, p in THIRD_PARTY.items() if re.match(pattern, name)), OPERATING_SYSTEM)
+        return None if file.startswith(places) else f"it belongs in {' or '.join(places)}"
+    owner = folder_of(target)
+    if owner == folder:
+        return None
+    if owner not in MAY_INCLUDE[folder]:
+        return f"{folder}/ may not include {owner}/"
+    if not name.startswith("reel/") or (folder in AS_A_USER and name.startswith("reel/detail/")):
+        return f"it is private to {owner}/"
+    return None
+
+
+def faults(tree: Tree) -> Iterator[str]:
+    for entry in sorted({file.split("/")[0] for file in tree.files} - AT_THE_TOP):
+        if not entry.startswith("."):
+            yield f"{entry}: it does not belong at the top"
+    for file in (source for source in tree.sources if folder_of(source) in MAY_INCLUDE):
+        for name, target in tree.includes(file):
+            if fault := include_fault(file, name, target):
+                yield f"{file}: includes {name}, but {fault}"
+        if folder_of(file) in AS_A_USER and re.search(r"\bdetail::|::detail\b", tree.text[file]):
+            yield f"{file}: uses reel::detail"
+    for file in sorted(tree.reach([UMBRELLA])):
+        for name, _ in tree.includes(file):
+            if re.match(r"xtensor/|xsimd/|vulkan/", name):
+                yield f"{file}: includes {name}, and <reel/reel.hpp> reaches it"
+    for file in sorted(set(tree.sources) - tree.reach(tree.built())):
+        yield f"{file}: nothing builds or includes it"
+
+
+def main() -> int:
+    tree = Tree()
+    found = list(faults(tree))
+    print(*found, f"layers: {len(found)} faults in {len(tree.sources)} sources", sep="\n")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
