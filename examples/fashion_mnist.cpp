@@ -39,8 +39,8 @@ nn::FitResult train(nn::Sequential& model, const nn::Dataset& data, const reel::
   nn::Batches batches(data, {.size = flags.batch_size, .shuffle = true, .device = device});
   std::int64_t steps = flags.epochs * batches.size();
   if (flags.steps > 0) steps = std::min<std::int64_t>(steps, flags.steps);
-  const double rate =
-      2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);  // Larger batches bear more.
+  // Larger batches bear a higher rate.
+  const double rate = 2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);
   nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(rate, steps)});
 
   nn::FitOptions options{.steps = steps, .callbacks = {io::ProgressLog({.unit = "images"})}};

@@ -52,8 +52,8 @@ int run(const example::Flags& flags, const example::Settings& settings) {
   nn::Batches tests(flags.steps > 0 ? test_set.take(1000) : test_set, {.size = 100, .device = device});
   const std::int64_t steps =
       std::min<std::int64_t>(flags.epochs * batches.size(), flags.steps > 0 ? flags.steps : INT64_MAX);
-  const double rate =
-      2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);  // Larger batches bear more.
+  // Larger batches bear a higher rate.
+  const double rate = 2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);
   nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(rate, steps)});
 
   // These three lines distribute it. The callbacks print and write on rank 0 alone.
