@@ -153,12 +153,12 @@ void count_host_work(std::string_view op, const Tensor& tensor) {
 namespace {
 
 void execute(Backend& backend, const Invocation& call) {
-  const KernelTable::Entry* entry = backend.kernels().find(call.type.index());
+  const KernelEntry* entry = find_kernel(backend.kernels(), call.type.index());
   const Tensor* unsupported = entry != nullptr ? outside(entry->options.dtypes, call) : nullptr;
   if (entry == nullptr || unsupported != nullptr) return Fallback::run(backend, call, unsupported);
 
   const auto launch = [&](Inputs inputs) {
-    backend.launch(*entry, call.kernel, {backend, inputs, call.outputs});
+    backend.launch({*entry, call.kernel, {backend, inputs, call.outputs}});
   };
   for (int i = 0; !entry->options.strided && i < call.inputs.size(); ++i) {
     if (call.inputs.has(i) && !call.inputs[i].is_dense())

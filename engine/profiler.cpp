@@ -10,7 +10,6 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/observer.hpp>
-#include <reel/device_clock.hpp>
 
 namespace reel {
 namespace {
@@ -43,8 +42,7 @@ class Profiler::Recorder final : public detail::Observer {
 
   void before_kernel(const detail::Invocation& /*call*/, Backend& backend) override {
     backend.synchronize();
-    auto* clock = dynamic_cast<DeviceClock*>(&backend);
-    stopwatch_ = clock != nullptr ? clock->start_stopwatch() : nullptr;
+    stopwatch_ = backend.start_stopwatch();
     start_ = Clock::now();
   }
 

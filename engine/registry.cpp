@@ -77,7 +77,7 @@ const GradConfig* find_grad_config(int index) noexcept {
 
 }  // namespace detail
 
-void KernelTable::add(const detail::KernelType& type, const Entry& entry) {
+void KernelTable::add(const detail::KernelType& type, const detail::KernelEntry& entry) {
   Row& row = rows_[static_cast<std::size_t>(type.index())];
   if (row.claimed.exchange(true)) detail::fail(type.name, "the device has a kernel of this name already");
   row.entry = entry;
@@ -86,7 +86,7 @@ void KernelTable::add(const detail::KernelType& type, const Entry& entry) {
 
 bool KernelTable::contains(std::string_view name) const {
   const std::scoped_lock lock(detail::mutex);
-  return find(static_cast<int>(detail::row_of(name))) != nullptr;
+  return detail::find_kernel(*this, static_cast<int>(detail::row_of(name))) != nullptr;
 }
 
 }  // namespace reel

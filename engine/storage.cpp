@@ -8,7 +8,6 @@
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
 #include <reel/detail/sizes.hpp>
-#include <reel/foreign_buffer.hpp>
 
 #include "thread_state.hpp"
 

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include <reel/backend.hpp>
-#include <reel/device_clock.hpp>
 
 #include "allocator.hpp"
 #include "context.hpp"
@@ -15,7 +14,7 @@ namespace reel::vk {
 Region region_of(const Tensor& tensor);
 
 /// A Vulkan device, as the engine sees it. A tensor's buffer is an `Allocation`.
-class VulkanBackend final : public Backend, public DeviceClock {
+class VulkanBackend final : public Backend {
  public:
   VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options);
 

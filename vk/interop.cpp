@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <reel/detail/message.hpp>
-#include <reel/foreign_buffer.hpp>
 #include <reel/vulkan.hpp>
 
 #include "backend.hpp"

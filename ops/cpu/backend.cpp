@@ -48,9 +48,9 @@ void CpuBackend::copy(const Tensor& from, const Tensor& to) {
   copy_elements(*this, walk, size_of(to.dtype()), storage::address(from), storage::address(to));
 }
 
-void CpuBackend::launch(const KernelTable::Entry& entry, const void* kernel, const KernelCall& call) {
+void CpuBackend::launch(const BoundKernel& kernel) {
   const detail::FloatMode mode(detail::FloatMode::Denormals::flush);
-  entry.invoke(entry.function, kernel, call);
+  kernel();
 }
 
 }  // namespace reel::cpu_backend

@@ -30,7 +30,7 @@ class CpuBackend final : public Backend {
   }
 
   void copy(const Tensor& from, const Tensor& to) override;
-  void launch(const KernelTable::Entry& entry, const void* kernel, const KernelCall& call) override;
+  void launch(const BoundKernel& kernel) override;
 
  private:
   Isa isa_;

@@ -8,7 +8,6 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/platform.hpp>
-#include <reel/device_clock.hpp>
 #include <reel/profiler.hpp>
 
 #include "backend.hpp"
@@ -307,7 +306,7 @@ TEST_CASE("The profiler reads the device's clock, and outlasts a kernel that thr
 
   // The device's interval lies within the host's, whatever the two take.
   const auto start = std::chrono::steady_clock::now();
-  const auto stopwatch = dynamic_cast<DeviceClock&>(device.backend()).start_stopwatch();
+  const auto stopwatch = device.backend().start_stopwatch();
   if (stopwatch == nullptr) return;
   CHECK(exp(x).defined());
   const double seconds = stopwatch->stop();

@@ -46,6 +46,22 @@ struct KernelOptions {
   bool strided = false;
 };
 
+class KernelTable;
+
+namespace detail {
+
+/// An implementation with its type erased.
+struct KernelEntry {
+  void (*function)() = nullptr;
+  void (*invoke)(void (*function)(), const void* kernel, const KernelCall& call) = nullptr;
+  KernelOptions options{};
+};
+
+/// The implementation in row `index`, or null.
+inline const KernelEntry* find_kernel(const KernelTable& table, int index) noexcept;
+
+}  // namespace detail
+
 /// The kernels that one backend implements. Kernels may be added while others run.
 class REEL_API KernelTable {
  public:
@@ -62,33 +78,51 @@ class REEL_API KernelTable {
   /// Whether there is an implementation of the kernel with this name.
   bool contains(std::string_view name) const;
 
-  /// An implementation with its type erased.
-  struct Entry {
-    void (*function)() = nullptr;
-    void (*invoke)(void (*function)(), const void* kernel, const KernelCall& call) = nullptr;
-    KernelOptions options{};
-  };
-
-  /// The implementation in row `index`, or null.
-  const Entry* find(int index) const noexcept {
-    const Row& row = rows_[static_cast<std::size_t>(index)];
-    return row.ready.load(std::memory_order_acquire) ? &row.entry : nullptr;
-  }
-
  private:
+  friend const detail::KernelEntry* detail::find_kernel(const KernelTable& table, int index) noexcept;
+
   struct Row {
     std::atomic<bool> claimed{false};
     std::atomic<bool> ready{false};
-    Entry entry;
+    detail::KernelEntry entry;
   };
 
   template <Kernel K>
   static void invoke(void (*function)(), const void* kernel, const KernelCall& call) {
     reinterpret_cast<Function<K>>(function)(*static_cast<const K*>(kernel), call);
   }
-  void add(const detail::KernelType& type, const Entry& entry);
+  void add(const detail::KernelType& type, const detail::KernelEntry& entry);
 
   std::array<Row, detail::max_kernels> rows_{};
+};
+
+inline const detail::KernelEntry* detail::find_kernel(const KernelTable& table, int index) noexcept {
+  const KernelTable::Row& row = table.rows_[static_cast<std::size_t>(index)];
+  return row.ready.load(std::memory_order_acquire) ? &row.entry : nullptr;
+}
+
+/// An implementation with its arguments, as `Backend::launch` gets it.
+class BoundKernel {
+ public:
+  /// For the engine.
+  BoundKernel(const detail::KernelEntry& entry, const void* kernel, const KernelCall& call) noexcept
+      : entry_(entry), kernel_(kernel), call_(call) {}
+
+  /// Runs it.
+  void operator()() const { entry_.invoke(entry_.function, kernel_, call_); }
+
+ private:
+  const detail::KernelEntry& entry_;
+  const void* kernel_;
+  const KernelCall& call_;
+};
+
+/// Measures, on a device's own clock, the work that the device is given from the moment of its making.
+class Stopwatch {
+ public:
+  virtual ~Stopwatch() = default;
+  /// Waits for that work, and gives its seconds. It is called at most once.
+  virtual double stop() = 0;
 };
 
 /// What the engine has to know about a backend.
@@ -129,9 +163,9 @@ class REEL_API Backend : public std::enable_shared_from_this<Backend> {
   virtual void copy(const Tensor& from, const Tensor& to) = 0;
 
   /// Runs an implementation. Override it to set up what every kernel needs.
-  virtual void launch(const KernelTable::Entry& entry, const void* kernel, const KernelCall& call) {
-    entry.invoke(entry.function, kernel, call);
-  }
+  virtual void launch(const BoundKernel& kernel) { kernel(); }
+  /// For `Profiler`. Null, as by default, has it use the host's clock, which also counts the round trip.
+  virtual std::unique_ptr<Stopwatch> start_stopwatch() { return nullptr; }
 
   /// See `Device::synchronize`.
   virtual void synchronize() {}
@@ -144,7 +178,7 @@ class REEL_API Backend : public std::enable_shared_from_this<Backend> {
   /// See `Device::trim_memory`.
   virtual void trim_memory();
 
-  /// Host memory for tensors' headers, tapes and scratch space.
+  /// Host memory for tensors' headers, tapes and scratch space. Like its type, it is not promised.
   detail::Pool& pool() noexcept { return pool_; }
 
  protected:

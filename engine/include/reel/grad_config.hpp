@@ -92,10 +92,12 @@ class REEL_API BackwardContext {
   /// Hands over the gradient of another input that came out of the same work. That input's rule will not run.
   void give(int i, Tensor gradient) const noexcept;
 
- protected:
+ private:
+  template <Kernel K>
+  friend class Backward;
+
   const void* descriptor() const noexcept;
 
- private:
   detail::BackwardState& state_;
 };
 

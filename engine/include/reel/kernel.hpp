@@ -169,6 +169,8 @@ Tensor run_view(const K& kernel, const Tensor& x) {
   return y;
 }
 
+/// The descriptors of Reel's own kernels, in `<reel/kernels/...>`, for backends that implement them. Like
+/// `detail`, they are not promised: which kernels an op runs changes as it gets faster.
 namespace kernels {
 
 /// What `Tensor::to` records.

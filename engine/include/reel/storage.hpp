@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
@@ -35,6 +36,12 @@ REEL_API Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_v
 /// `keep_alive` is held until the last tensor that uses the memory is gone.
 REEL_API Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const Strides& strides,
                      std::shared_ptr<const void> keep_alive = {});
+
+/// `wrap` for a backend whose memory is not the host's: a dense tensor that starts `offset` elements into a
+/// buffer that Reel never writes or releases. `buffer` points to a handle that the backend understands as it
+/// does those of `Backend::allocate`, and is held until the last tensor that uses it is gone.
+REEL_API Tensor wrap_buffer(Backend& backend, std::shared_ptr<void> buffer, std::size_t bytes,
+                            const TensorSpec& spec, std::int64_t offset = 0, std::string_view op = "borrow");
 
 /// Another look at the buffer of `base`, with a fresh id. `layout`, in elements of `dtype`, must stay within
 /// the buffer.
