@@ -22,6 +22,12 @@ void check_channels(std::string_view layer, std::int64_t in, std::int64_t out, s
     detail::fail(layer, groups, " groups do not divide ", in, " input and ", out, " output channels");
 }
 
+std::int64_t depthwise_outputs(std::string_view layer, std::int64_t channels,
+                               const DepthwiseConvOptions& options) {
+  positive(layer, "channels", channels);
+  return channels * positive(layer, "multiplier", options.multiplier);
+}
+
 /// A weight `[channels..., size...]`. As in PyTorch, its range follows from all its axes but the first.
 Parameter make_filter(std::string_view layer, const Shape& channels, const Dims& size, int rank) {
   const Dims sizes = per_axis(layer, "the filter's size", size, rank);
@@ -40,22 +46,17 @@ Tensor spatial_first(const Tensor& weight) {
   return transpose(weight, order.concat({1, 0}));
 }
 
-Tensor convolve(const Names& names, const Tensor& x, const Tensor& weight, const Tensor& bias,
-                const ConvOptions& options) {
-  constexpr std::array functions{conv1d, conv2d, conv3d};
-  const auto kind = static_cast<std::size_t>(weight.rank() - 3);
-  check_last_axis(names[kind], x, weight.shape(1) * options.groups);
-  return functions[kind](x, spatial_first(weight),
-                         {options.strides, options.padding, options.dilations, options.groups, bias});
-}
-
 }  // namespace
 
 template <int Rank>
 Conv<Rank>::Conv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
                  const ConvOptions& options)
-    : options_(options) {
-  constexpr std::string_view name = plain_names[Rank - 1];
+    : Conv(plain_names[Rank - 1], in_channels, out_channels, size, options) {}
+
+template <int Rank>
+Conv<Rank>::Conv(std::string_view name, std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+                 const ConvOptions& options)
+    : name_(name), options_(options) {
   check_channels(name, in_channels, out_channels, options.groups);
   weight = make_filter(name, {out_channels, in_channels / options.groups}, size, Rank);
   if (options.bias) bias = make_bias(weight, out_channels);
@@ -63,7 +64,10 @@ Conv<Rank>::Conv(std::int64_t in_channels, std::int64_t out_channels, const Dims
 
 template <int Rank>
 Tensor Conv<Rank>::forward(const Tensor& x) const {
-  return convolve(plain_names, x, weight, bias, options_);
+  constexpr std::array functions{conv1d, conv2d, conv3d};
+  check_last_axis(name_, x, weight.shape()[1] * options_.groups);
+  return functions[Rank - 1](x, spatial_first(weight),
+                             {options_.strides, options_.padding, options_.dilations, options_.groups, bias});
 }
 
 template <int Rank>
@@ -75,24 +79,9 @@ void Conv<Rank>::members(Visitor& visit) {
 template <int Rank>
 DepthwiseConv<Rank>::DepthwiseConv(std::int64_t channels, const Dims& size,
                                    const DepthwiseConvOptions& options)
-    : options_{options.strides, options.padding, options.dilations, channels, options.bias} {
-  constexpr std::string_view name = depthwise_names[Rank - 1];
-  positive(name, "channels", channels);
-  const std::int64_t outputs = channels * positive(name, "multiplier", options.multiplier);
-  weight = make_filter(name, {outputs, 1}, size, Rank);
-  if (options.bias) bias = make_bias(weight, outputs);
-}
-
-template <int Rank>
-Tensor DepthwiseConv<Rank>::forward(const Tensor& x) const {
-  return convolve(depthwise_names, x, weight, bias, options_);
-}
-
-template <int Rank>
-void DepthwiseConv<Rank>::members(Visitor& visit) {
-  visit("weight", weight);
-  visit("bias", bias);
-}
+    : Conv<Rank>(depthwise_names[Rank - 1], channels,
+                 depthwise_outputs(depthwise_names[Rank - 1], channels, options), size,
+                 {options.strides, options.padding, options.dilations, channels, options.bias}) {}
 
 template <int Rank>
 SeparableConv<Rank>::SeparableConv(std::int64_t in_channels, std::int64_t out_channels, const Dims& size,

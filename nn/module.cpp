@@ -50,7 +50,9 @@ void Visitor::add(std::string_view name, Member member) {
 
 ModuleBase::ModuleBase(const ModuleBase& /*other*/) {
   if (clones_under_way == 0)
-    fail("Module", "a module cannot be copied; move it with std::move, pass it by reference, or use clone()");
+    fail("Module",
+         "a module cannot be copied; move it with std::move, pass it by reference or std::cref, or use "
+         "clone()");
 }
 
 ModuleBase::Cloning::Cloning() noexcept { ++clones_under_way; }

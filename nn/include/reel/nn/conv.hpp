@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 #include <reel/nn/module.hpp>
 #include <reel/ops/padding.hpp>
@@ -15,6 +17,9 @@ struct ConvOptions {
   std::int64_t groups = 1;
   bool bias = true;
 };
+
+template <int Rank>
+class DepthwiseConv;
 
 /// A convolution over `Rank` spatial axes, channels last.
 template <int Rank>
@@ -37,6 +42,11 @@ class REEL_API Conv : public Module<Conv<Rank>> {
   Parameter bias;
 
  private:
+  friend class DepthwiseConv<Rank>;
+  Conv(std::string_view name, std::int64_t in_channels, std::int64_t out_channels, const Dims& size,
+       const ConvOptions& options);
+
+  std::string_view name_;
   ConvOptions options_;
 };
 
@@ -57,27 +67,19 @@ struct DepthwiseConvOptions {
   bool bias = true;
 };
 
-/// A convolution that filters each channel on its own. Its state is that of a `Conv` with a group for each
-/// channel.
+/// A convolution that filters each channel on its own: a `Conv` with a group for each, whose weight is
+/// `[channels * multiplier, 1, size...]`.
 template <int Rank>
-class REEL_API DepthwiseConv : public Module<DepthwiseConv<Rank>> {
+class REEL_API DepthwiseConv : public Conv<Rank> {
  public:
   /// `size` is the filter's: one number, or one for each axis.
   DepthwiseConv(std::int64_t channels, const Dims& size, const DepthwiseConvOptions& options = {});
 
-  /// From `[batch, spatial..., channels]` to `[batch, spatial..., channels * multiplier]`.
-  Tensor forward(const Tensor& x) const;
-  void members(Visitor& visit) override;
-  /// The options of the `Conv` that it equals.
-  const ConvOptions& options() const noexcept { return options_; }
-
-  /// `[channels * multiplier, 1, size...]`.
-  Parameter weight;
-  /// `[channels * multiplier]`, or undefined.
-  Parameter bias;
+  /// A deep copy, with variables of its own.
+  DepthwiseConv clone() const { return DepthwiseConv(Conv<Rank>::clone()); }
 
  private:
-  ConvOptions options_;
+  explicit DepthwiseConv(Conv<Rank>&& conv) noexcept : Conv<Rank>(std::move(conv)) {}
 };
 
 /// Over `[batch, length, channels]`.

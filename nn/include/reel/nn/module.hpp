@@ -38,6 +38,7 @@ struct LoadStateOptions {
 };
 
 class ModuleBase;
+class Sequential;
 
 /// What a module lists its members to. Undefined variables and empty optionals are passed over.
 class REEL_API Visitor {
@@ -131,6 +132,14 @@ class REEL_API ModuleBase {
   /// module.
   ModuleBase(const ModuleBase& other);
 
+  /// For a container's constructor: draws the parameters again by their position. See `Parameter`.
+  void redraw_parameters(Generator generator);
+
+ private:
+  template <class Derived>
+  friend class Module;
+  friend class Sequential;
+
   /// Allows copies on this thread while it lives.
   class Cloning {
    public:
@@ -142,12 +151,8 @@ class REEL_API ModuleBase {
 
   /// Replaces each variable by a new one of the same value. Those that were shared with each other still are.
   void detach_variables();
-  /// For containers: see `Parameter`.
-  void redraw_parameters(Generator generator);
   /// `summary()` with a column of `outputs`, which are the names of members and the shapes that they give.
   std::string summarize(const std::vector<std::pair<std::string, Shape>>& outputs) const;
-
- private:
   std::vector<Visitor::Member> list_members() const;
 };
 

@@ -5,10 +5,41 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
 #include <reel/nn/module.hpp>
+
+namespace reel::detail {
+
+/// Passing a module in any other way would copy it.
+template <class L>
+concept MovedInIfModule =
+    !std::derived_from<std::remove_cvref_t<L>, nn::ModuleBase> || std::same_as<L, std::remove_cvref_t<L>>;
+
+/// Tells types apart also where a host has turned RTTI off. Each binary has tags of its own, so only RTTI can
+/// tell that a layer made in one is of a type named in another.
+struct TypeId {
+  const void* tag;
+  const std::type_info* info;
+
+  template <class T>
+  REEL_PER_BINARY static TypeId of() noexcept {
+    static char tag = 0;  // Not a constant, which a linker may merge with its equals.
+#if defined(__cpp_rtti)
+    return {&tag, &typeid(T)};
+#else
+    return {&tag, nullptr};
+#endif
+  }
+
+  friend bool operator==(TypeId a, TypeId b) noexcept {
+    return a.tag == b.tag || (a.info != nullptr && b.info != nullptr && *a.info == *b.info);
+  }
+};
+
+}  // namespace reel::detail
 
 namespace reel::nn {
 
@@ -19,10 +50,10 @@ class REEL_API Sequential : public Module<Sequential> {
   /// No layers yet.
   Sequential() = default;
   /// Takes the layers, and seeds their parameters by position: see `Parameter`.
-  template <class... Layers>
-    requires(sizeof...(Layers) > 1 || (!std::same_as<Layers, Sequential> && ...))
-  explicit Sequential(Layers... layers) {
-    (add(std::move(layers)), ...);
+  template <detail::MovedInIfModule... Layers>
+    requires(sizeof...(Layers) > 1 || (!std::same_as<std::remove_cvref_t<Layers>, Sequential> && ...))
+  explicit Sequential(Layers&&... layers) {
+    (add(std::forward<Layers>(layers)), ...);
     redraw_parameters(default_generator().split());
   }
   Sequential(Sequential&&) noexcept = default;
@@ -33,9 +64,9 @@ class REEL_API Sequential : public Module<Sequential> {
   ~Sequential() override = default;
 
   /// Appends a layer.
-  template <class L>
-  Sequential& add(L layer) {
-    layers_.push_back(std::make_unique<Holder<L>>(std::move(layer)));
+  template <detail::MovedInIfModule L>
+  Sequential& add(L&& layer) {
+    layers_.push_back(std::make_unique<Holder<std::decay_t<L>>>(std::in_place, std::forward<L>(layer)));
     return *this;
   }
 
@@ -45,14 +76,19 @@ class REEL_API Sequential : public Module<Sequential> {
   /// Whether there is a layer `index`, and it is an `L`.
   template <class L>
   bool holds(std::size_t index) const noexcept {
-    return index < size() && layers_[index]->type() == &Holder<L>::tag;
+    return index < size() && layers_[index]->type() == detail::TypeId::of<L>();
   }
 
   /// Layer `index`, which must be an `L`.
   template <class L>
-  L& get(std::size_t index) const {
+  const L& get(std::size_t index) const {
     if (!holds<L>(index)) refuse_layer(index);
-    return static_cast<Holder<L>&>(*layers_[index]).layer;
+    return static_cast<const Holder<L>&>(*layers_[index]).layer;
+  }
+  /// The same, to be changed.
+  template <class L>
+  L& get(std::size_t index) {
+    return const_cast<L&>(std::as_const(*this).get<L>(index));
   }
 
   /// Runs each layer on the result of the one before.
@@ -67,8 +103,7 @@ class REEL_API Sequential : public Module<Sequential> {
   struct Layer {
     virtual ~Layer() = default;
     virtual Tensor call(Tensor x, Mode mode) const = 0;
-    /// Stands in for RTTI, which a host may have turned off.
-    virtual const void* type() const noexcept = 0;
+    virtual detail::TypeId type() const noexcept = 0;
     /// Null for a function.
     virtual ModuleBase* module() noexcept = 0;
     /// Null if the layer cannot be copied.
@@ -78,9 +113,7 @@ class REEL_API Sequential : public Module<Sequential> {
   template <class L>
   struct Holder final : Layer {
     template <class From>
-    explicit Holder(From&& from)
-      requires std::same_as<std::remove_cvref_t<From>, L>
-        : layer(std::forward<From>(from)) {}
+    Holder(std::in_place_t /*tag*/, From&& from) : layer(std::forward<From>(from)) {}
 
     Tensor call(Tensor x, Mode mode) const override {
       if constexpr (std::is_invocable_v<const L&, Tensor, Mode>) {
@@ -89,17 +122,16 @@ class REEL_API Sequential : public Module<Sequential> {
         return layer(std::move(x));
       }
     }
-    const void* type() const noexcept override { return &tag; }
+    detail::TypeId type() const noexcept override { return detail::TypeId::of<L>(); }
     ModuleBase* module() noexcept override {
       if constexpr (std::is_base_of_v<ModuleBase, L>) return &layer;
       return nullptr;
     }
     std::unique_ptr<Layer> copy() const override {
-      if constexpr (std::is_copy_constructible_v<L>) return std::make_unique<Holder>(layer);
+      if constexpr (std::is_copy_constructible_v<L>) return std::make_unique<Holder>(std::in_place, layer);
       return nullptr;
     }
 
-    static inline char tag = 0;  // Not a constant, which a linker may merge with its equals.
     L layer;
   };
 
