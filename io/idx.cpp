@@ -99,14 +99,15 @@ Contents read_idx(const InputFile& file, const LoadOptions& options) {
   return {{{"", tensor.to(destination.device)}}, {{"", std::string(type->name())}}};
 }
 
-Tensor load_idx(const fs::path& path, const Limits& limits) {
-  return read_idx(InputFile(path), {.device = cpu(), .limits = limits}).tensors.at("");
+Tensor load_idx(const fs::path& path, const LoadOptions& options) {
+  return read_idx(InputFile(path), options).tensors.at("");
 }
 
 LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOptions& options) {
   const fs::path image_path = find_file(folder, split, "images", "idx3-ubyte");
   const fs::path label_path = find_file(folder, split, "labels", "idx1-ubyte");
-  const Tensor images = load_idx(image_path, options.limits);
+  const LoadOptions on_cpu{.device = cpu(), .limits = options.limits};
+  const Tensor images = load_idx(image_path, on_cpu);
   if (images.dtype() != DType::uint8 || images.rank() != 3 || images.size() == 0) {
     refuse(image_path, "it holds ", images.dtype(), " ", images.shape(),
            "; expected images: uint8 [count, height, width]");
@@ -114,7 +115,7 @@ LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOption
   if (!options.size.empty() && images.shape().slice(1, 3) != options.size) {
     refuse(image_path, "its images are ", images.shape().slice(1, 3), "; expected ", options.size);
   }
-  const Tensor labels = load_idx(label_path, options.limits);
+  const Tensor labels = load_idx(label_path, on_cpu);
   if (labels.dtype() != DType::uint8 || labels.shape() != Shape{images.shape()[0]}) {
     refuse(label_path, "it holds ", labels.dtype(), " ", labels.shape(), "; expected labels: uint8 [",
            images.shape()[0], "], one for each image in ", image_path.filename().string());

@@ -125,7 +125,7 @@ Raster to_raster(std::string_view op, const Tensor& image) {
 }
 
 std::vector<std::byte> to_jpeg(std::string_view op, const fs::path& path, const Tensor& image,
-                               const JpegOptions& options) {
+                               const EncodeOptions& options) {
   if (options.quality < 1 || options.quality > 100)
     detail::fail(op, "quality is ", options.quality, "; expected 1 to 100");
   if (image.dtype() == DType::int32)
@@ -168,7 +168,7 @@ Tensor decode_image(std::span<const std::byte> bytes, const ImageOptions& option
   return decode("decode_image", text, options);
 }
 
-void save_image(const fs::path& path, const Tensor& image, const JpegOptions& options) {
+void save_image(const fs::path& path, const Tensor& image, const EncodeOptions& options) {
   const std::string extension = extension_of(path);
   if (extension != ".png" && extension != ".jpg" && extension != ".jpeg")
     refuse(path, "the extension names no image format that Reel writes; use .png or .jpg");
@@ -181,7 +181,7 @@ std::vector<std::byte> encode_png(const Tensor& image) {
   return write_png("encode_png", to_raster("encode_png", image));
 }
 
-std::vector<std::byte> encode_jpeg(const Tensor& image, const JpegOptions& options) {
+std::vector<std::byte> encode_jpeg(const Tensor& image, const EncodeOptions& options) {
   return to_jpeg("encode_jpeg", "encode_jpeg", image, options);
 }
 

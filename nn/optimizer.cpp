@@ -39,7 +39,7 @@ std::size_t Optimizer::add_group(const std::vector<Variable>& variables, UpdateR
   if (variables.empty()) fail("Optimizer", "there are no variables to optimize");
   if (!rule.apply) fail("Optimizer", "the rule has no function");
   std::set<std::string_view> taken{"", "updates", "gradient_sum"};
-  for (const Slot& slot : rule.slots) {
+  for (const Slot& slot : rule.state) {
     if (!taken.insert(slot.name).second)
       fail("Optimizer", "a slot cannot be called '", slot.name,
            "': that name is empty, reserved or used twice");
@@ -208,8 +208,8 @@ void Optimizer::step() {
   for (std::size_t i = 0; i < gradients_.size(); ++i) {
     const Tensor& gradient = gradients_[i];
     if (!gradient.defined()) continue;
-    std::vector<Tensor>& slots = memories_[i].slots;
-    const std::vector<Slot>& wanted = groups_[memories_[i].group].rule.slots;
+    std::vector<Tensor>& slots = memories_[i].state;
+    const std::vector<Slot>& wanted = groups_[memories_[i].group].rule.state;
     while (slots.size() < wanted.size()) slots.push_back(full_like(gradient, wanted[slots.size()].initial));
     for (Tensor& slot : slots) {
       if (&storage::backend(slot) != &storage::backend(gradient)) slot = slot.to(gradient.device());
@@ -222,7 +222,7 @@ void Optimizer::step() {
     if (!gradients_[i].defined()) continue;
     const Group& group = groups_[memory.group];
     variables_[i].update([&](Tensor& value) {
-      group.rule.apply({value, memory.slots, gradients_[i], group.rate, memory.updates + 1});
+      group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
     });
     ++memory.updates;
   }

@@ -41,8 +41,8 @@ NamedTensors Optimizer::state(std::span<const std::string> names) const {
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     const Memory& memory = memories_[i];
     state[prefix[i] + "updates"] = entry(memory.updates);
-    for (std::size_t k = 0; memory.updates > 0 && k < memory.slots.size(); ++k)
-      state[prefix[i] + groups_[memory.group].rule.slots[k].name] = memory.slots[k];
+    for (std::size_t k = 0; memory.updates > 0 && k < memory.state.size(); ++k)
+      state[prefix[i] + groups_[memory.group].rule.state[k].name] = memory.state[k];
     if (memory.sum.defined()) state[prefix[i] + "gradient_sum"] = memory.sum;
   }
   return state;
@@ -62,8 +62,8 @@ void Optimizer::load_state(const NamedTensors& state, std::span<const std::strin
       return Variable(cast(stored, variable.dtype()).to(variable.device())).value();
     };
     Memory memory{memories_[i].group, reader.count(prefix[i] + "updates")};
-    for (const Slot& slot : groups_[memory.group].rule.slots) {
-      if (memory.updates > 0) memory.slots.push_back(like_variable(slot.name));
+    for (const Slot& slot : groups_[memory.group].rule.state) {
+      if (memory.updates > 0) memory.state.push_back(like_variable(slot.name));
     }
     if (reader.has(prefix[i] + "gradient_sum")) memory.sum = like_variable("gradient_sum");
     memories.push_back(std::move(memory));

@@ -29,9 +29,9 @@ void check_shares(const char* op, Settings settings) {
 
 template <class K, std::size_t... slot>
 void run_step(const K& kernel, const Update& update, std::index_sequence<slot...> /*slots*/) {
-  auto results = run(kernel, std::move(update.value), update.gradient, std::move(update.slots[slot])...);
+  auto results = run(kernel, std::move(update.value), update.gradient, std::move(update.state[slot])...);
   update.value = std::move(results[0]);
-  ((update.slots[slot] = std::move(results[slot + 1])), ...);
+  ((update.state[slot] = std::move(results[slot + 1])), ...);
 }
 
 /// The rule that runs `K` with the coefficients `f(learning rate, count)`, on the first slots of `slots`.

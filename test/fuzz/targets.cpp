@@ -182,7 +182,9 @@ std::vector<Target> targets() {
          io::load_npz(folder.write("input", bytes), {.limits = limits});
        }},
       {"idx", idx_seeds,
-       [](std::string_view bytes, Folder folder) { io::load_idx(folder.write("input", bytes), limits); }},
+       [](std::string_view bytes, Folder folder) {
+         io::load_idx(folder.write("input", bytes), {.limits = limits});
+       }},
       {"csv", csv_seeds, read_csv},
       {"exif", exif_seeds, read_exif},
       {"image", image_seeds, read_image},

@@ -208,8 +208,8 @@ TEST_CASE("accumulated batches count by their weights", "[nn][optimizers]") {
 TEST_CASE("an optimizer can follow a rule of the user's", "[nn][optimizers]") {
   const Variable w(tensor({1.F, -1.F}));
   const auto apply = [](const nn::Update& update) {
-    update.slots[0] += update.count;
-    update.value -= update.learning_rate * sign(update.gradient) * update.slots[0];
+    update.state[0] += update.count;
+    update.value -= update.learning_rate * sign(update.gradient) * update.state[0];
   };
   nn::Optimizer optimizer({w}, {0.01, {{"boost", 10}}, apply});
   for (int step = 0; step < 2; ++step) optimizer.minimize([&] { return sum(square(w)); });
@@ -240,7 +240,7 @@ TEST_CASE("a group can be of another kind, and a rate that was set is state", "[
 
 TEST_CASE("slots that would share an entry of the state are refused", "[nn][optimizers]") {
   const auto make = [](const std::vector<nn::Slot>& slots) {
-    return nn::Optimizer({Variable(zeros({}))}, {.slots = slots, .apply = [](const nn::Update&) {}});
+    return nn::Optimizer({Variable(zeros({}))}, {.state = slots, .apply = [](const nn::Update&) {}});
   };
   CHECK_REFUSED(InvalidArgument, "cannot be called 'mean'", make({{"mean"}, {"mean"}}));
   CHECK_REFUSED(InvalidArgument, "cannot be called 'updates'", make({{"updates"}}));

@@ -154,9 +154,9 @@ void compare_spatial_layers(const LayerComparison& compare) {
   compare.layer("global_max_pool", nn::GlobalMaxPool());
   compare.layer("global_avg_pool", nn::GlobalAvgPool());
   compare.layer("nearest", nn::Upsample({2, 3}));
-  compare.layer("bilinear", nn::Upsample(2, {nn::Interpolation::linear}));
-  compare.layer("linear_aligned", nn::Upsample(3, {nn::Interpolation::linear, true}));
-  compare.layer("trilinear", nn::Upsample({2, 1, 3}, {nn::Interpolation::linear}));
+  compare.layer("bilinear", nn::Upsample(2, {Interpolation::linear}));
+  compare.layer("linear_aligned", nn::Upsample(3, {Interpolation::linear, true}));
+  compare.layer("trilinear", nn::Upsample({2, 1, 3}, {Interpolation::linear}));
 }
 
 void compare_sequence_layers(const LayerComparison& compare) {

@@ -51,14 +51,14 @@ REEL_RECORD(crop_and_resize) {
         },
         sampled);
   };
-  for (const Interpolation how : {Interpolation::bilinear, Interpolation::nearest}) {
+  for (const Interpolation how : {Interpolation::linear, Interpolation::nearest}) {
     check(real({2, 4, 5, 2}), real({3, 4}, 0, 1), {2, 3}, how);
     check(real({3, 6, 3, 1}), real({5, 4}, -0.3, 1.3), {4, 1}, how);
     check(real({1, 4, 8, 3}), given({2, 4}, {0, 0, 1, 1, 1, 1, 0, 0}), {8, 4}, how);
     check(real({1, 2, 2, 1}), real({0, 4}), {3, 3}, how);
     check(integers({1, 3, 3, 1}, 0, 255, DType::uint8), real({1, 4}, 0, 1), {2, 2}, how);
   }
-  check(real({2, 9, 9, 16}), constant({6, 4}, 0, 1), {20, 20}, Interpolation::bilinear);
+  check(real({2, 9, 9, 16}), constant({6, 4}, 0, 1), {20, 20}, Interpolation::linear);
   const auto crop = [](const Shape& boxes, int index, const Dims& size) {
     return crop_and_resize(zeros({2, 3, 3, 1}), zeros(boxes), tensor({index}), size);
   };
@@ -70,7 +70,7 @@ REEL_RECORD(crop_and_resize) {
 
 REEL_RECORD(rotate_with_offset) {
   record.tfjs = "image.rotateWithOffset";
-  for (const Interpolation how : {Interpolation::nearest, Interpolation::bilinear}) {
+  for (const Interpolation how : {Interpolation::nearest, Interpolation::linear}) {
     record.check(
         {real({2, 5, 6, 3}), real({3})},
         [=](Tensors x) { return rotate_with_offset(x[0], 0.7, {0.5, 0.25, x[1], how}); },
@@ -125,7 +125,7 @@ REEL_RECORD(projective_transform) {
         sampled);
   };
   for (const FillMode mode : {FillMode::constant, FillMode::nearest, FillMode::reflect, FillMode::wrap}) {
-    check(2, Interpolation::bilinear, mode);
+    check(2, Interpolation::linear, mode);
     check(1, Interpolation::nearest, mode);
   }
   const auto known = [&](const std::vector<double>& transform, FillMode mode,

@@ -6,7 +6,7 @@ namespace reel::replay {
 namespace {
 
 Interpolation interpolation(const std::string& name) {
-  return name == "nearest" ? Interpolation::nearest : Interpolation::bilinear;
+  return name == "nearest" ? Interpolation::nearest : Interpolation::linear;
 }
 
 FillMode fill_mode(const std::string& name) {

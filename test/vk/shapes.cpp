@@ -254,7 +254,8 @@ TEST_CASE("Packed and plain shaders give the same bits", "[vulkan]") {
 TEST_CASE("Random streams are the CPU's", "[vulkan]") {
   if (!have_driver()) return;
   const Device device = make_vulkan_device();
-  for (const auto draw : {random_uniform, random_normal}) {
+  using Draw = Tensor (*)(const Shape&, double, double, const RandomOptions&);
+  for (const auto draw : std::initializer_list<Draw>{random_uniform, random_normal}) {
     CHECK_FINE(against_cpu(device, {}, [=](Operands /*none*/) {
       Generator generator(0x123456789abcdef, 0x500000007);
       return draw({1001}, -1, 2, {.generator = &generator});

@@ -23,7 +23,8 @@ struct FiniteCheckOptions {
 /// gradient it was computing. Every tensor is read back, so this is for debugging.
 class REEL_API FiniteCheck {
  public:
-  explicit FiniteCheck(const FiniteCheckOptions& options = {});
+  /// Starts checking.
+  [[nodiscard]] explicit FiniteCheck(const FiniteCheckOptions& options = {});
   FiniteCheck(const FiniteCheck&) = delete;
   FiniteCheck& operator=(const FiniteCheck&) = delete;
   ~FiniteCheck();

@@ -10,7 +10,8 @@ namespace reel {
 /// usual.
 class REEL_API NoGrad {
  public:
-  NoGrad() noexcept;
+  /// Pauses them.
+  [[nodiscard]] NoGrad() noexcept;
   NoGrad(const NoGrad&) = delete;
   NoGrad& operator=(const NoGrad&) = delete;
   ~NoGrad();

@@ -109,7 +109,7 @@ class REEL_API Tensor {
   std::uint64_t id() const { return node().id; }
 
   /// The same values on `device`. Differentiable, and free if the tensor is there already.
-  Tensor to(const Device& device) const;
+  [[nodiscard]] Tensor to(const Device& device) const;
 
   /// The only element, converted as by `cast`. Like every read, it waits for the device.
   template <Element T>
@@ -123,6 +123,13 @@ class REEL_API Tensor {
   template <Element T, std::size_t N>
   void copy_to(std::span<T, N> out) const {
     read("copy_to", dtype_of<T>, out.data(), static_cast<std::int64_t>(out.size()));
+  }
+
+  /// The same into a vector or an array, which is not resized.
+  template <class Container>
+    requires requires(Container& out) { std::span(out); }
+  void copy_to(Container& out) const {
+    copy_to(std::span(out));
   }
 
   /// The elements: row-major, converted as by `cast`.

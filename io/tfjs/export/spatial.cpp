@@ -197,7 +197,7 @@ void add_global_pool(LayerList& list, const std::string& kind) {
 }
 
 void add_upsample(LayerList& list, const Dims& factors, const nn::UpsampleOptions& options) {
-  if (options.interpolation != nn::Interpolation::nearest)
+  if (options.interpolation != Interpolation::nearest)
     reject("the linear upsampling of TensorFlow.js samples elsewhere than Reel's");
   const Window w(list, factors, 1, 1, {});
   on_images(list, w.rank, "upsampling", list.after,

@@ -22,7 +22,7 @@ Function resize(const Node& n) {
 
 Interpolation interpolation(const Node& n, std::string_view name, std::string_view fallback) {
   return choose<Interpolation>(name, n.text(name, fallback),
-                               {{"nearest", Interpolation::nearest}, {"bilinear", Interpolation::bilinear}});
+                               {{"nearest", Interpolation::nearest}, {"bilinear", Interpolation::linear}});
 }
 
 Function crop(const Node& n) {

@@ -13,7 +13,8 @@ REEL_API Device default_device();
 /// Sets this thread's default device while it lives.
 class REEL_API DeviceScope {
  public:
-  explicit DeviceScope(Device device);
+  /// Makes `device` the default.
+  [[nodiscard]] explicit DeviceScope(Device device);
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope();

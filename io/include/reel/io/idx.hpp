@@ -8,14 +8,14 @@
 
 namespace reel::io {
 
-/// The tensor in an IDX file, the format of MNIST, plain or gzipped. It is on `cpu()`, with the file's dtype;
-/// signed bytes and 16-bit integers become int32.
-REEL_API Tensor load_idx(const std::filesystem::path& path, const Limits& limits = {});
+/// The tensor in an IDX file, the format of MNIST, plain or gzipped. It has the file's dtype, but signed
+/// bytes and 16-bit integers become int32.
+REEL_API Tensor load_idx(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// The two parts of MNIST.
 enum class Split : std::uint8_t { train, test };
 
-/// Images and their classes.
+/// Images and their classes, on `cpu()`.
 struct LabelledImages {
   /// uint8 `[count, height, width, 1]`.
   Tensor images;

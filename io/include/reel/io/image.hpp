@@ -23,9 +23,9 @@ struct ImageOptions {
   Limits limits{};
 };
 
-/// How a JPEG image is written.
-struct JpegOptions {
-  /// From 1 to 100. From 90 up, colour has the full resolution.
+/// How an image is written.
+struct EncodeOptions {
+  /// For JPEG, from 1 to 100. From 90 up, colour has the full resolution.
   int quality = 90;
 };
 
@@ -39,10 +39,10 @@ REEL_API Tensor decode_image(std::span<const std::byte> bytes, const ImageOption
 /// or `.jpeg`. The samples are uint8, bool, or floats from 0 to 1, which are clipped. PNG takes 1 to 4
 /// channels, and writes int32 with 16 bits. JPEG takes 1 or 3 channels.
 REEL_API void save_image(const std::filesystem::path& path, const Tensor& image,
-                         const JpegOptions& options = {});
+                         const EncodeOptions& options = {});
 /// The bytes of the PNG file that `save_image` would write.
 REEL_API std::vector<std::byte> encode_png(const Tensor& image);
 /// The bytes of the JPEG file that `save_image` would write.
-REEL_API std::vector<std::byte> encode_jpeg(const Tensor& image, const JpegOptions& options = {});
+REEL_API std::vector<std::byte> encode_jpeg(const Tensor& image, const EncodeOptions& options = {});
 
 }  // namespace reel::io

@@ -29,7 +29,7 @@ enum class Ending : std::uint8_t {
 };
 
 /// A run of `fit`, as its callbacks see it. A step is one batch, also where gradients are accumulated. Counts
-/// include what was done before a checkpoint was loaded.
+/// include what was done before a checkpoint was loaded. Only `fit` derives from it, so it may gain members.
 class TrainingRun {
  public:
   TrainingRun(const TrainingRun&) = delete;

@@ -26,8 +26,8 @@ namespace reel::nn {
 struct Update {
   /// Replace it by the new value. Moving it into a kernel updates it in place.
   Tensor& value;
-  /// What the rule remembers about the variable, to be replaced in the same way.
-  std::span<Tensor> slots;
+  /// What the rule remembers about the variable, a tensor for each `Slot`, to be replaced in the same way.
+  std::span<Tensor> state;
   const Tensor& gradient;
   double learning_rate;
   /// 1 for the variable's first update.
@@ -45,7 +45,7 @@ struct Slot {
 /// How an optimizer turns gradients into new values.
 struct UpdateRule {
   Schedule learning_rate = 1e-3;
-  std::vector<Slot> slots{};
+  std::vector<Slot> state{};
   std::function<void(const Update&)> apply{};
 };
 
@@ -128,7 +128,7 @@ class REEL_API Optimizer {
   struct Memory {
     std::size_t group = 0;
     std::int64_t updates = 0;
-    std::vector<Tensor> slots{};
+    std::vector<Tensor> state{};
     Tensor sum{};  // Of the accumulated gradients, each times its weight.
   };
 

@@ -1,16 +1,9 @@
 #pragma once
 
-#include <cstdint>
-
 #include <reel/nn/stateless.hpp>
+#include <reel/ops/image.hpp>
 
 namespace reel::nn {
-
-/// How the new elements of an `Upsample` follow from the old.
-enum class Interpolation : std::uint8_t {
-  nearest,  ///< Each is a copy.
-  linear,   ///< Each is a blend of its neighbours: bilinear over two axes, and trilinear over three.
-};
 
 /// How an `Upsample` is made.
 struct UpsampleOptions {

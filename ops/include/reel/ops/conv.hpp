@@ -54,7 +54,8 @@ REEL_API Tensor separable_conv3d(const Tensor& x, const Tensor& depthwise, const
                                  const ConvOptions& options = {});
 
 /// What a transposed convolution takes. The members are those of `ConvOptions`, and describe the convolution
-/// that leads from the result back to the input.
+/// that leads from the result back to the input. They are listed again because a designated initializer
+/// cannot name those of a base.
 struct ConvTransposeOptions {
   Dims strides = 1;
   Padding padding = Padding::valid();

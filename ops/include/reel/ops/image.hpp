@@ -11,8 +11,8 @@ namespace reel {
 
 /// How an image is read between the centres of its pixels.
 enum class Interpolation : std::uint8_t {
-  nearest,   ///< The nearest pixel. No gradient reaches the position.
-  bilinear,  ///< The four pixels around, weighted by their nearness.
+  nearest,  ///< The nearest pixel. No gradient reaches the position.
+  linear,   ///< The pixels around, weighted by their nearness: bilinear over two axes.
 };
 
 /// What lies beyond the edges of an image `a b c d`.
@@ -26,7 +26,7 @@ enum class FillMode : std::uint8_t {
 
 /// How `crop_and_resize` samples.
 struct CropOptions {
-  Interpolation interpolation = Interpolation::bilinear;
+  Interpolation interpolation = Interpolation::linear;
   /// The value of samples outside the image: a number, or one for each channel.
   Operand fill = 0;
 };

@@ -21,6 +21,10 @@ struct RandomOptions {
 /// Numbers drawn evenly from `[low, high)`.
 REEL_API Tensor random_uniform(const Shape& shape, double low = 0, double high = 1,
                                const RandomOptions& options = {});
+/// The same from `[0, 1)`.
+inline Tensor random_uniform(const Shape& shape, const RandomOptions& options) {
+  return random_uniform(shape, 0, 1, options);
+}
 
 /// int32 numbers drawn evenly, without any bias, from `low` up to, but without, `high`, which may be 2^31.
 REEL_API Tensor random_uniform_int(const Shape& shape, std::int64_t low, std::int64_t high,
@@ -29,11 +33,19 @@ REEL_API Tensor random_uniform_int(const Shape& shape, std::int64_t low, std::in
 /// Numbers drawn from a normal distribution.
 REEL_API Tensor random_normal(const Shape& shape, double mean = 0, double stddev = 1,
                               const RandomOptions& options = {});
+/// The same with a mean of 0 and a `stddev` of 1.
+inline Tensor random_normal(const Shape& shape, const RandomOptions& options) {
+  return random_normal(shape, 0, 1, options);
+}
 
 /// Numbers drawn from the part of a normal distribution that lies within two `stddev` of `mean`. Their own
 /// standard deviation is 0.8796 `stddev`.
 REEL_API Tensor truncated_normal(const Shape& shape, double mean = 0, double stddev = 1,
                                  const RandomOptions& options = {});
+/// The same with a mean of 0 and a `stddev` of 1.
+inline Tensor truncated_normal(const Shape& shape, const RandomOptions& options) {
+  return truncated_normal(shape, 0, 1, options);
+}
 
 /// Positive numbers drawn from the gamma distribution of shape `alpha` and rate `beta`, whose mean is
 /// `alpha / beta`. For a gradient with respect to the rate, divide by a tensor instead.
