@@ -1,5 +1,11 @@
 reel_include = [nn_include, cpu_include, vk_include, include_directories('include')]
-parts += static_library('reel-front', 'open_device.cpp', cpp_args: export_args, include_directories: reel_include)
+parts += static_library(
+  'reel-front',
+  'open_device.cpp',
+  'version.cpp',
+  cpp_args: ['-DREEL_PROJECT_VERSION="@0@"'.format(meson.project_version())] + export_args,
+  include_directories: reel_include,
+)
 
 # `private` is what a library links, and `public` what its headers need as well.
 libraries = {

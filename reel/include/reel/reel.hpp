@@ -21,4 +21,5 @@
 #include <reel/tensor.hpp>
 #include <reel/transforms.hpp>
 #include <reel/variable.hpp>
+#include <reel/version.hpp>
 #include <reel/vulkan_device.hpp>
