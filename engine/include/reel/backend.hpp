@@ -22,8 +22,11 @@ struct Fallback;
 /// What a kernel's implementation is given. The inputs have passed `infer`. The outputs are dense and not yet
 /// written, and at least one of them has elements.
 struct KernelCall {
+  /// The backend that runs it.
   Backend& backend;
+  /// What the kernel reads.
   Inputs inputs;
+  /// What it writes.
   std::span<const Tensor> outputs;
 
   /// The first element of input `i` in host memory; null if the input is absent.
@@ -182,6 +185,7 @@ class REEL_API Backend : public std::enable_shared_from_this<Backend> {
   detail::Pool& pool() noexcept { return pool_; }
 
  protected:
+  /// A backend without kernels.
   explicit Backend(BackendInfo info);
 
  private:

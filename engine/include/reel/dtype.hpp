@@ -15,19 +15,20 @@ namespace reel {
 /// The type of a tensor's elements. uint8, int64, float16 and bfloat16 are storage types: they can be held,
 /// moved and cast, but not computed with.
 enum class DType : std::uint8_t {
-  boolean,
-  uint8,
-  int32,
-  int64,
-  float16,
-  bfloat16,
-  float32,
-  float64,
-  complex64
+  boolean,    ///< `bool`, in one byte.
+  uint8,      ///< `std::uint8_t`.
+  int32,      ///< `std::int32_t`.
+  int64,      ///< `std::int64_t`.
+  float16,    ///< `Float16`.
+  bfloat16,   ///< `BFloat16`.
+  float32,    ///< `float`.
+  float64,    ///< `double`.
+  complex64,  ///< `std::complex<float>`.
 };
 
 /// An IEEE 754 binary16 number.
 struct REEL_API Float16 {
+  /// The encoding.
   std::uint16_t bits = 0;
 
   /// The nearest value, ties to even.
@@ -38,6 +39,7 @@ struct REEL_API Float16 {
 
 /// The upper half of a float32.
 struct REEL_API BFloat16 {
+  /// The encoding.
   std::uint16_t bits = 0;
 
   /// The nearest value, ties to even.
@@ -91,6 +93,7 @@ REEL_API std::ostream& operator<<(std::ostream& out, DType dtype);
 /// A set of dtypes.
 class DTypeSet {
  public:
+  /// The empty set.
   constexpr DTypeSet() = default;
   /// The set of the listed dtypes.
   constexpr DTypeSet(std::initializer_list<DType> dtypes) {

@@ -55,6 +55,7 @@ struct BackwardState {
 /// What a gradient rule can see of one recorded call.
 class REEL_API BackwardContext {
  public:
+  /// For the replay.
   explicit BackwardContext(detail::BackwardState& state) noexcept : state_(state) {}
 
   /// The gradient that flows into output `i`. With several outputs, it is undefined for those that get none.
@@ -117,7 +118,9 @@ class Backward : public BackwardContext {
 /// indices.
 template <Kernel K>
 struct GradRule {
+  /// What `compute` reads of the forward pass.
   Saved saved{};
+  /// Gives the gradient.
   Tensor (*compute)(const Backward<K>&) = nullptr;
 };
 

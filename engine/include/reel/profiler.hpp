@@ -12,8 +12,11 @@ namespace reel {
 
 /// What one kernel cost in all.
 struct KernelProfile {
+  /// The kernel's.
   std::string name{};
+  /// How often it ran.
   std::int64_t calls = 0;
+  /// Of all those calls.
   double seconds = 0;
   /// Of its inputs and outputs.
   std::int64_t bytes = 0;

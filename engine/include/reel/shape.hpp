@@ -29,6 +29,7 @@ concept IntegerRange = requires(const R& range) {
 /// Up to `max_rank` integers, one for each axis, held without an allocation.
 class Dims {
  public:
+  /// No entries.
   constexpr Dims() = default;
 
   /// The listed integers, of any mix of integer types: `{batch, 28, 28, 1}`.
@@ -56,15 +57,20 @@ class Dims {
 
   /// Entry `i`, for `0 <= i < size()`.
   constexpr std::int64_t operator[](int i) const noexcept { return begin()[i]; }
+  /// The same, to be changed.
   constexpr std::int64_t& operator[](int i) noexcept { return begin()[i]; }
   /// The last entry. There must be one.
   constexpr std::int64_t back() const noexcept { return begin()[size_ - 1]; }
+  /// The same, to be changed.
   constexpr std::int64_t& back() noexcept { return begin()[size_ - 1]; }
 
-  /// Iterators over the entries.
+  /// The first entry.
   constexpr const std::int64_t* begin() const noexcept { return values_.data(); }
+  /// Past the last entry.
   constexpr const std::int64_t* end() const noexcept { return values_.data() + size_; }
+  /// The first entry, to be changed.
   constexpr std::int64_t* begin() noexcept { return values_.data(); }
+  /// Past the last entry.
   constexpr std::int64_t* end() noexcept { return values_.data() + size_; }
 
   /// Appends an entry. Throws if there are `max_rank` already.
@@ -134,6 +140,7 @@ REEL_API bool broadcasts_to(const Shape& from, const Shape& to) noexcept;
 /// A choice of axes: `1`, `{0, -1}`, `{}` for none, or `Axes::all()`. Negative axes count from the end.
 class REEL_API Axes {
  public:
+  /// No axis.
   constexpr Axes() = default;
 
   /// The listed axes.

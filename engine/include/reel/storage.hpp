@@ -12,7 +12,9 @@ namespace reel {
 
 /// The shape and dtype of a tensor that is yet to be computed.
 struct TensorSpec {
+  /// The size along each axis.
   Shape shape{};
+  /// The type of the elements.
   DType dtype = DType::float32;
 };
 

@@ -20,8 +20,11 @@ namespace reel {
 /// Where a tensor's elements lie in its buffer: element `i, j, ...` is at
 /// `offset + i * strides[0] + j * strides[1] + ...`, counted in elements.
 struct Layout {
+  /// The size along each axis.
   Shape shape{};
+  /// The distance between neighbours along each.
   Strides strides{};
+  /// Where the element at index zero is.
   std::int64_t offset = 0;
 };
 
@@ -69,9 +72,11 @@ class REEL_API Tensor {
  public:
   /// An undefined tensor: an absent optional argument. Everything but `defined()` throws on it.
   Tensor() = default;
+  /// Another handle to the same tensor.
   Tensor(const Tensor& other) noexcept : node_(other.node_) {
     if (node_ != nullptr) node_->references.fetch_add(1, std::memory_order_relaxed);
   }
+  /// Leaves `other` undefined.
   Tensor(Tensor&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
   /// Rebinds this handle; no element changes. Assigning to a temporary would do nothing, so it is refused.
   Tensor& operator=(Tensor other) & noexcept {

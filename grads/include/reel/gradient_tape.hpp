@@ -20,7 +20,9 @@ namespace reel {
 /// Something to differentiate with respect to: a Tensor or a Variable.
 class REEL_API Source {
  public:
+  /// A tensor.
   Source(Tensor tensor) : tensor_(std::move(tensor)) {}
+  /// A variable, with all its reads.
   Source(Variable variable) : variable_(std::move(variable)) {}
 
   /// The id by which tapes know it.
@@ -58,6 +60,7 @@ struct GradientOptions {
   /// The gradient that flows into the target, of its shape and dtype. By default ones, which differentiates
   /// the sum of the target.
   Tensor dy{};
+  /// What a source gets that the target does not depend on.
   Unconnected unconnected = Unconnected::error;
 };
 

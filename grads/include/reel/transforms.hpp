@@ -60,6 +60,7 @@ REEL_API std::vector<Tensor> hessian(const Function& f, std::span<const Tensor> 
 template <std::size_t N>
 class Pullback {
  public:
+  /// For `vjp`.
   explicit Pullback(std::shared_ptr<detail::Linearization> call) : call_(std::move(call)) {}
 
   /// The gradient of `sum(value * dy)` for each argument.
@@ -74,7 +75,9 @@ class Pullback {
 /// What `vjp` gives.
 template <std::size_t N>
 struct ValueAndPullback {
+  /// What the function returned.
   Tensor value;
+  /// From the gradient of the value to those of the arguments.
   Pullback<N> pullback;
 };
 
@@ -89,6 +92,7 @@ ValueAndPullback<sizeof...(Arguments)> vjp(F f, const Arguments&... arguments) {
 
 /// What `jvp` gives.
 struct ValueAndTangent {
+  /// What the function returned.
   Tensor value;
   /// How fast the value changes as the arguments move along the tangents.
   Tensor tangent;

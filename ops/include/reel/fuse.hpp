@@ -25,6 +25,7 @@ REEL_API Tensor call_fused(FusedTraces& traces, std::span<const Tensor> argument
 template <class F>
 class Fused {
  public:
+  /// Traces nothing until it is called.
   explicit Fused(F f) : f_(std::move(f)) {}
 
   /// `f(arguments...)`, in one pass.

@@ -10,7 +10,9 @@ namespace reel {
 /// An endless sequence of random words, any of which can be computed without those before it: Philox4x32-10,
 /// with `key` as its key and the block's number and `draw` as its counter.
 struct RandomStream {
+  /// The generator's seed.
   std::uint64_t key = 0;
+  /// How many streams it gave before this one.
   std::uint64_t draw = 0;
 
   /// Words `4 * index` to `4 * index + 3`.

@@ -32,6 +32,7 @@ struct CheckpointOptions {
 /// Keeps a checkpoint of `fit` in one file: after each epoch, and when it is stopped or cancelled.
 class REEL_API Checkpoints : public nn::Callback {
  public:
+  /// `path` is that file.
   explicit Checkpoints(std::filesystem::path path, const CheckpointOptions& options = {});
 
   void on_resume(nn::TrainingRun& run) override;

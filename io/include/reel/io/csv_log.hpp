@@ -11,6 +11,7 @@ namespace reel::io {
 /// start; after a checkpoint it gets the earlier epochs' rows again, each once.
 class REEL_API CsvLog : public nn::Callback {
  public:
+  /// `path` is that file.
   explicit CsvLog(std::filesystem::path path);
 
   void on_start(nn::TrainingRun& run) override;

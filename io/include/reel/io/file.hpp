@@ -13,6 +13,7 @@ namespace reel::io {
 /// A file that cannot be read or written, or is not what it should be. The message is "path: cause".
 class REEL_THROWN FileError : public Error {
  public:
+  /// `cause` says what is wrong with the file.
   FileError(const std::filesystem::path& path, const std::string& cause)
       : Error(path.string() + ": " + cause) {}
 };
@@ -33,6 +34,7 @@ struct Limits {
 struct LoadOptions {
   /// Where the tensors go. By default the thread's default device.
   Device device{};
+  /// How much the file may ask for.
   Limits limits{};
   /// Which tensors of a safetensors or .npz file are read, by name. By default all.
   std::function<bool(const std::string& name)> select{};

@@ -13,7 +13,10 @@ namespace reel::io {
 REEL_API Tensor load_idx(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// The two parts of MNIST.
-enum class Split : std::uint8_t { train, test };
+enum class Split : std::uint8_t {
+  train,  ///< The files that start with `train`.
+  test,   ///< Those that start with `t10k`.
+};
 
 /// Images and their classes, on `cpu()`.
 struct LabelledImages {
@@ -29,6 +32,7 @@ struct MnistOptions {
   Dims size{28, 28};
   /// Labels must be below this.
   int classes = 10;
+  /// How much the file may ask for.
   Limits limits{};
 };
 

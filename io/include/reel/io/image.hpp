@@ -20,6 +20,7 @@ struct ImageOptions {
   bool upright = true;
   /// Where the tensor goes. By default the thread's default device.
   Device device{};
+  /// How much the file may ask for.
   Limits limits{};
 };
 

@@ -19,6 +19,7 @@ struct ImageFolderOptions {
   /// The classes in the order of their numbers. By default the names of the sub-folders, sorted. Give a test
   /// set those of the training set, in case it lacks one.
   std::vector<std::string> classes{};
+  /// How much the file may ask for.
   Limits limits{};
 };
 
@@ -29,8 +30,9 @@ struct ImageFolder {
   nn::Dataset dataset;
   /// The name of each class number.
   std::vector<std::string> classes{};
-  /// Each sample's file and class number.
+  /// Each sample's file.
   std::vector<std::filesystem::path> files{};
+  /// Each sample's class number.
   std::vector<std::int32_t> labels{};
   /// The other files that are there, except hidden ones.
   std::vector<std::filesystem::path> skipped{};

@@ -61,6 +61,7 @@ class REEL_API ProgressBar {
 /// Shows a `ProgressBar` for each epoch of `fit`, and then a line with the epoch's scores.
 class REEL_API ProgressLog : public nn::Callback {
  public:
+  /// Its bars get these options.
   explicit ProgressLog(ProgressOptions options = {});
 
   void on_epoch_start(nn::TrainingRun& run) override;

@@ -14,7 +14,9 @@ using Metadata = std::map<std::string, std::string>;
 
 /// All that is in a safetensors file.
 struct Safetensors {
+  /// By name.
   NamedTensors tensors{};
+  /// Empty if the file has none.
   Metadata metadata{};
 };
 

@@ -58,6 +58,7 @@ struct CsvOptions {
   std::vector<std::string> categorical{};
   /// More texts that stand for an empty cell.
   std::vector<std::string> missing{};
+  /// How much the file may ask for.
   Limits limits{};
 };
 

@@ -19,6 +19,7 @@ REEL_API NamedTensors load(const std::filesystem::path& path, const LoadOptions&
 
 /// A file's tensors, and what else it says.
 struct Contents {
+  /// What `load` gives.
   NamedTensors tensors{};
   /// Each tensor's type in the file, by its NumPy or PyTorch name, such as "uint16".
   std::map<std::string, std::string> stored_dtypes{};

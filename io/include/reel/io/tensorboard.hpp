@@ -37,6 +37,7 @@ struct TensorBoardOptions {
 /// "epoch/NAME".
 class REEL_API TensorBoardLog : public nn::Callback {
  public:
+  /// Each run of `fit` makes an `EventFile` in `folder`.
   explicit TensorBoardLog(std::filesystem::path folder, const TensorBoardOptions& options = {});
 
   void on_start(nn::TrainingRun& run) override;

@@ -20,6 +20,7 @@ struct Definition;
 struct TfjsOptions {
   /// Where the weights go. By default the thread's default device.
   Device device{};
+  /// How much the file may ask for.
   Limits limits{};
   /// The layers or nodes whose results the model gives in place of its own: "name", or "name:1" for a second
   /// result. What they do not depend on is not run, and need not be supported.
@@ -28,6 +29,7 @@ struct TfjsOptions {
 
 /// What a model expects as one of its inputs.
 struct TfjsInput {
+  /// That of its layer or node.
   std::string name{};
   /// With -1 for any size. Absent if even the rank is free.
   std::optional<Shape> shape{};

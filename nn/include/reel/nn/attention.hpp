@@ -15,6 +15,7 @@ struct MultiHeadAttentionOptions {
   bool causal = false;
   /// The rate of dropout on the attention weights, in training.
   double dropout = 0;
+  /// Whether its layers have biases.
   bool bias = true;
   /// The width of the keys as they are given; by default that of the queries.
   std::optional<std::int64_t> key_width{};
@@ -80,6 +81,7 @@ struct TransformerBlockOptions {
   bool causal = false;
   /// Of the norms.
   double epsilon = 1e-5;
+  /// Whether its layers have biases.
   bool bias = true;
 };
 

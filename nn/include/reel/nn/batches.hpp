@@ -42,21 +42,28 @@ class REEL_API Batches {
     /// The samples that the next has given.
     std::int64_t sample = 0;
 
+    /// Whether both are the same place.
     friend bool operator==(const Place&, const Place&) noexcept = default;
   };
 
   /// Fetches a batch when it is dereferenced, and throws what the loader threw. Each `begin()` outdates it.
   class Iterator {
    public:
+    /// What it gives.
     using value_type = Batch;
+    /// For the standard's range concepts.
     using difference_type = std::ptrdiff_t;
 
+    /// The batch at this place.
     Batch operator*() const { return batches_->fetch(); }
+    /// Goes to the next batch.
     Iterator& operator++() noexcept {
       batches_->advance();
       return *this;
     }
+    /// The same.
     void operator++(int) noexcept { ++*this; }
+    /// Whether the pass is over.
     bool operator==(std::default_sentinel_t /*end*/) const noexcept { return batches_->at_end(); }
 
    private:
@@ -66,8 +73,11 @@ class REEL_API Batches {
     Batches* batches_;
   };
 
+  /// Takes a seed from the generator, and fetches nothing yet.
   explicit Batches(Dataset dataset, const BatchOptions& options = {});
+  /// Takes over the place, and any pass that is under way.
   Batches(Batches&& other) noexcept;
+  /// The same.
   Batches& operator=(Batches&& other) noexcept;
   /// Waits for a loader that is running in the background.
   ~Batches();

@@ -35,9 +35,11 @@ class TrainingRun {
   TrainingRun(const TrainingRun&) = delete;
   TrainingRun& operator=(const TrainingRun&) = delete;
 
-  /// What `fit` was given.
+  /// The model that `fit` was given.
   virtual ModuleBase& model() const noexcept = 0;
+  /// Its optimizer.
   virtual Optimizer& optimizer() const noexcept = 0;
+  /// Its training batches.
   virtual Batches& batches() const noexcept = 0;
 
   /// The scores of each epoch that is over.
@@ -74,6 +76,7 @@ class TrainingRun {
 struct StepResult {
   /// Its mean loss. Reading it waits for the device.
   Tensor loss{};
+  /// The size of its batch.
   std::int64_t samples = 0;
 };
 
@@ -110,8 +113,10 @@ class Callback {
 /// A callback in a list: a temporary, which it keeps, or a variable, which must outlive it.
 class CallbackHandle {
  public:
+  /// Keeps a temporary.
   template <std::derived_from<Callback> C>
   CallbackHandle(C&& callback) : callback_(std::make_shared<C>(std::forward<C>(callback))) {}
+  /// Refers to a variable.
   CallbackHandle(Callback& callback) noexcept : callback_(std::shared_ptr<void>(), &callback) {}
 
   /// The callback.

@@ -11,10 +11,15 @@ namespace reel::nn {
 
 /// How a convolution layer is made. See `reel::ConvOptions`.
 struct ConvOptions {
+  /// How far the filter moves from one output to the next.
   Dims strides = 1;
+  /// Zeros around the input.
   Padding padding = Padding::valid();
+  /// The distance between the filter's taps.
   Dims dilations = 1;
+  /// Input and output channels are split into this many groups, each with filters of its own.
   std::int64_t groups = 1;
+  /// Whether it learns a number to add to each output channel.
   bool bias = true;
 };
 
@@ -59,11 +64,15 @@ using Conv3d = Conv<3>;
 
 /// How a depthwise or separable convolution is made.
 struct DepthwiseConvOptions {
+  /// How far the filter moves from one output to the next.
   Dims strides = 1;
+  /// Zeros around the input.
   Padding padding = Padding::valid();
+  /// The distance between the filter's taps.
   Dims dilations = 1;
   /// The number of filters for each input channel.
   std::int64_t multiplier = 1;
+  /// Whether it learns a number to add to each output channel.
   bool bias = true;
 };
 
@@ -116,11 +125,15 @@ using SeparableConv3d = SeparableConv<3>;
 
 /// How a transposed convolution is made. See `reel::ConvTransposeOptions`.
 struct ConvTransposeOptions {
+  /// How far the filter moves from one output to the next.
   Dims strides = 1;
   /// What is cut from the edges of the result. With `Padding::same()` its size is `input * stride`.
   Padding padding = Padding::valid();
+  /// The distance between the filter's taps.
   Dims dilations = 1;
+  /// Input and output channels are split into this many groups, each with filters of its own.
   std::int64_t groups = 1;
+  /// Whether it learns a number to add to each output channel.
   bool bias = true;
   /// How much longer the result is at the end of each axis: less than the stride.
   Dims output_padding = 0;

@@ -21,7 +21,9 @@ struct Batch {
 
 /// One sample: a `Batch` without its first axis.
 struct Sample {
+  /// The input.
   Tensor x{};
+  /// The label or target; undefined if there is none.
   Tensor y{};
 };
 

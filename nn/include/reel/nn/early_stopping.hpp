@@ -24,6 +24,7 @@ struct EarlyStoppingOptions {
 /// Stops `fit` when a score has stopped improving.
 class REEL_API EarlyStopping : public Callback {
  public:
+  /// Checks the options.
   explicit EarlyStopping(EarlyStoppingOptions options = {});
 
   void on_start(TrainingRun& run) override;

@@ -37,7 +37,9 @@ class REEL_API Criterion {
 
 /// Something to measure besides the loss: `{"accuracy", nn::accuracy}`.
 struct Metric {
+  /// Its name among the `Scores`.
   std::string name;
+  /// What computes it.
   Criterion measure;
 };
 
@@ -51,6 +53,7 @@ struct FitOptions {
   std::vector<Metric> metrics{};
   /// Evaluated after each epoch.
   Batches* validation = nullptr;
+  /// Told of each event, in this order.
   std::vector<CallbackHandle> callbacks{};
   /// Asked between batches whether to return early. Let it read an atomic flag or a `std::stop_token` that
   /// another thread or a signal handler sets.
@@ -63,6 +66,7 @@ struct FitResult {
   std::vector<Scores> history{};
   /// The batches that it has trained on.
   std::int64_t steps = 0;
+  /// Why it returned.
   Ending ending = Ending::finished;
 };
 

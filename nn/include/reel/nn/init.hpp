@@ -39,6 +39,7 @@ enum class Fan : std::uint8_t {
 struct KaimingOptions {
   /// The default suits a ReLU. With 1 they are LeCun's initializers.
   double gain = std::numbers::sqrt2;
+  /// Which fan the variance is divided by.
   Fan fan = Fan::in;
 };
 

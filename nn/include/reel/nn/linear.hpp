@@ -8,6 +8,7 @@ namespace reel::nn {
 
 /// How a `Linear` is made.
 struct LinearOptions {
+  /// Whether it learns a number to add to each output.
   bool bias = true;
 };
 

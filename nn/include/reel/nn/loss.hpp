@@ -19,6 +19,7 @@ enum class Reduction : std::uint8_t {
 
 /// What every loss takes. The other options begin with the same two members.
 struct LossOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
   /// Multiplies the losses, to whose shape it must broadcast; 1 if absent.
   Tensor weights{};
@@ -37,7 +38,9 @@ REEL_API Tensor mean_absolute_error(const Tensor& prediction, const Tensor& targ
 
 /// What `huber_loss` takes.
 struct HuberLossOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
+  /// As in `LossOptions`.
   Tensor weights{};
   /// The error at which the loss turns from quadratic to linear.
   double delta = 1;
@@ -52,7 +55,9 @@ REEL_API Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const
 
 /// What `cosine_distance` takes.
 struct CosineDistanceOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
+  /// As in `LossOptions`.
   Tensor weights{};
   /// The axis along which the vectors run. The losses lack it.
   int axis = -1;
@@ -67,7 +72,9 @@ REEL_API Tensor cosine_distance(const Tensor& prediction, const Tensor& target,
 
 /// What `log_loss` takes.
 struct LogLossOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
+  /// As in `LossOptions`.
   Tensor weights{};
   /// Is added inside both logarithms.
   double epsilon = 1e-7;
@@ -80,7 +87,9 @@ REEL_API Tensor log_loss(const Tensor& probabilities, const Tensor& target,
 
 /// What the cross-entropies with probabilities as targets take.
 struct SmoothedLossOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
+  /// As in `LossOptions`.
   Tensor weights{};
   /// The share, from 0 to 1, of each target that is spread evenly over the classes.
   double label_smoothing = 0;
@@ -97,6 +106,7 @@ REEL_API Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target
 
 /// What `cross_entropy` takes.
 struct CrossEntropyOptions {
+  /// How the losses become the result.
   Reduction reduction = Reduction::mean;
   /// For the rows.
   Tensor weights{};

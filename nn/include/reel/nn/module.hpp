@@ -15,7 +15,10 @@
 namespace reel::nn {
 
 /// Whether a call is part of training. Layers such as BatchNorm behave differently then.
-enum class Mode : std::uint8_t { inference, training };
+enum class Mode : std::uint8_t {
+  inference,  ///< No dropout, and running statistics are only read.
+  training,   ///< Dropout is on, and running statistics are updated.
+};
 /// For `model(x, nn::inference)`, which is also what `model(x)` means.
 inline constexpr Mode inference = Mode::inference;
 /// For `model(x, nn::training)`.

@@ -9,6 +9,7 @@ namespace reel::nn {
 
 /// How a `BatchNorm` is made.
 struct BatchNormOptions {
+  /// Is added to the variance.
   double epsilon = 1e-5;
   /// The share of each training batch in the running statistics.
   double momentum = 0.1;
@@ -20,6 +21,7 @@ struct BatchNormOptions {
 /// running averages.
 class REEL_API BatchNorm : public Module<BatchNorm> {
  public:
+  /// The running statistics start as a mean of 0 and a variance of 1.
   explicit BatchNorm(std::int64_t channels, const BatchNormOptions& options = {});
 
   /// In training, this also updates the running statistics.
@@ -44,9 +46,11 @@ class REEL_API BatchNorm : public Module<BatchNorm> {
 
 /// How a `LayerNorm` is made.
 struct LayerNormOptions {
+  /// Is added to the variance.
   double epsilon = 1e-5;
   /// Whether it learns a scale, and with `bias` also an offset.
   bool affine = true;
+  /// Whether `affine` includes an offset.
   bool bias = true;
 };
 
@@ -102,6 +106,7 @@ class REEL_API RmsNorm : public Module<RmsNorm> {
 
 /// How a `GroupNorm` is made.
 struct GroupNormOptions {
+  /// Is added to the variance.
   double epsilon = 1e-5;
   /// Whether it learns a scale and an offset.
   bool affine = true;

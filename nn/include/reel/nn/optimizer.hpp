@@ -28,7 +28,9 @@ struct Update {
   Tensor& value;
   /// What the rule remembers about the variable, a tensor for each `Slot`, to be replaced in the same way.
   std::span<Tensor> state;
+  /// After averaging and clipping.
   const Tensor& gradient;
+  /// What the schedule gives for this step.
   double learning_rate;
   /// 1 for the variable's first update.
   std::int64_t count;
@@ -44,8 +46,11 @@ struct Slot {
 
 /// How an optimizer turns gradients into new values.
 struct UpdateRule {
+  /// A number, or a function of the step.
   Schedule learning_rate = 1e-3;
+  /// What it keeps for each variable.
   std::vector<Slot> state{};
+  /// Updates one variable.
   std::function<void(const Update&)> apply{};
 };
 

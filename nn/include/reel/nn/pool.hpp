@@ -32,8 +32,11 @@ using MaxPool3d = MaxPool<3>;
 
 /// How an average pool's window moves. See `reel::PoolOptions`.
 struct AvgPoolOptions {
+  /// By default the window's size.
   Dims strides{};
+  /// What lies around the input: see `count_padding`.
   Padding padding = Padding::valid();
+  /// What becomes of a last window that does not fit.
   Rounding rounding = Rounding::floor;
   /// Whether padding of given amounts counts as zeros, as in PyTorch. That of `Padding::same()` never does.
   bool count_padding = true;

@@ -13,6 +13,7 @@ struct RecurrentOptions {
   int layers = 1;
   /// Whether each also runs backward in time. Its outputs then follow those of the forward direction.
   bool bidirectional = false;
+  /// Whether the gates have biases.
   bool bias = true;
   /// The rate of dropout between one layer and the next, in training.
   double dropout = 0;
@@ -21,6 +22,7 @@ struct RecurrentOptions {
 /// What a recurrent layer carries from one call to the next, each `[layers * directions, batch, hidden]`. An
 /// undefined tensor stands for zeros.
 struct RecurrentState {
+  /// The last output of each layer and direction.
   Tensor h{};
   /// Only an LSTM has one.
   Tensor c{};
@@ -35,7 +37,12 @@ struct RecurrentResult {
 };
 
 /// The step of a recurrent layer.
-enum class RecurrentCell : std::uint8_t { tanh, relu, lstm, gru };
+enum class RecurrentCell : std::uint8_t {
+  tanh,  ///< That of `Rnn`.
+  relu,  ///< That of `ReluRnn`.
+  lstm,  ///< That of `Lstm`.
+  gru,   ///< That of `Gru`.
+};
 
 /// A recurrent layer over `[batch, time, inputs]`, with PyTorch's equations, order of gates and names.
 template <RecurrentCell Kind>

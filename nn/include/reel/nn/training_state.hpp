@@ -12,8 +12,11 @@ class Optimizer;
 
 /// What a run of training consists of, besides the thread's default generator. Any of it may be left out.
 struct TrainingParts {
+  /// Its parameters and buffers.
   ModuleBase* model = nullptr;
+  /// Their steps, and what they remember.
   std::vector<Optimizer*> optimizers{};
+  /// Their seed and place.
   Batches* batches = nullptr;
   /// Whatever else the program must remember. Loading replaces it.
   NamedTensors* extra = nullptr;

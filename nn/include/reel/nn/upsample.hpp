@@ -7,6 +7,7 @@ namespace reel::nn {
 
 /// How an `Upsample` is made.
 struct UpsampleOptions {
+  /// `linear` is bilinear over two axes, and trilinear over three.
   Interpolation interpolation = Interpolation::nearest;
   /// For `linear`: whether the centres of the outermost elements coincide, rather than their outer edges.
   bool align_corners = false;

@@ -23,7 +23,12 @@ class REEL_THROWN CommunicationError : public Error {
 };
 
 /// How `all_reduce` combines the ranks' elements.
-enum class Operation : std::uint8_t { sum, mean, min, max };
+enum class Operation : std::uint8_t {
+  sum,   ///< Their sum.
+  mean,  ///< Their mean.
+  min,   ///< The least.
+  max,   ///< The greatest.
+};
 
 /// How gradients travel.
 struct DistributeOptions {

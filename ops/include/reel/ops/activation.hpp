@@ -10,19 +10,19 @@ namespace reel {
 /// The element-wise function that a matrix product or a convolution applies to its result, after the bias.
 class Activation {
  public:
-  /// Each but `none` is the op of that name.
+  /// The functions that it can be.
   enum class Kind : std::uint8_t {
-    none,
-    relu,
-    relu6,
-    leaky_relu,
-    prelu,
-    elu,
-    selu,
-    sigmoid,
-    tanh,
-    silu,
-    gelu
+    none,        ///< The identity.
+    relu,        ///< `Activation::relu`.
+    relu6,       ///< `Activation::relu6`.
+    leaky_relu,  ///< `Activation::leaky_relu`.
+    prelu,       ///< `Activation::prelu`.
+    elu,         ///< `Activation::elu`.
+    selu,        ///< `Activation::selu`.
+    sigmoid,     ///< `Activation::sigmoid`.
+    tanh,        ///< `Activation::tanh`.
+    silu,        ///< `Activation::silu`.
+    gelu,        ///< `Activation::gelu`.
   };
 
   /// None.

@@ -19,6 +19,7 @@ REEL_API Tensor batch_to_space(const Tensor& x, const Shape& block, const std::v
 
 /// The layout of the images of `space_to_depth` and `depth_to_space`.
 struct DepthOptions {
+  /// Where the input and the result have their channels.
   DataFormat format = DataFormat::channels_last;
 };
 

@@ -10,6 +10,7 @@ namespace reel {
 
 /// How a filter moves over its input. A single number serves for all spatial axes.
 struct ConvOptions {
+  /// How far the filter moves from one output to the next.
   Dims strides = 1;
   /// Zeros.
   Padding padding = Padding::valid();
@@ -19,7 +20,9 @@ struct ConvOptions {
   std::int64_t groups = 1;
   /// Added to the result, to which it must broadcast. A vector runs along the channels in either format.
   Tensor bias{};
+  /// What becomes of a last window that does not fit.
   Rounding rounding = Rounding::floor;
+  /// Where the input and the result have their channels.
   DataFormat format = DataFormat::channels_last;
   /// Applied after the bias.
   Activation activation{};
@@ -57,13 +60,21 @@ REEL_API Tensor separable_conv3d(const Tensor& x, const Tensor& depthwise, const
 /// that leads from the result back to the input. They are listed again because a designated initializer
 /// cannot name those of a base.
 struct ConvTransposeOptions {
+  /// How far the filter moves from one output to the next.
   Dims strides = 1;
+  /// What is cut from the edges of the result.
   Padding padding = Padding::valid();
+  /// The distance between the filter's taps.
   Dims dilations = 1;
+  /// Input and output channels are split into this many groups, each with filters of its own.
   std::int64_t groups = 1;
+  /// Added to the result, to which it must broadcast.
   Tensor bias{};
+  /// What becomes of a last window that does not fit.
   Rounding rounding = Rounding::floor;
+  /// Where the input and the result have their channels.
   DataFormat format = DataFormat::channels_last;
+  /// Applied after the bias.
   Activation activation{};
   /// The spatial sizes of the result, since a stride maps several to one. By default `input * stride` for
   /// `Padding::same()`, and else the size that the windows cover exactly.

@@ -69,20 +69,23 @@ Tensor tensor(T value, const TensorOptions& options = {}) {
   return detail::from_host(&value, 1, dtype_of<T>, {}, options);
 }
 
-/// A tensor of rank 1 to 4 from a literal: `tensor({{1.f, 2.f}, {3.f, 4.f}})`.
+/// A vector from a literal: `tensor({1.f, 2.f})`.
 template <Element T>
 Tensor tensor(std::initializer_list<T> values, const TensorOptions& options = {}) {
   return detail::from_host(values.begin(), values.size(), dtype_of<T>, {values.size()}, options);
 }
+/// A matrix from a literal: `tensor({{1.f, 2.f}, {3.f, 4.f}})`.
 template <Element T>
 Tensor tensor(std::initializer_list<std::initializer_list<T>> values, const TensorOptions& options = {}) {
   return detail::literal<T>(values, options);
 }
+/// The same for rank 3.
 template <Element T>
 Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values,
               const TensorOptions& options = {}) {
   return detail::literal<T>(values, options);
 }
+/// The same for rank 4.
 template <Element T>
 Tensor tensor(
     std::initializer_list<std::initializer_list<std::initializer_list<std::initializer_list<T>>>> values,

@@ -158,26 +158,42 @@ REEL_API Tensor bitwise_xor(Operand a, Operand b);
 /// Every bit flipped, for int32 or bool.
 REEL_API Tensor bitwise_not(Tensor x);
 
-/// The operators are the functions above. There is no `==`: it could mean the handles or the elements.
+/// `add`. There is no `==`: it could mean the handles or the elements.
 inline Tensor operator+(Operand a, Operand b) { return add(std::move(a), std::move(b)); }
+/// `subtract`.
 inline Tensor operator-(Operand a, Operand b) { return subtract(std::move(a), std::move(b)); }
+/// `multiply`.
 inline Tensor operator*(Operand a, Operand b) { return multiply(std::move(a), std::move(b)); }
+/// `divide`.
 inline Tensor operator/(Operand a, Operand b) { return divide(std::move(a), std::move(b)); }
+/// `mod`.
 inline Tensor operator%(Operand a, Operand b) { return mod(std::move(a), std::move(b)); }
+/// `less`.
 inline Tensor operator<(Operand a, Operand b) { return less(std::move(a), std::move(b)); }
+/// `less_equal`.
 inline Tensor operator<=(Operand a, Operand b) { return less_equal(std::move(a), std::move(b)); }
+/// `greater`.
 inline Tensor operator>(Operand a, Operand b) { return greater(std::move(a), std::move(b)); }
+/// `greater_equal`.
 inline Tensor operator>=(Operand a, Operand b) { return greater_equal(std::move(a), std::move(b)); }
+/// `bitwise_and`.
 inline Tensor operator&(Operand a, Operand b) { return bitwise_and(std::move(a), std::move(b)); }
+/// `bitwise_or`.
 inline Tensor operator|(Operand a, Operand b) { return bitwise_or(std::move(a), std::move(b)); }
+/// `bitwise_xor`.
 inline Tensor operator^(Operand a, Operand b) { return bitwise_xor(std::move(a), std::move(b)); }
+/// `negative`.
 inline Tensor operator-(Tensor x) { return negative(std::move(x)); }
+/// `bitwise_not`.
 inline Tensor operator~(Tensor x) { return bitwise_not(std::move(x)); }
 
-/// These rebind `a` to a new tensor; its other handles keep the old one, and so does `a` if the op throws.
+/// Rebinds `a` to `a + b`. Its other handles keep the old one, and so does `a` if the op throws.
 inline Tensor& operator+=(Tensor& a, Operand b) { return a = a + std::move(b); }
+/// The same for `a - b`.
 inline Tensor& operator-=(Tensor& a, Operand b) { return a = a - std::move(b); }
+/// The same for `a * b`.
 inline Tensor& operator*=(Tensor& a, Operand b) { return a = a * std::move(b); }
+/// The same for `a / b`.
 inline Tensor& operator/=(Tensor& a, Operand b) { return a = a / std::move(b); }
 
 }  // namespace reel

@@ -14,6 +14,7 @@ struct FftOptions {
   /// The number n of samples. The input is cut, or padded with zeros at the end, to fit. By default it is
   /// taken as it is.
   std::optional<std::int64_t> length{};
+  /// The axis that the samples run along.
   int axis = -1;
 };
 

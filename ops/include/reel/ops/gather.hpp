@@ -10,6 +10,7 @@ namespace reel {
 
 /// Which axis `gather` indexes.
 struct GatherOptions {
+  /// The axis that the indices count along.
   int axis = 0;
   /// How many leading axes `x` and `indices` share: each batch has indices of its own. A negative number
   /// counts from the rank of `indices`.

@@ -47,6 +47,7 @@ struct OneHotOptions {
   double on = 1;
   /// The value everywhere else.
   double off = 0;
+  /// That of the result.
   DType dtype = DType::float32;
   /// Which axis of the result is the new one.
   int axis = -1;
@@ -71,6 +72,7 @@ enum class GridIndexing : std::uint8_t {
 
 /// How `meshgrid` orders its axes.
 struct MeshgridOptions {
+  /// Which axis each vector runs along.
   GridIndexing indexing = GridIndexing::xy;
 };
 

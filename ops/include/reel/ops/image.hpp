@@ -26,6 +26,7 @@ enum class FillMode : std::uint8_t {
 
 /// How `crop_and_resize` samples.
 struct CropOptions {
+  /// How a point between the centres of pixels is read.
   Interpolation interpolation = Interpolation::linear;
   /// The value of samples outside the image: a number, or one for each channel.
   Operand fill = 0;
@@ -40,11 +41,13 @@ REEL_API Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const
 
 /// How `rotate_with_offset` samples.
 struct RotateOptions {
-  /// The point that stays, as a fraction of the width and of the height. Pixel i lies at `i / size`.
+  /// The point that stays, as a fraction of the width. Pixel i lies at `i / size`.
   double center_x = 0.5;
+  /// The same point, as a fraction of the height.
   double center_y = 0.5;
   /// The value of samples outside the image: a number, or one for each channel.
   Operand fill = 0;
+  /// How a point between the centres of pixels is read.
   Interpolation interpolation = Interpolation::nearest;
 };
 
@@ -53,7 +56,9 @@ REEL_API Tensor rotate_with_offset(const Tensor& images, double radians, const R
 
 /// How `projective_transform` samples.
 struct ProjectiveTransformOptions {
+  /// How a point between the centres of pixels is read.
   Interpolation interpolation = Interpolation::nearest;
+  /// What lies beyond the edges.
   FillMode fill_mode = FillMode::constant;
   /// The constant of `FillMode::constant`, and the value where the divisor is 0: a number, or one for each
   /// channel.
@@ -83,6 +88,7 @@ enum class ThresholdMethod : std::uint8_t {
 
 /// Where `threshold` parts the pixels.
 struct ThresholdOptions {
+  /// How the level is found.
   ThresholdMethod method = ThresholdMethod::binary;
   /// The level of the binary method, as a fraction of 255.
   double level = 0.5;

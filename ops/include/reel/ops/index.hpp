@@ -12,8 +12,11 @@ namespace reel {
 /// NumPy's `start:stop:step`. Negative ends count from the end of the axis, and ends beyond it are clamped.
 /// An end that is left out is open, so `Range{}` is the whole axis and `Range{.step = -1}` reverses it.
 struct Range {
+  /// The first position.
   std::optional<std::int64_t> start{};
+  /// The position at which it ends, which is not included.
   std::optional<std::int64_t> stop{};
+  /// It may be negative, but not 0.
   std::int64_t step = 1;
 };
 
@@ -21,7 +24,12 @@ struct Range {
 class Subscript {
  public:
   /// Which of the four it is.
-  enum class Kind : std::uint8_t { integer, range, ellipsis, new_axis };
+  enum class Kind : std::uint8_t {
+    integer,   ///< One position.
+    range,     ///< Some positions.
+    ellipsis,  ///< The axes that are left over.
+    new_axis,  ///< An added axis.
+  };
 
   /// One position, whose axis is dropped. A negative one counts from the end.
   template <std::integral I>

@@ -23,6 +23,7 @@ REEL_API Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& va
 
 /// The result of `batch_norm_training`.
 struct BatchNormResult {
+  /// The normalized input.
   Tensor y;
   /// For each channel.
   Tensor mean;
@@ -55,9 +56,11 @@ REEL_API Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
 struct LocalResponseOptions {
   /// How many channels on either side count.
   std::int64_t depth_radius = 5;
+  /// Is added to the scaled sum.
   double bias = 1;
   /// Not divided by the window's size, unlike PyTorch's.
   double alpha = 1;
+  /// The power of the divisor.
   double beta = 0.5;
 };
 

@@ -41,6 +41,7 @@ class Operand {
   float imaginary() const noexcept { return imaginary_; }
   /// The tensor; undefined for a number.
   Tensor& tensor() noexcept { return tensor_; }
+  /// The same, to be read.
   const Tensor& tensor() const noexcept { return tensor_; }
   /// The tensor's dtype, or the narrowest that suits the number's type: bool, int32, float32 or complex64.
   DType dtype() const noexcept { return dtype_; }

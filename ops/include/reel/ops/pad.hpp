@@ -9,7 +9,9 @@ namespace reel {
 
 /// How many elements are added to, or taken from, the two ends of one axis.
 struct Margin {
+  /// At the start.
   std::int64_t before = 0;
+  /// At the end.
   std::int64_t after = 0;
 };
 
@@ -22,6 +24,7 @@ enum class PadMode : std::uint8_t {
 
 /// What `pad` fills the margins with.
 struct PadOptions {
+  /// A constant, or a mirror image.
   PadMode mode = PadMode::constant;
   /// For `PadMode::constant`; converted as by `cast`.
   double value = 0;

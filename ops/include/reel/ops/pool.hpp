@@ -15,7 +15,9 @@ struct PoolOptions {
   Padding padding = Padding::valid();
   /// The distance between the window's taps.
   Dims dilations = 1;
+  /// What becomes of a last window that does not fit.
   Rounding rounding = Rounding::floor;
+  /// Where the input and the result have their channels.
   DataFormat format = DataFormat::channels_last;
 };
 
@@ -36,6 +38,7 @@ enum class ArgmaxScope : std::uint8_t {
 
 /// The maxima of a pool, and where they came from.
 struct MaxPoolResult {
+  /// The maxima.
   Tensor values;
   /// int32, in the shape of `values`. The first of several maxima is named.
   Tensor indices;

@@ -26,6 +26,7 @@ REEL_API Unique unique(const Tensor& x, int axis = 0);
 
 /// What `setdiff1d` keeps.
 struct SetDifference {
+  /// The elements.
   Tensor values{};
   /// Their int32 positions in the input.
   Tensor indices{};

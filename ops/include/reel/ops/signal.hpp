@@ -11,7 +11,9 @@ namespace reel {
 struct FrameOptions {
   /// Whether frames that start inside the signal but end beyond it are kept, and filled up with `pad_value`.
   bool pad_end = false;
+  /// For `pad_end`.
   double pad_value = 0;
+  /// The axis that the samples run along.
   int axis = -1;
 };
 
@@ -29,6 +31,7 @@ struct WindowOptions {
   /// A periodic window is the symmetric one of one more sample, less its last. By default even lengths are
   /// periodic and odd ones symmetric, as in TensorFlow.
   std::optional<bool> periodic{};
+  /// That of the result.
   DType dtype = DType::float32;
   /// By default the thread's default device.
   Device device{};

@@ -29,7 +29,9 @@ struct TopKOptions {
 
 /// What `top_k` gives.
 struct TopK {
+  /// The elements.
   Tensor values;
+  /// Their int32 positions along the axis.
   Tensor indices;
 };
 
@@ -41,7 +43,10 @@ REEL_API TopK top_k(const Tensor& x, std::int64_t k = 1, const TopKOptions& opti
 REEL_API Tensor in_top_k(const Tensor& predictions, const Tensor& targets, std::int64_t k = 1);
 
 /// One end of a run of equal elements.
-enum class Side : std::uint8_t { left, right };
+enum class Side : std::uint8_t {
+  left,   ///< Before its first.
+  right,  ///< After its last.
+};
 
 /// How `searchsorted` breaks ties.
 struct SearchSortedOptions {

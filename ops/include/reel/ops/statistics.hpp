@@ -18,7 +18,9 @@ struct VarianceOptions {
 
 /// What `moments` gives.
 struct Moments {
+  /// The mean over the axes.
   Tensor mean;
+  /// The variance around it.
   Tensor variance;
 };
 
