@@ -58,6 +58,7 @@ endforeach
 install_static = get_option('default_library') != 'shared' and not meson.is_subproject()
 static_deps = {}
 shared_deps = {}
+shared_libraries = []
 foreach name, spec : libraries
   public = declare_dependency(
     include_directories: spec['include'],
@@ -92,6 +93,7 @@ foreach name, spec : libraries
       install_rpath: name == 'reel' ? '' : '$ORIGIN',
     )
     shared_deps += {name: declare_dependency(link_with: shared, dependencies: [public, shared_deps.get('reel', [])])}
+    shared_libraries += shared
   endif
   meson.override_dependency(name, shared_deps.get(name, static_deps[name]))
 endforeach

@@ -201,6 +201,7 @@ if have_examples
 endif
 subdir('mpi')
 subdir('docs')
+subdir('compat')
 
 foreach example : vulkan_examples
   test(example.name(), example, suite: 'vulkan', timeout: 120)

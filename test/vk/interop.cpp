@@ -1,5 +1,6 @@
 // Reel as the guest of a program that uses Vulkan itself, and its pipeline cache.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -13,6 +14,7 @@
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/vulkan.hpp>
 
+#include "../support/source_folder.hpp"
 #include "../support/temporary_folder.hpp"
 #include "backend.hpp"
 #include "module.hpp"
@@ -364,6 +366,17 @@ TEST_CASE("A pipeline cache reaches only the driver that made it, and only whole
     CHECK(vk::unseal(context_of(device).properties, io::load_pipeline_cache(folder / "cache")).size() >=
           sizeof(VkPipelineCacheHeaderVersionOne));
   }
+}
+
+TEST_CASE("A pipeline cache of release 1.0 is still taken", "[vulkan][interop]") {
+  VkPhysicalDeviceProperties driver{};
+  driver.vendorID = 1;
+  driver.deviceID = 2;
+  driver.driverVersion = 3;
+  std::ranges::fill(driver.pipelineCacheUUID, 4);
+  const std::vector<std::byte> file = io::load_pipeline_cache(source_folder() / "test/vk/pipeline_cache.bin");
+  const std::string_view data = "the bytes of a driver";
+  CHECK(std::ranges::equal(vk::unseal(driver, file), std::as_bytes(std::span(data))));
 }
 
 }  // namespace
