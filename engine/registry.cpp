@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <utility>
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
@@ -16,7 +17,7 @@ namespace {
 struct KernelRow {
   std::array<char, 64> characters{};  // A copy: the library that named the kernel may be unloaded.
   std::size_t length = 0;
-  std::size_t descriptor_size = 0;
+  std::size_t descriptor_size = 0;  // Zero while no type has the name.
   std::atomic<bool> has_config{false};
   GradConfig config;
 
@@ -26,6 +27,7 @@ struct KernelRow {
 constinit std::mutex mutex;
 constinit std::array<KernelRow, max_kernels> rows{};
 constinit std::size_t last_row = 0;
+constinit KernelTable* first_table = nullptr;
 
 /// Zero if the name is unknown. The mutex must be held.
 std::size_t row_of(std::string_view name) {
@@ -46,10 +48,10 @@ int KernelType::assign_index() const {
     row = ++last_row;
     std::ranges::copy(name, rows[row].characters.begin());
     rows[row].length = name.size();
-    rows[row].descriptor_size = size;
-  } else if (rows[row].descriptor_size != size) {
+  } else if (rows[row].descriptor_size != 0 && rows[row].descriptor_size != size) {
     fail(name, "another kernel has this name already");
   }
+  rows[row].descriptor_size = size;
   cached_index.store(static_cast<int>(row), std::memory_order_relaxed);
   return static_cast<int>(row);
 }
@@ -75,7 +77,32 @@ const GradConfig* find_grad_config(int index) noexcept {
   return row.has_config.load(std::memory_order_acquire) ? &row.config : nullptr;
 }
 
+void unregister_kernel(const KernelType& type) noexcept {
+  const std::scoped_lock lock(mutex);
+  const std::size_t row = row_of(type.name);
+  if (row == 0) return;
+  for (KernelTable* table = first_table; table != nullptr; table = table->next_) {
+    table->rows_[row].ready = false;
+    table->rows_[row].claimed = false;
+  }
+  rows[row].has_config = false;
+  rows[row].descriptor_size = 0;
+  type.cached_index = 0;
+}
+
 }  // namespace detail
+
+KernelTable::KernelTable() noexcept {
+  const std::scoped_lock lock(detail::mutex);
+  next_ = std::exchange(detail::first_table, this);  // NOLINT(*-prefer-member-initializer)
+}
+
+KernelTable::~KernelTable() {
+  const std::scoped_lock lock(detail::mutex);
+  KernelTable** link = &detail::first_table;
+  while (*link != this) link = &(*link)->next_;
+  *link = next_;
+}
 
 void KernelTable::add(const detail::KernelType& type, const detail::KernelEntry& entry) {
   Row& row = rows_[static_cast<std::size_t>(type.index())];

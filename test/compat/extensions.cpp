@@ -107,6 +107,11 @@ void kernels_and_gradients() {
     return y;
   };
   EXPECT(has(reel::grad(reversed)(one), {-1}));
+
+  reel::unregister_kernel<Product>();
+  EXPECT(!table.contains(Product::name));
+  table.add<Product>(function);
+  EXPECT_THROWS(reel::GradientError, reel::grad(product)(one, two));
 }
 
 void raw_storage() {

@@ -63,11 +63,16 @@ struct KernelEntry {
 /// The implementation in row `index`, or null.
 inline const KernelEntry* find_kernel(const KernelTable& table, int index) noexcept;
 
+REEL_API void unregister_kernel(const KernelType& type) noexcept;
+
 }  // namespace detail
 
 /// The kernels that one backend implements. Kernels may be added while others run.
 class REEL_API KernelTable {
  public:
+  KernelTable(const KernelTable&) = delete;
+  KernelTable& operator=(const KernelTable&) = delete;
+
   /// An implementation of the kernel `K`.
   template <Kernel K>
   using Function = void (*)(const K& kernel, const KernelCall& call);
@@ -82,13 +87,18 @@ class REEL_API KernelTable {
   bool contains(std::string_view name) const;
 
  private:
+  friend class Backend;
   friend const detail::KernelEntry* detail::find_kernel(const KernelTable& table, int index) noexcept;
+  friend void detail::unregister_kernel(const detail::KernelType& type) noexcept;
 
   struct Row {
     std::atomic<bool> claimed{false};
     std::atomic<bool> ready{false};
     detail::KernelEntry entry;
   };
+
+  KernelTable() noexcept;
+  ~KernelTable();
 
   template <Kernel K>
   static void invoke(void (*function)(), const void* kernel, const KernelCall& call) {
@@ -97,7 +107,16 @@ class REEL_API KernelTable {
   void add(const detail::KernelType& type, const detail::KernelEntry& entry);
 
   std::array<Row, detail::max_kernels> rows_{};
+  KernelTable* next_ = nullptr;  // In the list of all tables.
 };
+
+/// Takes back the grad config of `K` and its implementations on every device, and frees its name. A plug-in
+/// that shares Reel with its host does this before it is unloaded, once no thread runs `K` and no tape holds
+/// it.
+template <Kernel K>
+void unregister_kernel() noexcept {
+  detail::unregister_kernel(detail::kernel_type<K>);
+}
 
 inline const detail::KernelEntry* detail::find_kernel(const KernelTable& table, int index) noexcept {
   const KernelTable::Row& row = table.rows_[static_cast<std::size_t>(index)];
