@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <new>
@@ -29,10 +32,33 @@ int quota_cores() {
   return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
 }
 
+constinit std::atomic<Finalizer*> finalizers{nullptr};
+constinit std::atomic<bool> finalizing_began{false};
+
+// The loader calls a binary's plain destructor functions first, then its remaining exit handlers and static
+// destructors, and then the functions that have a priority, of which 101 is the last.
+[[gnu::destructor]] void begin_finalizing() { finalizing_began = true; }
+
+[[gnu::destructor(101)]] void run_finalizers() {
+  while (Finalizer* finalizer = finalizers.exchange(nullptr)) {
+    while (Finalizer* current = finalizer) {
+      finalizer = current->next;
+      current->finalize(*current);
+    }
+  }
+}
+
 }  // namespace
+
+std::size_t memory_bytes() noexcept {
+  struct sysinfo machine{};
+  return sysinfo(&machine) == 0 ? (machine.totalram + machine.totalswap) * machine.mem_unit : SIZE_MAX;
+}
 
 void* allocate(std::size_t bytes) noexcept {
   if (bytes < mapped_bytes) return ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
+  // A system that overcommits would agree to any size, and kill the process once it is written.
+  if (bytes > memory_bytes()) return nullptr;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
@@ -75,6 +101,13 @@ std::optional<std::string> environment(const char* name) {
 }
 
 void yield() noexcept { std::this_thread::yield(); }
+
+void run_last(Finalizer& finalizer) noexcept {
+  finalizer.next = finalizers.load();
+  while (!finalizers.compare_exchange_weak(finalizer.next, &finalizer)) relax();
+}
+
+bool finalizing() noexcept { return finalizing_began; }
 
 SharedLibrary::SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ != nullptr) return;

@@ -10,6 +10,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/cpu_device.hpp>
+#include <reel/detail/global.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/vulkan_device.hpp>
 
@@ -25,10 +26,15 @@ std::vector<VulkanDeviceInfo> ranked_vulkan_devices() {
   return devices;
 }
 
-/// Held weakly: a GPU closes when its last handle and tensor are gone, and not while the process exits.
+/// Held weakly: a GPU closes when its last handle and tensor are gone.
+struct OpenDevices {
+  std::mutex mutex;
+  std::map<int, std::weak_ptr<Backend>> by_index;
+};
+
 Device shared_vulkan_device(int index) {
-  static std::mutex mutex;
-  static std::map<int, std::weak_ptr<Backend>> open;
+  static constinit detail::Global<OpenDevices> devices;
+  auto& [mutex, open] = devices.get([] { return OpenDevices(); });
   const std::scoped_lock lock(mutex);
   if (std::shared_ptr<Backend> backend = open[index].lock()) return Device(std::move(backend));
   Device device = make_vulkan_device({.index = index});

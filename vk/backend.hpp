@@ -6,6 +6,7 @@
 
 #include "allocator.hpp"
 #include "context.hpp"
+#include "exit_guard.hpp"
 #include "stream.hpp"
 
 namespace reel::vk {
@@ -43,6 +44,7 @@ class VulkanBackend final : public Backend {
   // The stream goes first, and waits for the work that uses the allocator's memory.
   std::unique_ptr<Allocator> allocator_;
   std::unique_ptr<Stream> stream_;
+  ExitGuard exit_guard_{*this, *stream_};
 };
 
 }  // namespace reel::vk

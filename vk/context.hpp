@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dispatch.hpp"
+#include "exit_guard.hpp"
 #include "instance.hpp"
 #include "tuning.hpp"
 
@@ -27,12 +28,16 @@ struct Context {
   /// Submits to the queue, under the host's lock.
   void submit(const VkSubmitInfo& info, VkFence fence) const;
 
+  /// Whether the device is the host's.
+  bool adopted() const noexcept { return device.get_deleter().destroy == nullptr; }
+
   /// Calls a `vkCreate...` function.
   template <class Handle, class Info>
   Owned<Handle> create(const char* call,
                        VkResult(VKAPI_PTR* function)(VkDevice, const Info*, const VkAllocationCallbacks*,
                                                      Handle*),
                        const Info& create_info, typename Owned<Handle>::Destroy destroy) const {
+    ExitGuard::refuse_if_exiting();
     Handle handle = VK_NULL_HANDLE;
     check(function(device.get(), &create_info, nullptr, &handle), call);
     return {device.get(), handle, destroy};

@@ -9,6 +9,7 @@
 #include <reel/detail/message.hpp>
 
 #include "dispatch.hpp"
+#include "exit_guard.hpp"
 
 namespace reel::vk {
 namespace {
@@ -100,6 +101,7 @@ std::vector<VkQueueFamilyProperties> queue_families(const InstanceFunctions& api
 }
 
 PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
+  ExitGuard::refuse_if_exiting();
   std::string error;
   for (const char* system_loader : system_loaders) {
     const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());

@@ -15,6 +15,7 @@ parts += static_library(
   'batch.cpp',
   'buffer.cpp',
   'context.cpp',
+  'exit_guard.cpp',
   'instance.cpp',
   'interop.cpp',
   'kernels/attention.cpp',

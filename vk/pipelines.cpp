@@ -74,6 +74,7 @@ VkPipeline Pipelines::get(const Variant& variant) {
   if (const auto found = pipelines_.find(variant); found != pipelines_.end()) return found->second.get();
   lock.unlock();
   Owned<VkPipeline> pipeline = compile(variant);
+  size_.fetch_add(1, std::memory_order_relaxed);
   lock.lock();
   return pipelines_.try_emplace(variant, std::move(pipeline)).first->second.get();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <list>
 #include <mutex>
@@ -30,6 +31,8 @@ class Pipelines {
 
   /// The pipeline of `variant`. While one thread compiles, others can get those that are ready.
   VkPipeline get(const Variant& variant);
+  /// How many `get` has compiled.
+  std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
   /// A pipeline that is not kept.
   Owned<VkPipeline> compile(const Variant& variant, VkPipelineCreateFlags flags = 0);
 
@@ -48,6 +51,7 @@ class Pipelines {
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkPipelineCache> cache_;
+  std::atomic<std::size_t> size_{0};
   std::mutex mutex_;
   std::list<UserShader> user_shaders_;
   std::unordered_map<Variant, Owned<VkPipeline>, Hash> pipelines_;

@@ -7,6 +7,7 @@
 #include <reel/detail/message.hpp>
 
 #include "allocator.hpp"
+#include "exit_guard.hpp"
 
 namespace reel::vk {
 namespace {
@@ -58,17 +59,17 @@ void Stream::wait_for_batches() noexcept {
 template <class F>
 void Stream::guarded(const F& f) {
   const std::scoped_lock lock(mutex_);
-  if (lost_.empty()) {
+  if (!lost_) {
     try {
       return f();
     } catch (const InvalidArgument&) {
       throw;
     } catch (const Error& error) {
-      lost_ = error.what();
+      lost_ = error;
       wait_for_batches();  // From here on, memory can be freed without asking.
     }
   }
-  detail::fail<DeviceLost>(context_.name, "the device is lost, and so are its tensors (", lost_, ")");
+  detail::fail<DeviceLost>(context_.name, "the device is lost, and so are its tensors (", lost_->what(), ")");
 }
 
 Stream::Room Stream::start_of_batch() const {
@@ -115,6 +116,12 @@ void Stream::submit(const Semaphore& wait, const Semaphore& signal) {
   staging_.flush(start.staging, used_.staging_bytes);
   spill_.flush(start.spill, used_.spill_bytes);
   batches_[current_].submit(wait, signal);
+  if (std::exchange(new_shader_, false)) {
+    // A software driver compiles a shader when it first runs, and crashes if the process exits meanwhile. On
+    // a host's queue the batch might be waiting for the host.
+    if (!context_.adapter.info.is_gpu && !context_.adopted()) batches_[current_].wait();
+    ExitGuard::renew();
+  }
   ++stats_.submits;
   current_ = (current_ + 1) % ring_size;
 }
@@ -209,7 +216,9 @@ void Stream::dispatch(const Dispatch& dispatch) {
       (std::max(dispatch.word_count, pushed_words) - pushed_words) * sizeof(std::uint32_t);
   const std::int64_t most_groups = std::clamp<std::int64_t>(
       context_.max_submission_cost / std::max<std::int64_t>(dispatch.group_cost, 1), 1, context_.max_groups);
+  const std::size_t known = pipelines_.size();
   VkPipeline pipeline = pipelines_.get(dispatch.variant);
+  const bool compiled = pipelines_.size() != known;
 
   guarded([&] {
     if (checks) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
@@ -224,6 +233,7 @@ void Stream::dispatch(const Dispatch& dispatch) {
       pushed[first_group_word] = static_cast<std::uint32_t>(first);
       order({accesses.data(), access_count});
       batches_[current_].dispatch(pipeline, regions, pushed.data(), groups);
+      new_shader_ |= compiled;
       ++stats_.dispatches;
     }
   });
@@ -266,6 +276,12 @@ void Stream::synchronize() { finish({}, nullptr, true); }
 
 void Stream::drain() { finish({}, nullptr, false); }
 
+void Stream::abandon(const char* reason) noexcept {
+  const std::scoped_lock lock(mutex_);
+  wait_for_batches();
+  lost_.emplace(reason);
+}
+
 void Stream::timestamp(VkQueryPool pool, std::uint32_t query) {
   guarded([&] {
     make_room({});
@@ -296,7 +312,7 @@ void Stream::retire(std::list<Retired> objects) noexcept {
     retired.submits = stats_.submits + (batches_[current_].recording() ? 1 : 0);
   retired_.splice(retired_.end(), objects);
   try {
-    while (!retired_.empty() && (!lost_.empty() || finished(retired_.front().submits)))
+    while (!retired_.empty() && (lost_ || finished(retired_.front().submits)))
       expired.splice(expired.end(), retired_, retired_.begin());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next wait reports a lost device.
   }

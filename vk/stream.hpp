@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <reel/device.hpp>
+#include <reel/error.hpp>
 
 #include "batch.hpp"
 #include "hazards.hpp"
@@ -49,6 +51,9 @@ class Stream {
   void synchronize();
   /// Waits for all work, and leaves a bad index for later.
   void drain();
+
+  /// Waits for what has been submitted, and makes the device lost for `reason`.
+  void abandon(const char* reason) noexcept;
 
   void timestamp(VkQueryPool pool, std::uint32_t query);
 
@@ -113,7 +118,10 @@ class Stream {
   std::vector<std::string> checked_ops_;
   /// Whether a shader has checked indices since the last report.
   bool unreported_ = false;
-  std::string lost_;
+  /// Why the device is lost. Copying an exception cannot fail, as copying its message could.
+  std::optional<Error> lost_;
+  /// Whether the batch that is being recorded has a shader that has never run.
+  bool new_shader_ = false;
   DeviceStats stats_;
   std::int64_t barriers_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <memory>
 
+#include <reel/detail/global.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
 
@@ -81,8 +82,8 @@ Device make_cpu_device(const CpuOptions& options) {
 }
 
 Device cpu() {
-  static const Device shared = open_cpu("cpu", {});
-  return shared;
+  static constinit detail::Global<Device> shared;
+  return shared.get([] { return open_cpu("cpu", {}); });
 }
 
 }  // namespace reel

@@ -13,7 +13,10 @@ namespace reel::detail::platform {
 /// The alignment of `allocate`: a cache line, and the widest SIMD register.
 inline constexpr std::size_t alignment = 64;
 
-/// Uninitialized memory, or null when there is none.
+/// The bytes of the machine's memory and swap space together.
+REEL_API std::size_t memory_bytes() noexcept;
+
+/// Uninitialized memory, or null when there is none. That is always so for more than `memory_bytes()`.
 REEL_API void* allocate(std::size_t bytes) noexcept;
 /// Returns what `allocate(bytes)` gave.
 REEL_API void release(void* memory, std::size_t bytes) noexcept;
@@ -39,6 +42,20 @@ inline void relax() noexcept {
 
 /// Lets another thread run on this core.
 REEL_API void yield() noexcept;
+
+/// Work for the very end of the binary that holds Reel. It needs no destructor.
+struct Finalizer {
+  void (*finalize)(Finalizer& self) = nullptr;
+  Finalizer* next = nullptr;
+};
+
+/// Runs `finalizer` once, when this binary is unloaded or the process ends: after its static destructors, and
+/// those of the binaries that depend on it.
+REEL_API void run_last(Finalizer& finalizer) noexcept;
+
+/// Whether the loader has begun to take this binary down. For an exit handler that was registered after
+/// start-up, it is true if it runs for an unloading, and false if the process is exiting.
+REEL_API bool finalizing() noexcept;
 
 /// A shared library opened at run time.
 class REEL_API SharedLibrary {
