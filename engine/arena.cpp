@@ -7,7 +7,12 @@ namespace reel::detail {
 void Arena::draw_from(Pool& pool) {
   if (chunk_ != nullptr) return;
   pool_ = &pool;
-  grow(0);
+  try {
+    grow(0);
+  } catch (...) {
+    pool_ = nullptr;  // No chunk keeps it alive.
+    throw;
+  }
 }
 
 void Arena::grow(std::size_t bytes) {

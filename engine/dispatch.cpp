@@ -181,11 +181,19 @@ void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t don
     }
     for (Observer* o = observer; o != nullptr; o = o->outer()) o->after_kernel(call, device);
   }
-  record(call);
-  for (int i = 0; (taken >> static_cast<unsigned>(i)) != 0; ++i) {
-    // The caller passed this one as a non-const rvalue.
-    if (((taken >> static_cast<unsigned>(i)) & 1U) != 0) const_cast<Tensor&>(call.inputs[i]) = {};
+  const auto drop_overwritten = [&] {
+    for (int i = 0; (taken >> static_cast<unsigned>(i)) != 0; ++i) {
+      // The caller passed this one as a non-const rvalue.
+      if (((taken >> static_cast<unsigned>(i)) & 1U) != 0) const_cast<Tensor&>(call.inputs[i]) = {};
+    }
+  };
+  try {
+    record(call);
+  } catch (...) {
+    drop_overwritten();
+    throw;
   }
+  drop_overwritten();
 }
 
 }  // namespace detail

@@ -25,6 +25,22 @@ namespace nn {
 
 using detail::fail;
 
+namespace {
+
+/// Drops a call's gradients however it ends: after a failure, their memory may be what the host needs.
+class GradientsScope {
+ public:
+  explicit GradientsScope(std::vector<Tensor>& gradients) noexcept : gradients_(gradients) {}
+  GradientsScope(const GradientsScope&) = delete;
+  GradientsScope& operator=(const GradientsScope&) = delete;
+  ~GradientsScope() { gradients_.clear(); }
+
+ private:
+  std::vector<Tensor>& gradients_;
+};
+
+}  // namespace
+
 Optimizer::Optimizer(const std::vector<Variable>& variables, UpdateRule rule, const StepOptions& options)
     : options_(options) {
   if (options.accumulate < 1) fail("Optimizer", "accumulate is ", options.accumulate, "; expected 1 or more");
@@ -52,12 +68,14 @@ std::size_t Optimizer::add_group(const std::vector<Variable>& variables, UpdateR
     fail("add_group", "a variable of shape ", variables_[i].shape(), " is in group ", memories_[i].group,
          " already");
   }
+  variables_.reserve(variables_.size() + fresh.size());
+  memories_.reserve(memories_.size() + fresh.size());
+  groups_.push_back({std::move(rule)});  // The last thing that can fail.
   for (const Variable& variable : variables) {
     if (fresh.erase(variable.id()) == 0) continue;
     variables_.push_back(variable);
-    memories_.push_back({.group = groups_.size()});
+    memories_.push_back({.group = groups_.size() - 1});
   }
-  groups_.push_back({std::move(rule)});
   return groups_.size() - 1;
 }
 
@@ -116,6 +134,7 @@ void Optimizer::backward(GradientTape& tape, const Tensor& loss, const GradientL
 
 void Optimizer::descend(GradientTape& tape, const Tensor& loss, std::optional<double> weight) {
   const double checked = checked_weight("minimize", weight);
+  const GradientsScope scope(gradients_);
   gradients_.assign(variables_.size(), {});
   if (exchange_ == nullptr || !completes_step()) {
     backward(tape, loss, {});
@@ -135,6 +154,7 @@ void Optimizer::apply(std::span<const Tensor> gradients, std::optional<double> w
   if (gradients.size() != variables_.size())
     fail("apply", "there are ", gradients.size(), " gradients for ", variables_.size(), " variables");
   const double checked = checked_weight("apply", weight);
+  const GradientsScope scope(gradients_);
   gradients_.assign(gradients.begin(), gradients.end());
   check_gradients();
   completes_step() ? average_and_step(checked) : accumulate(checked);
@@ -142,6 +162,7 @@ void Optimizer::apply(std::span<const Tensor> gradients, std::optional<double> w
 
 void Optimizer::flush() {
   if (accumulated_ == 0) return;
+  const GradientsScope scope(gradients_);
   gradients_.assign(variables_.size(), {});
   average_and_step(0);
 }
@@ -216,19 +237,25 @@ void Optimizer::step() {
     }
   }
 
-  for (std::size_t i = 0; i < gradients_.size(); ++i) {
-    Memory& memory = memories_[i];
-    memory.sum = {};
-    if (!gradients_[i].defined()) continue;
-    const Group& group = groups_[memory.group];
-    variables_[i].update([&](Tensor& value) {
-      group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
-    });
-    ++memory.updates;
-  }
-  gradients_.clear();
+  // From the first update on, the accumulated batches are spent, even if a later update fails.
+  for (Memory& memory : memories_) memory.sum = {};
   accumulated_ = 0;
   accumulated_weight_ = 0;
+  for (std::size_t i = 0; i < gradients_.size(); ++i) {
+    Memory& memory = memories_[i];
+    if (!gradients_[i].defined()) continue;
+    const Group& group = groups_[memory.group];
+    try {
+      variables_[i].update([&](Tensor& value) {
+        group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
+      });
+    } catch (...) {
+      // State that the rule had moved into an op is gone, and starts anew.
+      if (!std::ranges::all_of(memory.state, &Tensor::defined)) memory = {.group = memory.group};
+      throw;
+    }
+    ++memory.updates;
+  }
   ++steps_;
 }
 

@@ -1,12 +1,14 @@
 #include "prefetcher.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace reel::nn {
 
 Prefetcher::Prefetcher(std::function<Batch(std::int64_t)> load, std::int64_t count, int depth)
     : load_(std::move(load)),
-      thread_([this, count, depth] { work(count, static_cast<std::size_t>(depth)); }) {}
+      ready_(static_cast<std::size_t>(std::min<std::int64_t>(count, depth))),
+      thread_([this, count] { work(count); }) {}
 
 Prefetcher::~Prefetcher() {
   {
@@ -17,10 +19,14 @@ Prefetcher::~Prefetcher() {
   thread_.join();
 }
 
-void Prefetcher::work(std::int64_t count, std::size_t depth) {
+Prefetcher::Result& Prefetcher::place_of(std::int64_t index) {
+  return ready_[static_cast<std::size_t>(index) % ready_.size()];
+}
+
+void Prefetcher::work(std::int64_t count) {
   std::unique_lock lock(mutex_);
   for (std::int64_t index = 0; index < count; ++index) {
-    changed_.wait(lock, [&] { return stopping_ || ready_.size() < depth; });
+    changed_.wait(lock, [&] { return stopping_ || index <= taken_index_ + std::ssize(ready_); });
     if (stopping_) return;
     lock.unlock();
     Result result;
@@ -30,16 +36,15 @@ void Prefetcher::work(std::int64_t count, std::size_t depth) {
       result.error = std::current_exception();
     }
     lock.lock();
-    ready_.push_back(std::move(result));
+    place_of(loaded_++) = std::move(result);
     changed_.notify_all();
   }
 }
 
 Batch Prefetcher::take(std::int64_t index) {
   for (std::unique_lock lock(mutex_); taken_index_ < index; ++taken_index_) {
-    changed_.wait(lock, [&] { return !ready_.empty(); });
-    taken_ = std::move(ready_.front());
-    ready_.pop_front();
+    changed_.wait(lock, [&] { return loaded_ > taken_index_ + 1; });
+    taken_ = std::exchange(place_of(taken_index_ + 1), {});
     changed_.notify_all();
   }
   if (taken_.error) std::rethrow_exception(taken_.error);

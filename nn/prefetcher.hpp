@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include <reel/nn/data.hpp>
 
@@ -30,12 +30,15 @@ class Prefetcher {
     std::exception_ptr error;
   };
 
-  void work(std::int64_t count, std::size_t depth);
+  void work(std::int64_t count);
+  Result& place_of(std::int64_t index);
 
   std::function<Batch(std::int64_t)> load_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Result> ready_;
+  /// A ring that is allocated beforehand: the thread has nobody to throw to.
+  std::vector<Result> ready_;
+  std::int64_t loaded_ = 0;
   bool stopping_ = false;
   Result taken_;
   std::int64_t taken_index_ = -1;
