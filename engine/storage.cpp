@@ -74,6 +74,14 @@ Tensor new_view(const Node& base, const Layout& layout, DType dtype, std::int64_
 
 }  // namespace
 
+void detail::check_room(std::string_view op, const Shape& shape) {
+  // A GPU may have more memory than its host, but not a terabyte.
+  constexpr std::size_t terabyte = std::size_t{1} << 40U;
+  const std::size_t bytes = static_cast<std::size_t>(check_size(op, shape)) * sizeof(float);
+  if (bytes > terabyte && bytes > platform::memory_bytes())
+    fail<OutOfMemory>(op, "no device has the memory for shape ", shape);
+}
+
 void detail::destroy(Node* node) noexcept {
   Tensor owner;  // Dropped last.
   if (node->storage == Node::Storage::view) {

@@ -25,14 +25,14 @@ void check_channels(std::string_view layer, std::int64_t in, std::int64_t out, s
 std::int64_t depthwise_outputs(std::string_view layer, std::int64_t channels,
                                const DepthwiseConvOptions& options) {
   positive(layer, "channels", channels);
-  return channels * positive(layer, "multiplier", options.multiplier);
+  return product_of(layer, {channels, positive(layer, "multiplier", options.multiplier)});
 }
 
 /// A weight `[channels..., size...]`. As in PyTorch, its range follows from all its axes but the first.
 Parameter make_filter(std::string_view layer, const Shape& channels, const Dims& size, int rank) {
   const Dims sizes = per_axis(layer, "the filter's size", size, rank);
   for (const std::int64_t length : sizes) positive(layer, "the filter's size", length);
-  return {channels.concat(sizes), default_initializer(channels[1] * sizes.product())};
+  return {channels.concat(sizes), default_initializer(product_of(layer, Dims{channels[1]}.concat(sizes)))};
 }
 
 Parameter make_bias(const Parameter& weight, std::int64_t outputs) {
@@ -122,7 +122,9 @@ ConvTranspose<Rank>::ConvTranspose(std::int64_t in_channels, std::int64_t out_ch
       detail::fail(name, "output_padding is ", options.output_padding, "; expected ",
                    same ? "0 with Padding::same()" : "0 or more, and less than the stride");
     }
-    const std::int64_t window = (weight.shape()[i + 2] - 1) * dilations[i] + 1;
+    const std::int64_t window =
+        product_of(name, {weight.shape()[i + 2] - 1, positive(name, "a dilation", dilations[i])}) + 1;
+    for (const std::int64_t amount : {stride, before[i], after[i]}) detail::check_size(name, {amount});
     margins_.push_back(same ? 0 : window - stride - before[i] - after[i] + extra[i]);
   }
 }
@@ -133,7 +135,8 @@ Tensor ConvTranspose<Rank>::forward(const Tensor& x) const {
   check_last_axis(transposed_names[Rank - 1], x, weight.shape()[0]);
   Dims size;  // It stays empty for an input of too few axes, which the op refuses.
   for (int i = 0; i < Rank && x.rank() > Rank; ++i)
-    size.push_back(x.shape(i - Rank - 1) * options_.strides[i] + margins_[i]);
+    size.push_back(product_of(transposed_names[Rank - 1], {x.shape(i - Rank - 1), options_.strides[i]}) +
+                   margins_[i]);
   return functions[Rank - 1](x, spatial_first(weight),
                              {.strides = options_.strides,
                               .padding = options_.padding,

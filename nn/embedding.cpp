@@ -1,5 +1,7 @@
 #include <reel/nn/embedding.hpp>
 
+#include <utility>
+
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
@@ -13,8 +15,9 @@ namespace {
 
 Initializer normal_but_for_row(std::int32_t row) {
   return [row](const Shape& shape, const RandomOptions& options) {
+    Tensor values = random_normal(shape, 0, 1, options);
     const Tensor rows = expand_dims(arange(shape[0], {.device = options.device}), 1);
-    return where(equal(rows, row), 0, random_normal(shape, 0, 1, options));
+    return where(equal(rows, row), 0, std::move(values));
   };
 }
 

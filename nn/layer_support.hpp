@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <reel/detail/message.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/nn/parameter.hpp>
 
 // What the layers' implementations share.
@@ -14,6 +15,12 @@ namespace reel::nn {
 inline std::int64_t positive(std::string_view layer, std::string_view role, std::int64_t size) {
   if (size < 1) detail::fail(layer, role, " is ", size, "; expected 1 or more");
   return size;
+}
+
+/// The product of sizes, none of which may be negative. It is small enough to add a few such without
+/// overflow.
+inline std::int64_t product_of(std::string_view layer, const Dims& sizes) {
+  return detail::check_size(layer, sizes);
 }
 
 /// `value`, which must be from 0 to 1.

@@ -63,7 +63,8 @@ Recurrent<Kind>::Recurrent(std::int64_t inputs, std::int64_t hidden, const Recur
       dropout_(share(name_of(Kind), "dropout", options.dropout)) {
   const auto count =
       static_cast<std::size_t>(positive(name_of(Kind), "layers", options.layers)) * directions_;
-  const std::int64_t rows = gates_of(Kind) * hidden;
+  const std::int64_t rows = product_of(name_of(Kind), {gates_of(Kind), hidden});
+  detail::check_room(name_of(Kind), {count, rows, hidden});
   const Initializer initializer = default_initializer(hidden);
   while (weights_.size() < count) {
     const std::int64_t columns = weights_.size() < directions_ ? positive(name_of(Kind), "inputs", inputs)

@@ -24,8 +24,8 @@ Tensor Upsample::forward(Tensor x) const {
     const Tensor images =
         reshape(x, {shape.slice(0, first).product(), shape[first], pair ? shape[first + 1] : 1,
                     shape.slice(first + (pair ? 2 : 1), shape.size()).product()});
-    shape[first] *= factors[first - 1];
-    if (pair) shape[first + 1] *= factors[first];
+    for (int axis = first; axis <= first + (pair ? 1 : 0); ++axis)
+      shape[axis] = product_of("Upsample", {shape[axis], factors[axis - 1]});
     const Dims size{shape[first], pair ? shape[first + 1] : 1};
     x = reshape(resize(images, size, {options_.align_corners, !options_.align_corners}), shape);
   }

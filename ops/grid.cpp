@@ -116,6 +116,7 @@ Tensor eye(const Shape& shape, const TensorOptions& options) {
   detail::check_size(op, whole);
   const int64_t rows = whole[whole.size() - 2];
   const int64_t columns = whole.back();
+  detail::check_room(op, {rows, columns});
   return broadcast_to(embed_diagonal(op, ones({std::min(rows, columns)}, options), rows, columns, 0), whole);
 }
 
@@ -124,7 +125,7 @@ Tensor one_hot(const Tensor& indices, int64_t depth, const OneHotOptions& option
   if (depth < 0 || depth > INT32_MAX) fail(op, "depth is ", depth, "; expected 0 to ", INT32_MAX);
   detail::check_dtype(op, "indices", indices, dtypes::indices);
   const int axis = detail::resolve_new_axis(options.axis, indices.shape(), op);
-  detail::check_size(op, indices.shape().concat(depth));
+  detail::check_room(op, indices.shape().concat(depth));
   // A cast would wrap an int64 index into range.
   const Tensor narrow = indices.dtype() == DType::int32
                             ? indices

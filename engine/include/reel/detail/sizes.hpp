@@ -41,4 +41,7 @@ inline std::int64_t check_size(std::string_view op, const Shape& shape) {
   return empty ? 0 : product;
 }
 
+/// Refuses float32 values of a shape that no device can hold, before work is done towards them.
+REEL_API void check_room(std::string_view op, const Shape& shape);
+
 }  // namespace reel::detail
