@@ -199,6 +199,7 @@ if have_examples
     test('tabular-on-vulkan', find_program('examples/tabular.sh'), args: [tabular, 'vulkan'], suite: 'examples', timeout: 600)
   endif
 endif
+subdir('host')
 subdir('mpi')
 subdir('docs')
 subdir('compat')

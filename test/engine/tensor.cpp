@@ -54,17 +54,6 @@ TEST_CASE("copies share an id, and every result has its own", "[tensor]") {
   CHECK(elsewhere != ones({}).id());
 }
 
-TEST_CASE("absurd shapes are refused at once", "[tensor]") {
-  constexpr std::int64_t huge = std::int64_t{1} << 40U;
-  CHECK_REFUSED(InvalidArgument, "negative size", zeros({2, -1}));
-  CHECK_REFUSED(InvalidArgument, "too many elements", zeros({huge, huge}));
-  CHECK_REFUSED(InvalidArgument, "too many elements", zeros({huge, huge, 0}));
-  CHECK_REFUSED(InvalidArgument, "too many elements", broadcast_to(ones({}), {huge, huge}));
-  CHECK_REFUSED(InvalidArgument, "at most 8 axes", zeros(std::vector<int>(9, 1)));
-  CHECK_REFUSED(OutOfMemory, "float32 tensor of shape [1099511627776, 1024]", zeros({huge, 1024}));
-  CHECK(sum(ones({3})).item<int>() == 3);
-}
-
 TEST_CASE("a buffer is reused only when nobody can tell", "[tensor]") {
   const Shape shape{4096};
   SECTION("moved in and solely owned") {

@@ -1,0 +1,170 @@
+// A host that knows nothing of Reel, and loads plug-ins that use it.
+//
+//     reload PLUGIN [REEL]     loads and unloads it 100 times, while the library REEL stays loaded
+//     vulkan PLUGIN            the same on Vulkan, a few times
+//     local|global ONE OTHER   runs two at once, loaded with RTLD_LOCAL or RTLD_GLOBAL
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <iostream>
+#include <iterator>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "plugin.hpp"
+
+namespace {
+
+constexpr int workers = 2;
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) throw std::runtime_error(complaint);
+}
+
+class Library {
+ public:
+  explicit Library(const std::string& path, int scope = RTLD_LOCAL)
+      : handle_(dlopen(path.c_str(), RTLD_NOW | scope)) {
+    if (handle_ == nullptr) throw std::runtime_error(dlerror());
+  }
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library() { dlclose(handle_); }
+
+  void start(const char* device, int factor) const {
+    call<decltype(plugin_start)>("plugin_start", device, factor);
+  }
+
+  float step() const {
+    float loss = 0;
+    call<decltype(plugin_step)>("plugin_step", &loss);
+    return loss;
+  }
+
+ private:
+  template <class Function, class... Arguments>
+  void call(const char* name, Arguments... arguments) const {
+    if (const char* reason = reinterpret_cast<Function*>(dlsym(handle_, name))(arguments...))
+      throw std::runtime_error(reason);
+  }
+
+  void* handle_;
+};
+
+std::ptrdiff_t threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
+/// A thread that has been joined stays listed until the kernel has cleared it away.
+void require_threads(std::ptrdiff_t count) {
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (threads() > count && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+  require(threads() == count, std::to_string(threads() - count) + " threads are left");
+}
+
+/// The bytes of the mappings whose line in the process's map contains `text`, without heap and stack.
+std::uint64_t mapped_bytes(const std::string& text = "") {
+  std::ifstream map("/proc/self/maps");
+  std::uint64_t bytes = 0;
+  for (std::string line; std::getline(map, line);) {
+    if (line.find(text) == std::string::npos || line.ends_with("[heap]") || line.ends_with("[stack]"))
+      continue;
+    bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, 16) - std::stoull(line, nullptr, 16);
+  }
+  return bytes;
+}
+
+/// Exact only with the caches of glibc turned off, as meson.build does.
+std::uint64_t bytes_in_use() { return mapped_bytes() + mallinfo2().uordblks; }
+
+/// Whatever the plug-in needs and the host does not hold has to go with it.
+void reload(const std::string& plugin, const char* device, int times, bool reel_stays) {
+  const std::string file = std::filesystem::path(plugin).filename();
+  const auto cycle = [&](std::ptrdiff_t least_threads) {
+    const Library library(plugin);
+    library.start(device, 2);
+    library.step();
+    std::async(std::launch::async, [&] { library.step(); }).get();
+    require(mapped_bytes(file) > 0, "the plug-in is not in the map");
+    require(threads() >= least_threads, "the plug-in has started no thread");
+  };
+  // Threads that the system starts along with a first one are not the plug-in's.
+  std::ptrdiff_t idle_threads = std::async(std::launch::async, threads).get() - 1;
+  if (reel_stays) idle_threads += workers;
+  std::uint64_t settled = 0;
+  for (int i = 0; i < times; ++i) {
+    cycle(idle_threads + (reel_stays ? 0 : 1));
+    require(mapped_bytes(file) == 0, "the plug-in is still mapped");
+    require(reel_stays || mapped_bytes("/libreel.so") == 0, "Reel is still mapped");
+    require(mapped_bytes("/libvulkan.so") == 0, "Vulkan is still open");
+    require_threads(idle_threads);
+    if (i == times / 10) settled = bytes_in_use();
+  }
+  const auto growth = static_cast<std::int64_t>(bytes_in_use() - settled);
+  std::cout << "memory grew by " << growth << " bytes\n";
+  // Vulkan drivers leave memory of their own behind.
+  require(growth <= 0 || device != std::string("cpu"), "memory is left behind");
+}
+
+void run_side_by_side(const std::string& first_plugin, const std::string& second_plugin, int scope) {
+  const auto alone = [](const std::string& plugin, int factor) {
+    const Library library(plugin);
+    library.start("cpu", factor);
+    return std::array{library.step(), library.step(), library.step()};
+  };
+  const std::array first_losses = alone(first_plugin, 2);
+  const std::array second_losses = alone(second_plugin, 3);
+  require(first_losses != second_losses, "the two cannot be told apart");
+
+  auto first = std::make_unique<Library>(first_plugin, scope);
+  const Library second(second_plugin, scope);
+  first->start("cpu", 2);
+  second.start("cpu", 3);
+  for (std::size_t i = 0; i < 2; ++i) {
+    require(first->step() == first_losses[i], "the first trains otherwise than alone");
+    require(second.step() == second_losses[i], "the second trains otherwise than alone");
+  }
+  first.reset();
+  require(second.step() == second_losses[2], "the second misses the first");
+}
+
+bool has_vulkan(const std::string& plugin) {
+  try {
+    Library(plugin).start("vulkan", 2);
+    return true;
+  } catch (const std::runtime_error&) {
+    const char* setting = std::getenv("REEL_TEST_VULKAN");
+    if (setting != nullptr && setting == std::string("require")) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const std::string& mode = arguments.at(0);
+  const std::string& plugin = arguments.at(1);
+  setenv("REEL_THREADS", std::to_string(workers + 1).c_str(), 1);
+  if (mode == "reload") {
+    const auto reel = arguments.size() > 2 ? std::make_unique<Library>(arguments[2]) : nullptr;
+    reload(plugin, "cpu", 100, reel != nullptr);
+  } else if (mode == "vulkan") {
+    if (!has_vulkan(plugin)) return 77;
+    reload(plugin, "vulkan", 3, false);
+  } else {
+    run_side_by_side(plugin, arguments.at(2), mode == "global" ? RTLD_GLOBAL : RTLD_LOCAL);
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
