@@ -131,6 +131,19 @@ TEST_CASE("exp and tanh are within three units in the last place", "[fast-paths]
   }
 }
 
+TEST_CASE("quotients and square roots are correctly rounded", "[fast-paths]") {
+  // Double has over twice the digits, so rounding its result again gives the nearest float.
+  const Tensor a = exp(linspace(-40, 40, 999));
+  const Tensor b = linspace(1, 999, 999);
+  const Tensor wide = cast(a, DType::float64);
+  for (const std::string& set : cpu_instruction_sets()) {
+    INFO(set);
+    const Device device = make_cpu_device({.instruction_set = set});
+    CHECK((values_of(a.to(device) / b.to(device)) == values_of(cast(wide / b, DType::float32))));
+    CHECK((values_of(sqrt(a.to(device))) == values_of(cast(sqrt(wide), DType::float32))));
+  }
+}
+
 TEST_CASE("a recurrence shares its batch among threads", "[fast-paths]") {
   check_paths({{9, 53, 3 * 37}, {3 * 37, 37}, {53, 37}}, [](Tensors x) {
     return detail::recur({kernels::Recurrence::Cell::gru}, x[0], x[1], {}, x[2], x[2])[0];

@@ -142,3 +142,22 @@ template <class T, class Term>
 
 }  // namespace
 }  // namespace reel::cpu_backend
+
+#if defined(__aarch64__) && !defined(__ARM_FEATURE_SVE)
+// For float32, xsimd refines an estimate, as 32-bit Arm must: 6 / 3 need not be 2, and the root of infinity
+// is NaN. These replace its kernels, so that its other functions divide and take roots exactly too.
+namespace xsimd::kernel {
+
+template <>
+inline batch<float> div<default_arch>(const batch<float>& a, const batch<float>& b,
+                                      requires_arch<neon> /*arch*/) noexcept {
+  return vdivq_f32(a, b);
+}
+
+template <>
+inline batch<float> sqrt<default_arch>(const batch<float>& x, requires_arch<neon> /*arch*/) noexcept {
+  return vsqrtq_f32(x);
+}
+
+}  // namespace xsimd::kernel
+#endif
