@@ -12,7 +12,7 @@ const struct DriverCheck {
   DriverCheck() {
     if (reel::detail::platform::environment("REEL_TEST_VULKAN") == "require") return;
     if (!reel::vulkan_devices().empty()) return;
-    std::cout << "there is no Vulkan driver" << std::endl;
+    std::cerr << "there is no Vulkan driver\n";
     std::_Exit(77);  // A skipped test.
   }
 } driver_check;
