@@ -152,6 +152,11 @@ if have_vulkan
 endif
 
 xtensor = dependency('xtensor', required: get_option('tests'), include_type: 'system')
+if xtensor.found() and xtensor.version().version_compare('<0.26') and cpp.get_id() == 'clang' and cpp.version().startswith('19.')
+  # By this compiler's rules for template template arguments, two of this xtensor's specializations are ambiguous.
+  old_rules = ['-fno-relaxed-template-template-args', '-Wno-deprecated-no-relaxed-template-template-args']
+  xtensor = declare_dependency(compile_args: old_rules, dependencies: xtensor)
+endif
 if xtensor.found()
   test_sources += files('engine/xtensor_backend.cpp', 'ops/xtensor.cpp')
 endif

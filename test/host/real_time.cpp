@@ -37,6 +37,7 @@ int count_and_lock(const char* name, Lock* lock) {
 
 }  // namespace
 
+#pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 int pthread_mutex_lock(pthread_mutex_t* lock) noexcept { return count_and_lock(__func__, lock); }
@@ -45,6 +46,7 @@ int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept { return count_and_lo
 int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept { return count_and_lock(__func__, lock); }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#pragma GCC visibility pop
 
 namespace reel::test {
 namespace {

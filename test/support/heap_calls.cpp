@@ -9,6 +9,8 @@ constinit thread_local reel::test::HeapCalls calls;
 
 reel::test::HeapCalls reel::test::heap_calls() noexcept { return calls; }
 
+// Other libraries must see these, and clang would hide them.
+#pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 void* __libc_malloc(std::size_t size);
@@ -48,3 +50,4 @@ int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexce
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#pragma GCC visibility pop
