@@ -37,7 +37,10 @@ struct Registration {
   }
   Registration(const Registration&) = delete;
   Registration& operator=(const Registration&) = delete;
-  ~Registration() { reel::unregister_kernel<Amplify>(); }
+  ~Registration() {
+    reel::unregister_kernel<Amplify>();
+    reel::cpu().trim_memory();  // In case Reel stays.
+  }
 };
 
 struct Learner {

@@ -15,7 +15,6 @@
 #include <fstream>
 #include <future>
 #include <iostream>
-#include <iterator>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -62,7 +61,17 @@ class Library {
   void* handle_;
 };
 
-std::ptrdiff_t threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+std::ptrdiff_t threads() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "Threads:") continue;
+  std::ptrdiff_t count = 0;
+  status >> count;
+  return count;
+}
+
+/// One, unless the program runs in an emulator.
+const std::ptrdiff_t own_threads = threads();
 
 /// A thread that has been joined stays listed until the kernel has cleared it away.
 void require_threads(std::ptrdiff_t count) {
@@ -97,9 +106,7 @@ void reload(const std::string& plugin, const char* device, int times, bool reel_
     require(mapped_bytes(file) > 0, "the plug-in is not in the map");
     require(threads() >= least_threads, "the plug-in has started no thread");
   };
-  // Threads that the system starts along with a first one are not the plug-in's.
-  std::ptrdiff_t idle_threads = std::async(std::launch::async, threads).get() - 1;
-  if (reel_stays) idle_threads += workers;
+  const std::ptrdiff_t idle_threads = own_threads + (reel_stays ? workers : 0);
   std::uint64_t settled = 0;
   for (int i = 0; i < times; ++i) {
     cycle(idle_threads + (reel_stays ? 0 : 1));
@@ -111,8 +118,9 @@ void reload(const std::string& plugin, const char* device, int times, bool reel_
   }
   const auto growth = static_cast<std::int64_t>(bytes_in_use() - settled);
   std::cout << "memory grew by " << growth << " bytes\n";
-  // Vulkan drivers leave memory of their own behind.
-  require(growth <= 0 || device != std::string("cpu"), "memory is left behind");
+  // Blocks vary a little with where they are cut, but one that leaks each time takes 32 bytes or more. Vulkan
+  // drivers leave memory of their own behind.
+  require(growth < 16 * times || device != std::string("cpu"), "memory is left behind");
 }
 
 void run_side_by_side(const std::string& first_plugin, const std::string& second_plugin, int scope) {
