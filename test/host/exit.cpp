@@ -9,7 +9,7 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -29,14 +29,14 @@ namespace {
 
 Tensor static_tensor;
 Variable static_variable;
-std::optional<Trainee> static_trainee;
+std::unique_ptr<Trainee> static_trainee;
 
 void start_training(const Device& device) {
   const DeviceScope scope(device);
   static_tensor = ones({300, 300});
   static_variable = Variable(static_tensor * 2);
-  static_trainee.emplace(nn::Sequential(nn::Linear(300, 4)), random_normal({300, 300}),
-                         nn::update_rule(nn::AdamOptions{}));
+  static_trainee = std::make_unique<Trainee>(nn::Sequential(nn::Linear(300, 4)), random_normal({300, 300}),
+                                             nn::update_rule(nn::AdamOptions{}));
 }
 
 void require_at_exit(const std::string& problem) {
