@@ -35,7 +35,8 @@ class Unit:
 
 @functools.cache
 def digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+    """Ninja remembers a deleted header until the unit that used it is built again."""
+    return hashlib.sha256(path.read_bytes() if path.exists() else b"").digest()
 
 
 def output_of(*command: str) -> str:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 SHADER = "const std::span<const std::uint32_t>"
-WITH_SUBGROUPS = f"{SHADER}& with_subgroups({SHADER}& shader)"
+WITH_SUBGROUPS = f"{SHADER}* with_subgroups({SHADER}* shader)"
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
@@ -29,7 +29,7 @@ def define(module: Path) -> str:
 def define_with_subgroups(modules: list[Path]) -> list[str]:
     """The function that gives NAME_subgroups for NAME, and any other shader back."""
     twins = [module.stem for module in modules if module.stem.endswith("_subgroups")]
-    cases = [f"if (&shader == &{twin.removesuffix('_subgroups')}) return {twin};" for twin in twins]
+    cases = [f"if (shader == &{twin.removesuffix('_subgroups')}) return &{twin};" for twin in twins]
     return [WITH_SUBGROUPS + " {", *cases, "return shader; }"]
 
 

@@ -194,7 +194,7 @@ void Launch::fold(Fold fold) {
   const Traits& traits = vulkan(backend_).traits();
   for (Tensor earlier;;) {
     const Shares shares = share(fold, traits.cooperative, earlier.defined());
-    dispatch_.variant.shader = shares.team > 1 && traits.subgroups ? &spirv::with_subgroups(shader) : &shader;
+    dispatch_.variant.shader = shares.team > 1 && traits.subgroups ? spirv::with_subgroups(&shader) : &shader;
     const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(shares.parts);
     Tensor later;
     if (shares.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);
