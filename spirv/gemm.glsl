@@ -6,6 +6,10 @@
 //   bool a_locate(ivec4 outer, ivec4 depth, out uint at)     where that element is; false for a zero
 //
 // and the same for b, with n. Built as NAME_dots it folds each element of y on its own, and else it works in tiles.
+// Where batches differ in depth or are not matrices in y, it also defines IRREGULAR_BATCHES and, for the tiles,
+//
+//   uint used_depth()                                        from which step on the batch has only zeros
+//   bool y_locate(uint part, uint m, out uint at)            where that row starts, in that part's y; false for none
 
 INPUT(2, bias)
 OUTPUT(3, y)

@@ -120,10 +120,14 @@ void main() {
   origin.x = take(part, tiles_down) * 4 * a_quads_in_tile;
   const uint batch = take(part, batches);
   const uvec2 seat = staged ? uvec2(gl_LocalInvocationID.x / threads_across, gl_LocalInvocationID.x % threads_across) : uvec2(0);
-  const uint begin = part * part_depth;
-  const uint end = min(begin + part_depth, depth_size);
-
   enter_batch(batch);
+  const uint begin = part * part_depth;
+#ifdef IRREGULAR_BATCHES
+  const uint end = min(begin + part_depth, used_depth());
+#else
+  const uint end = min(begin + part_depth, depth_size);
+#endif
+
   [[unroll]] for (uint i = 0; i < 16; ++i) sums[i / 8][i / 4 % 2][i % 4] = T4(0);
   if (staged) {
     multiply_together(origin, seat, begin, end);
@@ -140,7 +144,11 @@ void main() {
       [[unroll]] for (uint i = 0; i < 4 * quads_down; ++i) {
         const uint m = origin.x + 4 * (i / 4 * threads_down + seat.x) + i % 4;
         const T4 sum = sums[i / 4][across][i % 4];
-        if (m < rows && n < columns) set_y_lanes(first + m * pitch + n, activate((lanes == 4 ? sum : T4(sum[lane])) + offset));
+        uint row = first + m * pitch;
+#ifdef IRREGULAR_BATCHES
+        if (!y_locate(part, m, row)) continue;
+#endif
+        if (m < rows && n < columns) set_y_lanes(row + n, activate((lanes == 4 ? sum : T4(sum[lane])) + offset));
       }
     }
   }

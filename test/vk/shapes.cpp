@@ -60,6 +60,27 @@ TEST_CASE("Convolution and its gradients in tiles", "[vulkan]") {
   }
 }
 
+TEST_CASE("The input gradient of a convolution under each mix of stride and dilation", "[vulkan]") {
+  const auto input_gradient = [](const ConvOptions& options) {
+    return gradient_of([options](Operands t) { return conv2d(t[0], t[1], options); }, 0);
+  };
+  for (const Device& device : both_styles()) {
+    // One input channel is a dot product for each pixel, and more are tiles.
+    for (const std::int64_t channels : {1, 5, 8}) {
+      for (const Dims& s :
+           {Dims{1, 2, 1, 0}, Dims{3, 2, 1, 1}, Dims{4, 2, 1, 3}, Dims{2, 5, 1, 0}, Dims{3, 2, 2, 2},
+            Dims{3, 2, 3, 4}, Dims{4, 3, 2, 1}, Dims{4, 6, 4, 5}, Dims{3, 40, 1, 1}}) {
+        INFO(channels << " channels; size, stride, dilation and padding " << s);
+        check(device, {noise({2, 17, 14, channels}), noise({s[0], s[0], channels, 12}, 1)},
+              input_gradient({.strides = s[1], .padding = s[3], .dilations = s[2]}));
+      }
+    }
+    // Deep enough to be split into parts, of which some phases leave the last empty.
+    check(device, {noise({1, 7, 6, 8}), noise({3, 3, 8, 300}, 1)},
+          input_gradient({.strides = 2, .padding = 1}));
+  }
+}
+
 TEST_CASE("Products apply their activation in the same dispatch", "[vulkan]") {
   for (const Device& device : both_styles()) {
     for (const Activation& activation : {Activation::relu(), Activation::relu6(), Activation::leaky_relu(0.1),

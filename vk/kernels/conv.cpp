@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <reel/kernels/conv.hpp>
 
@@ -28,23 +29,16 @@ struct Sizes {
   std::int64_t out_pixels;
 };
 
-/// A shader, its `_dots` variant, and the value of its constant 1.
-struct Shaders {
-  const Shader* tiles;
-  const Shader* dots;
-  bool option;
-};
-
 /// The first two inputs are the operands of `gemm`, whose batches are yet to be set.
-void convolve(std::string_view op, const ConvGeometry& g, Gemm gemm, const Shaders& shaders,
+void convolve(std::string_view op, const ConvGeometry& g, Gemm gemm, bool transposed,
               const KernelCall& call) {
   gemm.batches = g.groups;
   gemm.interleaved = true;
   gemm.dots = gemm.is_thin();
-  Launch launch(op, call.outputs[0], gemm.dots ? *shaders.dots : *shaders.tiles);
+  Launch launch(op, call.outputs[0], gemm.dots ? spirv::conv_dots : spirv::conv);
   add_window(launch.inputs(call.inputs[0], call.inputs[1]), g.window)
       .parameters(g.groups, Divisor{g.in_channels / g.groups}, Divisor{g.out_channels / g.groups})
-      .constants(shaders.option);
+      .constants(transposed);
   multiply(launch, gemm, optional(call.inputs, 2), call.outputs[0]);
 }
 
@@ -95,7 +89,7 @@ void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const 
                   .a = {true, packs(s.inputs, {&call.inputs[0]})},
                   .b = {false, packs(s.outputs, {&call.inputs[1]})},
                   .epilogue = epilogue};
-  convolve(kernels::Conv::name, kernel.geometry, gemm, {&spirv::conv, &spirv::conv_dots, false}, call);
+  convolve(kernels::Conv::name, kernel.geometry, gemm, false, call);
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
@@ -106,23 +100,54 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
                   .k = s.out_pixels,
                   .a = {false, packs(s.inputs, {&call.inputs[0]})},
                   .b = {false, packs(s.outputs, {&call.inputs[1]})}};
-  convolve(kernels::ConvGradFilter::name, kernel.geometry, gemm, {&spirv::conv, &spirv::conv_dots, true},
-           call);
+  convolve(kernels::ConvGradFilter::name, kernel.geometry, gemm, true, call);
+}
+
+std::int64_t phase_count(const WindowAxis& axis) { return std::min(axis.stride, axis.input); }
+
+/// How far apart the taps are that reach one input position.
+std::int64_t tap_step(const WindowAxis& axis) { return axis.stride / std::gcd(axis.stride, axis.dilation); }
+
+/// The geometry of the input positions that are alike modulo the stride, and of the taps that reach them.
+ConvGeometry of_one_phase(ConvGeometry g) {
+  for (WindowAxis& axis : g.window.axes) {
+    axis.input = ceil_div(axis.input, axis.stride);
+    axis.size = ceil_div(axis.size, tap_step(axis));
+    axis.dilation /= std::gcd(axis.stride, axis.dilation);
+  }
+  return g;
 }
 
 void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry))
-    return depthwise(kernels::ConvGradInput::name, kernel.geometry, true, call);
-  const Sizes s(kernel.geometry);
-  const Gemm gemm{.m = s.in_pixels,
-                  .n = s.inputs,
-                  .k = s.taps * s.outputs,
-                  .a = {true, packs(s.outputs, {&call.inputs[0]})},
-                  .b = {true, packs(s.outputs, {&call.inputs[1]})}};
-  const bool strided = std::ranges::any_of(kernel.geometry.window.axes,
-                                           [](const WindowAxis& axis) { return axis.stride > 1; });
-  convolve(kernels::ConvGradInput::name, kernel.geometry, gemm,
-           {&spirv::conv_grad_input, &spirv::conv_grad_input_dots, strided}, call);
+  const ConvGeometry& g = kernel.geometry;
+  if (is_depthwise(g)) return depthwise(kernels::ConvGradInput::name, g, true, call);
+  const ConvGeometry phase = of_one_phase(g);
+  const Sizes s(phase);
+  Gemm gemm{.batches = g.groups,
+            .m = Sizes(g).in_pixels,
+            .n = s.inputs,
+            .k = s.taps * s.outputs,
+            .interleaved = true,
+            .a = {true, packs(s.outputs, {&call.inputs[0]})},
+            .b = {true, packs(s.outputs, {&call.inputs[1]})}};
+  gemm.dots = gemm.is_thin();
+  if (!gemm.dots) {
+    gemm.m = s.in_pixels;
+    for (const WindowAxis& axis : g.window.axes) gemm.batches *= phase_count(axis);
+  }
+
+  const bool strided =
+      std::ranges::any_of(g.window.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
+  Launch launch(kernels::ConvGradInput::name, call.outputs[0],
+                gemm.dots ? spirv::conv_grad_input_dots : spirv::conv_grad_input);
+  add_window(launch.inputs(call.inputs[0], call.inputs[1]), phase.window)
+      .parameters(Divisor{g.groups}, Divisor{s.inputs}, Divisor{s.outputs})
+      .constants(strided);
+  if (strided) {
+    add_extents(launch, g.window, &WindowAxis::input, &WindowAxis::size, &WindowAxis::dilation, phase_count,
+                tap_step);
+  }
+  multiply(launch.parameters(g.window.batch), gemm, {}, call.outputs[0]);
 }
 
 }  // namespace
