@@ -1,4 +1,4 @@
-# What the sample in docs/embedding.md leaves out: components, versions and a plug-in.
+# What the sample in docs/embedding.md leaves out: components, versions, a host without RTTI and a plug-in.
 cmake_minimum_required(VERSION 3.17)
 project(components CXX)
 enable_testing()
@@ -15,6 +15,7 @@ find_package(reel REQUIRED COMPONENTS io OPTIONAL_COMPONENTS mpi)
 
 add_executable(files files.cpp)
 target_link_libraries(files PRIVATE reel::io)
+target_compile_options(files PRIVATE -fno-rtti)
 add_test(NAME files COMMAND files)
 
 add_library(plug-in MODULE files.cpp)

@@ -1,4 +1,5 @@
-// Uses reel-io and each library under it, and catches an exception of the core that has passed through it.
+// Uses reel-io and each library under it, has it recognize layers that were made here, and catches an
+// exception of the core that has passed through it.
 
 #include <reel/io.hpp>
 #include <reel/reel.hpp>
@@ -9,6 +10,9 @@ int main() {
     reel::io::save_image(name, image);
     if (reel::io::load_image(name).shape() != image.shape()) return 1;
   }
+  const reel::nn::Sequential model(reel::nn::Linear(2, 3), reel::nn::Relu(), reel::nn::Linear(3, 1));
+  reel::io::save_tfjs("model.json", model, reel::ones({1, 2}));
+  if (model.holds<reel::nn::Tanh>(1)) return 1;
   try {
     reel::io::save_image("image.png", reel::Tensor());
   } catch (const reel::InvalidArgument&) {

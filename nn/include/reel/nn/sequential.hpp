@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 #include <type_traits>
-#include <typeinfo>
 #include <utility>
 #include <vector>
 
+#include <reel/detail/type_id.hpp>
 #include <reel/nn/module.hpp>
 
 namespace reel::detail {
@@ -17,27 +17,6 @@ namespace reel::detail {
 template <class L>
 concept MovedInIfModule =
     !std::derived_from<std::remove_cvref_t<L>, nn::ModuleBase> || std::same_as<L, std::remove_cvref_t<L>>;
-
-/// Tells types apart also where a host has turned RTTI off. Each binary has tags of its own, so only RTTI can
-/// tell that a layer made in one is of a type named in another.
-struct TypeId {
-  const void* tag;
-  const std::type_info* info;
-
-  template <class T>
-  REEL_PER_BINARY static TypeId of() noexcept {
-    static char tag = 0;  // Not a constant, which a linker may merge with its equals.
-#if defined(__cpp_rtti)
-    return {&tag, &typeid(T)};
-#else
-    return {&tag, nullptr};
-#endif
-  }
-
-  friend bool operator==(TypeId a, TypeId b) noexcept {
-    return a.tag == b.tag || (a.info != nullptr && b.info != nullptr && *a.info == *b.info);
-  }
-};
 
 }  // namespace reel::detail
 
@@ -76,7 +55,7 @@ class REEL_API Sequential : public Module<Sequential> {
   /// Whether there is a layer `index`, and it is an `L`.
   template <class L>
   bool holds(std::size_t index) const noexcept {
-    return index < size() && layers_[index]->type() == detail::TypeId::of<L>();
+    return index < size() && layers_[index]->type().is<L>();
   }
 
   /// Layer `index`, which must be an `L`.
