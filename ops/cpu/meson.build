@@ -32,6 +32,17 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# A check of every pointer and temporary in the unrolled loops takes GCC many minutes to compile, and AddressSanitizer
+# sees their loads and stores anyway. Sanitizers also make it warn about xsimd's arrays.
+sanitizer_args = []
+if get_option('b_sanitize') != 'none' and cpp.get_id() == 'gcc'
+  sanitizer_args = [
+    '-fno-sanitize-address-use-after-scope',
+    '-fno-sanitize=null,alignment,object-size,pointer-overflow,vptr,nonnull-attribute,returns-nonnull-attribute',
+    '-Wno-maybe-uninitialized',
+  ]
+endif
+
 # Each build of the loops gets an xsimd namespace of its own, and is always optimized, so that it leaves no inline
 # function for the linker to share with other code.
 simd_libraries = {}
@@ -39,7 +50,7 @@ foreach name, flags : instruction_sets
   loops = static_library(
     'reel-simd-' + name,
     simd_sources,
-    cpp_args: cpu_args + flags + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
+    cpp_args: cpu_args + flags + sanitizer_args + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
     include_directories: cpu_include,
     dependencies: xsimd,
     override_options: ['optimization=2'] + grouping,
