@@ -13,9 +13,9 @@ class TypeId {
   REEL_PER_BINARY static TypeId of() noexcept {
     static char tag = 0;  // Not a constant, which a linker may merge with its equals.
 #if defined(__cpp_rtti)
-    return {&tag, &typeid(T), raise<T>};
+    return {&tag, &typeid(T), throw_token<T>};
 #else
-    return {&tag, nullptr, raise<T>};
+    return {&tag, nullptr, throw_token<T>};
 #endif
   }
 
@@ -40,7 +40,7 @@ class TypeId {
   struct Token {};
 
   template <class T>
-  static void raise() {
+  static void throw_token() {
     throw Token<T>();
   }
 
