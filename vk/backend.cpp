@@ -16,8 +16,13 @@ Region region_of(const Tensor& tensor) {
   return {whole.buffer, whole.offset + tensor.layout().offset * element, tensor.size() * element};
 }
 
+VulkanBackend* VulkanBackend::find(Backend& backend) noexcept {
+  // The name comes first, since a backend that its host compiled without RTTI would crash the cast.
+  return backend.info().name.starts_with("vulkan:") ? dynamic_cast<VulkanBackend*>(&backend) : nullptr;
+}
+
 VulkanBackend& VulkanBackend::of(Backend& backend, std::string_view op) {
-  auto* found = dynamic_cast<VulkanBackend*>(&backend);
+  VulkanBackend* found = find(backend);
   if (found == nullptr) detail::fail(op, backend.info().name, " is not a Vulkan device");
   return *found;
 }

@@ -19,6 +19,8 @@ class VulkanBackend final : public Backend {
  public:
   VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options);
 
+  /// `backend`, or null if it is of another kind.
+  static VulkanBackend* find(Backend& backend) noexcept;
   /// `backend`, which a user gave to `op`. Throws if it is of another kind.
   static VulkanBackend& of(Backend& backend, std::string_view op);
 

@@ -26,7 +26,7 @@ Device make_vulkan_device(const VulkanOptions& options) {
 }
 
 std::vector<std::byte> vulkan_pipeline_cache(const Device& device) {
-  auto* backend = dynamic_cast<vk::VulkanBackend*>(&device.backend());
+  vk::VulkanBackend* backend = vk::VulkanBackend::find(device.backend());
   return backend != nullptr ? backend->stream().pipelines().cache() : std::vector<std::byte>();
 }
 
