@@ -22,7 +22,7 @@ BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reel-tidy"
 TIDY = "clang-tidy-19"
 
-UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized|-fno-gnu-unique")
+UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized|-f(no-)?gnu-unique")
 
 
 @dataclass

@@ -56,8 +56,9 @@ TEST_CASE("A tensor keeps its arena open, and the last one closes it", "[arena]"
 TEST_CASE("Threads that share an arena never get the same block", "[arena]") {
   const Device device = with_arena(4 << 20);
   std::array<std::future<bool>, 4> results;
-  for (std::size_t thread = 0; thread < results.size(); ++thread) {
-    results[thread] = std::async(std::launch::async, [&, value = static_cast<float>(thread)] {
+  float thread = 0;
+  for (std::future<bool>& result : results) {
+    result = std::async(std::launch::async, [&, value = thread++] {
       std::array<Tensor, 3> held;
       bool intact = true;
       for (std::size_t i = 0; i < 20'000; ++i) {

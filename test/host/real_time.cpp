@@ -159,7 +159,7 @@ class Player {
     {
       std::mutex mutex;
       const std::scoped_lock lock(mutex);
-      const std::string text(100, 'x');
+      [[maybe_unused]] const std::string text(100, 'x');
     }
     traps = trap_system_calls();
     syscall(SYS_getppid);
