@@ -137,9 +137,10 @@ void Recurrent<Kind>::members(Visitor& visit) {
   }
 }
 
-template class Recurrent<RecurrentCell::tanh>;
-template class Recurrent<RecurrentCell::relu>;
-template class Recurrent<RecurrentCell::lstm>;
-template class Recurrent<RecurrentCell::gru>;
+// Without the mark here too, clang would give these the hidden visibility of their argument's type.
+template class REEL_API Recurrent<RecurrentCell::tanh>;
+template class REEL_API Recurrent<RecurrentCell::relu>;
+template class REEL_API Recurrent<RecurrentCell::lstm>;
+template class REEL_API Recurrent<RecurrentCell::gru>;
 
 }  // namespace reel::nn
