@@ -172,7 +172,8 @@ reel_tests = executable(
 
 test('cpu', reel_tests, args: '~[vulkan]', timeout: 1200)
 if have_vulkan
-  test('vulkan', reel_tests, args: '[vulkan]', suite: 'vulkan', timeout: 1800, priority: 1)
+  test('vulkan', reel_tests, args: '[vulkan]~[vulkan-ops]', suite: 'vulkan', timeout: 1800, priority: 1)
+  test('vulkan-ops', reel_tests, args: '[vulkan-ops]', suite: ['vulkan', 'records'], timeout: 1800, priority: 2)
 endif
 
 # These replace malloc.
