@@ -18,6 +18,8 @@ project(
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
   cpp.get_supported_arguments(
+    # A switch that leaves out a dtype, or another enumerator, must not compile.
+    '-Werror=switch',
     '-Wshadow',
     '-Wconversion',
     '-Wno-sign-conversion',

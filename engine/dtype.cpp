@@ -1,6 +1,5 @@
 #include <reel/dtype.hpp>
 
-#include <array>
 #include <bit>
 #include <ostream>
 
@@ -57,10 +56,27 @@ BFloat16 BFloat16::from(float value) noexcept {
 BFloat16::operator float() const noexcept { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
 
 std::string_view to_string(DType dtype) noexcept {
-  static constexpr std::array<std::string_view, 9> names{
-      "bool", "uint8", "int32", "int64", "float16", "bfloat16", "float32", "float64", "complex64"};
-  const auto index = static_cast<std::size_t>(dtype);
-  return index < names.size() ? names[index] : "invalid";
+  switch (dtype) {
+    case DType::boolean:
+      return "bool";
+    case DType::uint8:
+      return "uint8";
+    case DType::int32:
+      return "int32";
+    case DType::int64:
+      return "int64";
+    case DType::float16:
+      return "float16";
+    case DType::bfloat16:
+      return "bfloat16";
+    case DType::float32:
+      return "float32";
+    case DType::float64:
+      return "float64";
+    case DType::complex64:
+      return "complex64";
+  }
+  return "invalid";
 }
 
 std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <limits>
 #include <vector>
 
 namespace reel::detail {
@@ -10,7 +11,7 @@ namespace {
 /// "int32, float32 or float64".
 std::string list(DTypeSet set) {
   std::vector<std::string_view> names;
-  for (int i = 0; i <= static_cast<int>(DType::complex64); ++i) {
+  for (int i = 0; i < std::numeric_limits<unsigned>::digits; ++i) {
     if (set.contains(static_cast<DType>(i))) names.push_back(to_string(static_cast<DType>(i)));
   }
   std::string text;

@@ -1,6 +1,7 @@
 #include <reel/ops/cast.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include <reel/kernels/cast.hpp>
 
@@ -14,14 +15,18 @@ Tensor cast(Tensor x, DType dtype) {
 }
 
 DType promote_types(DType a, DType b, std::string_view op) {
-  constexpr DTypeSet computable = dtypes::numbers | DTypeSet{DType::boolean, DType::complex64};
-  for (const DType dtype : {a, b}) {
-    if (!computable.contains(dtype)) {
+  // Each holds the values of those before it, up to rounding.
+  static constexpr std::array ladder{DType::boolean, DType::int32, DType::float32, DType::float64,
+                                     DType::complex64};
+  const auto rung = [&](DType dtype) {
+    const auto found = std::ranges::find(ladder, dtype);
+    if (found == ladder.end()) {
       detail::fail(op, "an input is ", dtype, ", which is only for storage; cast it to ",
                    dtypes::differentiable.contains(dtype) ? "float32" : "int32 or float32", " first");
     }
-  }
-  return std::max(a, b);
+    return found;
+  };
+  return *std::max({rung(a), rung(b)});
 }
 
 }  // namespace reel

@@ -28,9 +28,11 @@ constexpr DTypeSet accepted(Domain domain) {
       return {DType::boolean};
     case Domain::bits:
       return {DType::boolean, DType::int32};
-    default:
+    case Domain::comparison:
+    case Domain::choice:
       return dtypes::numbers | DTypeSet{DType::boolean};
   }
+  return {};
 }
 
 /// The first operand that shares the others' dtype.

@@ -173,7 +173,8 @@ Tensor broadcast_args(const Tensor& a, const Tensor& b) {
   if (std::max(a.size(), b.size()) > max_rank)
     fail(op, "the shapes have ", a.size(), " and ", b.size(), " axes; expected at most ", max_rank);
   const Shape shape = broadcast_shapes(first, second, op);
-  return detail::index_vector(op, {shape.begin(), shape.end()}, a.device(), std::max(a.dtype(), b.dtype()));
+  const DType wider = size_of(a.dtype()) >= size_of(b.dtype()) ? a.dtype() : b.dtype();
+  return detail::index_vector(op, {shape.begin(), shape.end()}, a.device(), wider);
 }
 
 Tensor slice(const Tensor& x, const Dims& begin, const Dims& size) {

@@ -170,8 +170,8 @@ void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call
 }  // namespace
 
 void add_attention_kernels(KernelTable& table) {
-  table.add<kernels::Attention>(attention, {.strided = true});
-  table.add<kernels::AttentionGrad>(attention_grad, {.strided = true});
+  table.add<kernels::Attention>(attention, {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::AttentionGrad>(attention_grad, {.dtypes = dtypes::floats, .strided = true});
 }
 
 }  // namespace reel::cpu_backend

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
 #include <reel/backend.hpp>
 
 #include "simd/isa.hpp"
 #include "thread_pool.hpp"
+#include "visit.hpp"
 
 namespace reel::cpu_backend {
 
@@ -36,23 +35,5 @@ class CpuBackend final : public Backend {
   Isa isa_;
   ThreadPool threads_;
 };
-
-/// Calls `f(T{})` with the element type of `dtype`, which is float32 or float64.
-template <class F>
-void visit_float(DType dtype, const F& f) {
-  dtype == DType::float64 ? f(double{}) : f(float{});
-}
-
-/// The same for float32, float64 or int32.
-template <class F>
-void visit_number(DType dtype, const F& f) {
-  dtype == DType::int32 ? f(std::int32_t{}) : visit_float(dtype, f);
-}
-
-/// The same for int32 or int64.
-template <class F>
-void visit_index(DType dtype, const F& f) {
-  dtype == DType::int64 ? f(std::int64_t{}) : f(std::int32_t{});
-}
 
 }  // namespace reel::cpu_backend

@@ -21,6 +21,6 @@ void cast(const kernels::Cast& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_cast_kernels(KernelTable& table) { table.add<kernels::Cast>(cast); }
+void add_cast_kernels(KernelTable& table) { table.add<kernels::Cast>(cast, {.dtypes = dtypes::all}); }
 
 }  // namespace reel::cpu_backend

@@ -178,11 +178,13 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); }, {.strided = true});
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); },
+                           {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ActivatedConv>(
-      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); }, {.strided = true});
-  table.add<kernels::ConvGradInput>(conv_grad_input, {.strided = true});
-  table.add<kernels::ConvGradFilter>(conv_grad_filter);
+      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); },
+      {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::ConvGradInput>(conv_grad_input, {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

@@ -70,6 +70,8 @@ void dilation_argmax(const kernels::DilationArgmax& kernel, const KernelCall& ca
 
 }  // namespace
 
-void add_dilation_kernels(KernelTable& table) { table.add<kernels::DilationArgmax>(dilation_argmax); }
+void add_dilation_kernels(KernelTable& table) {
+  table.add<kernels::DilationArgmax>(dilation_argmax, {.dtypes = dtypes::floats | DTypeSet{DType::int32}});
+}
 
 }  // namespace reel::cpu_backend

@@ -138,7 +138,8 @@ void map(const kernels::Elementwise& kernel, const KernelCall& call) {
 
 void add_elementwise_kernels(KernelTable& table) {
   kernels::for_each_row([&]<class K>(K) {
-    table.add<K>([](const K& kernel, const KernelCall& call) { map(kernel, call); }, {.strided = true});
+    table.add<K>([](const K& kernel, const KernelCall& call) { map(kernel, call); },
+                 {.dtypes = dtypes::numbers | DTypeSet{DType::boolean}, .strided = true});
   });
 }
 

@@ -92,6 +92,6 @@ void fft(const kernels::Fft& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_fft_kernels(KernelTable& table) { table.add<kernels::Fft>(fft); }
+void add_fft_kernels(KernelTable& table) { table.add<kernels::Fft>(fft, {.dtypes = {DType::complex64}}); }
 
 }  // namespace reel::cpu_backend

@@ -142,6 +142,8 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_fuse_kernels(KernelTable& table) { table.add<kernels::Fused>(fused, {.strided = true}); }
+void add_fuse_kernels(KernelTable& table) {
+  table.add<kernels::Fused>(fused, {.dtypes = dtypes::floats, .strided = true});
+}
 
 }  // namespace reel::cpu_backend

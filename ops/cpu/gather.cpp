@@ -220,10 +220,11 @@ void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table.add<kernels::Gather>(gather);
-  table.add<kernels::ScatterAdd>(scatter_add);
-  table.add<kernels::FlatIndex>(flat_index);
-  table.add<kernels::LastWriter>(last_writer);
+  table.add<kernels::Gather>(gather, {.dtypes = dtypes::all});
+  table.add<kernels::ScatterAdd>(scatter_add,
+                                 {.dtypes = dtypes::numbers | dtypes::indices | DTypeSet{DType::complex64}});
+  table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});
+  table.add<kernels::LastWriter>(last_writer, {.dtypes = dtypes::indices});
 }
 
 }  // namespace reel::cpu_backend

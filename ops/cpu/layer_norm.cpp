@@ -68,8 +68,8 @@ void layer_norm_grad(const kernels::LayerNormGrad& kernel, const KernelCall& cal
 }  // namespace
 
 void add_layer_norm_kernels(KernelTable& table) {
-  table.add<kernels::LayerNorm>(layer_norm);
-  table.add<kernels::LayerNormGrad>(layer_norm_grad);
+  table.add<kernels::LayerNorm>(layer_norm, {.dtypes = dtypes::floats});
+  table.add<kernels::LayerNormGrad>(layer_norm_grad, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

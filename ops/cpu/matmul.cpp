@@ -69,7 +69,8 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
 }  // namespace
 
 void add_matmul_kernels(KernelTable& table) {
-  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); }, {.strided = true});
+  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
+                             {.dtypes = dtypes::numbers, .strided = true});
   table.add<kernels::ActivatedMatMul>(
       [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
       {.dtypes = dtypes::floats, .strided = true});

@@ -185,9 +185,9 @@ void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& kernel, cons
 }  // namespace
 
 void add_norm_kernels(KernelTable& table) {
-  table.add<kernels::BatchNorm>(batch_norm);
-  table.add<kernels::BatchNormTraining>(batch_norm_training);
-  table.add<kernels::BatchNormTrainingGrad>(batch_norm_training_grad);
+  table.add<kernels::BatchNorm>(batch_norm, {.dtypes = dtypes::floats});
+  table.add<kernels::BatchNormTraining>(batch_norm_training, {.dtypes = dtypes::floats});
+  table.add<kernels::BatchNormTrainingGrad>(batch_norm_training_grad, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

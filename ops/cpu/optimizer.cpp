@@ -36,7 +36,7 @@ void step(const K& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_optimizer_kernels(KernelTable& table) {
-#define REEL_STEP(Type, ...) table.add<kernels::Type>(step<kernels::Type>);
+#define REEL_STEP(Type, ...) table.add<kernels::Type>(step<kernels::Type>, {.dtypes = dtypes::floats});
 #include <reel/kernels/optimizer.def>
 #undef REEL_STEP
 }

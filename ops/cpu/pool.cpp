@@ -89,11 +89,11 @@ void avg_pool_grad(const kernels::AvgPoolGrad& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_pool_kernels(KernelTable& table) {
-  table.add<kernels::MaxPool>(max_pool);
-  table.add<kernels::MaxPoolGrad>(max_pool_grad);
-  table.add<kernels::MaxPoolSelect>(max_pool_select);
-  table.add<kernels::AvgPool>(avg_pool);
-  table.add<kernels::AvgPoolGrad>(avg_pool_grad);
+  table.add<kernels::MaxPool>(max_pool, {.dtypes = dtypes::floats | DTypeSet{DType::int32}});
+  table.add<kernels::MaxPoolGrad>(max_pool_grad, {.dtypes = dtypes::floats | DTypeSet{DType::int32}});
+  table.add<kernels::MaxPoolSelect>(max_pool_select, {.dtypes = dtypes::floats | DTypeSet{DType::int32}});
+  table.add<kernels::AvgPool>(avg_pool, {.dtypes = dtypes::floats});
+  table.add<kernels::AvgPoolGrad>(avg_pool_grad, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

@@ -125,10 +125,10 @@ void random_gamma(const kernels::RandomGamma& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_random_kernels(KernelTable& table) {
-  table.add<kernels::RandomUniform>(random_uniform);
-  table.add<kernels::RandomNormal>(random_normal);
-  table.add<kernels::RandomUniformInt>(random_uniform_int);
-  table.add<kernels::RandomGamma>(random_gamma);
+  table.add<kernels::RandomUniform>(random_uniform, {.dtypes = dtypes::floats});
+  table.add<kernels::RandomNormal>(random_normal, {.dtypes = dtypes::floats});
+  table.add<kernels::RandomUniformInt>(random_uniform_int, {.dtypes = {DType::int32}});
+  table.add<kernels::RandomGamma>(random_gamma, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

@@ -152,8 +152,8 @@ void recurrence_grad(const kernels::RecurrenceGrad& kernel, const KernelCall& ca
 }  // namespace
 
 void add_recurrent_kernels(KernelTable& table) {
-  table.add<Recurrence>(recurrence, {.strided = true});
-  table.add<kernels::RecurrenceGrad>(recurrence_grad, {.strided = true});
+  table.add<Recurrence>(recurrence, {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::RecurrenceGrad>(recurrence_grad, {.dtypes = dtypes::floats, .strided = true});
 }
 
 }  // namespace reel::cpu_backend

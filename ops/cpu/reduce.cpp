@@ -56,15 +56,18 @@ void index_of_extreme(const K& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_reduce_kernels(KernelTable& table) {
-  table.add<kernels::Sum>(sum);
+  table.add<kernels::Sum>(sum, {.dtypes = dtypes::numbers});
   table.add<kernels::Prod>(
-      [](const kernels::Prod& kernel, const KernelCall& call) { reduce(Fold::product, kernel.axes, call); });
+      [](const kernels::Prod& kernel, const KernelCall& call) { reduce(Fold::product, kernel.axes, call); },
+      {.dtypes = dtypes::numbers});
   table.add<kernels::Max>(
-      [](const kernels::Max& kernel, const KernelCall& call) { reduce(Fold::max, kernel.axes, call); });
+      [](const kernels::Max& kernel, const KernelCall& call) { reduce(Fold::max, kernel.axes, call); },
+      {.dtypes = dtypes::numbers});
   table.add<kernels::Min>(
-      [](const kernels::Min& kernel, const KernelCall& call) { reduce(Fold::min, kernel.axes, call); });
-  table.add<kernels::ArgMax>(index_of_extreme<kernels::ArgMax, std::greater<>>);
-  table.add<kernels::ArgMin>(index_of_extreme<kernels::ArgMin, std::less<>>);
+      [](const kernels::Min& kernel, const KernelCall& call) { reduce(Fold::min, kernel.axes, call); },
+      {.dtypes = dtypes::numbers});
+  table.add<kernels::ArgMax>(index_of_extreme<kernels::ArgMax, std::greater<>>, {.dtypes = dtypes::numbers});
+  table.add<kernels::ArgMin>(index_of_extreme<kernels::ArgMin, std::less<>>, {.dtypes = dtypes::numbers});
 }
 
 }  // namespace reel::cpu_backend

@@ -136,10 +136,10 @@ void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const Kerne
 }  // namespace
 
 void add_resize_kernels(KernelTable& table) {
-  table.add<kernels::ResizeBilinear>(resize_bilinear);
-  table.add<kernels::ResizeBilinearGrad>(resize_bilinear_grad);
-  table.add<kernels::ResizeNearest>(resize_nearest);
-  table.add<kernels::ResizeNearestGrad>(resize_nearest_grad);
+  table.add<kernels::ResizeBilinear>(resize_bilinear, {.dtypes = dtypes::floats});
+  table.add<kernels::ResizeBilinearGrad>(resize_bilinear_grad, {.dtypes = dtypes::floats});
+  table.add<kernels::ResizeNearest>(resize_nearest, {.dtypes = dtypes::all});
+  table.add<kernels::ResizeNearestGrad>(resize_nearest_grad, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

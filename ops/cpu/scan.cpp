@@ -70,6 +70,6 @@ void scan(const kernels::Scan& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_scan_kernels(KernelTable& table) { table.add<kernels::Scan>(scan); }
+void add_scan_kernels(KernelTable& table) { table.add<kernels::Scan>(scan, {.dtypes = dtypes::numbers}); }
 
 }  // namespace reel::cpu_backend

@@ -62,7 +62,7 @@ void first_equal(const kernels::FirstEqual& /*kernel*/, const KernelCall& call) 
 }  // namespace
 
 void add_select_kernels(KernelTable& table) {
-  table.add<kernels::FirstEqual>(first_equal, {.strided = true});
+  table.add<kernels::FirstEqual>(first_equal, {.dtypes = dtypes::all, .strided = true});
 }
 
 }  // namespace reel::cpu_backend

@@ -47,6 +47,8 @@ void overlap_add(const kernels::OverlapAdd& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_signal_kernels(KernelTable& table) { table.add<kernels::OverlapAdd>(overlap_add); }
+void add_signal_kernels(KernelTable& table) {
+  table.add<kernels::OverlapAdd>(overlap_add, {.dtypes = dtypes::numbers | DTypeSet{DType::complex64}});
+}
 
 }  // namespace reel::cpu_backend

@@ -45,9 +45,9 @@ void softmax_grad(const kernels::SoftmaxGrad& kernel, const KernelCall& call) {
 }
 
 void cross_entropy(const kernels::CrossEntropy& /*kernel*/, const KernelCall& call) {
-  const bool wide = call.inputs[1].dtype() == DType::int64;
   each_row(call, [&]<class T>(const SoftmaxLoops<T>& loops, int64_t row, int64_t length, T* to) {
-    const int64_t label = wide ? call.input<int64_t>(1)[row] : call.input<std::int32_t>(1)[row];
+    int64_t label = 0;
+    visit_index(call.inputs[1].dtype(), [&]<class I>(I) { label = call.input<I>(1)[row]; });
     if (label < 0 || label >= length) {
       detail::fail(kernels::CrossEntropy::name, "label ", label, " is out of range for ", length, " classes");
     }
@@ -59,9 +59,9 @@ void cross_entropy(const kernels::CrossEntropy& /*kernel*/, const KernelCall& ca
 }  // namespace
 
 void add_softmax_kernels(KernelTable& table) {
-  table.add<kernels::Softmax>(softmax);
-  table.add<kernels::SoftmaxGrad>(softmax_grad);
-  table.add<kernels::CrossEntropy>(cross_entropy);
+  table.add<kernels::Softmax>(softmax, {.dtypes = dtypes::floats});
+  table.add<kernels::SoftmaxGrad>(softmax_grad, {.dtypes = dtypes::floats});
+  table.add<kernels::CrossEntropy>(cross_entropy, {.dtypes = dtypes::floats | dtypes::indices});
 }
 
 }  // namespace reel::cpu_backend

@@ -115,8 +115,8 @@ void searchsorted(const kernels::SearchSorted& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_sort_kernels(KernelTable& table) {
-  table.add<kernels::ArgSort>(argsort);
-  table.add<kernels::SearchSorted>(searchsorted);
+  table.add<kernels::ArgSort>(argsort, {.dtypes = dtypes::numbers});
+  table.add<kernels::SearchSorted>(searchsorted, {.dtypes = dtypes::numbers});
 }
 
 }  // namespace reel::cpu_backend

@@ -89,6 +89,8 @@ void suppress(const kernels::NonMaxSuppression& kernel, const KernelCall& call) 
 
 }  // namespace
 
-void add_suppression_kernels(KernelTable& table) { table.add<kernels::NonMaxSuppression>(suppress); }
+void add_suppression_kernels(KernelTable& table) {
+  table.add<kernels::NonMaxSuppression>(suppress, {.dtypes = dtypes::floats | DTypeSet{DType::int32}});
+}
 
 }  // namespace reel::cpu_backend

@@ -31,8 +31,8 @@ void tile_grad(const kernels::TileGrad& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_tile_kernels(KernelTable& table) {
-  table.add<kernels::Tile>(tile, {.strided = true});
-  table.add<kernels::TileGrad>(tile_grad);
+  table.add<kernels::Tile>(tile, {.dtypes = dtypes::all, .strided = true});
+  table.add<kernels::TileGrad>(tile_grad, {.dtypes = dtypes::floats});
 }
 
 }  // namespace reel::cpu_backend

@@ -58,30 +58,55 @@ concept Element = std::is_same_v<T, bool> || std::is_same_v<T, std::uint8_t> ||
 /// The dtype whose elements are `T`.
 template <Element T>
 inline constexpr DType dtype_of = [] {
-  if (std::is_same_v<T, bool>) return DType::boolean;
-  if (std::is_same_v<T, std::uint8_t>) return DType::uint8;
-  if (std::is_integral_v<T>) return sizeof(T) == 4 ? DType::int32 : DType::int64;
-  if (std::is_same_v<T, Float16>) return DType::float16;
-  if (std::is_same_v<T, BFloat16>) return DType::bfloat16;
-  if (std::is_same_v<T, float>) return DType::float32;
-  return std::is_same_v<T, double> ? DType::float64 : DType::complex64;
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return DType::uint8;
+  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) {
+    return sizeof(T) == 4 ? DType::int32 : DType::int64;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return DType::float16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return DType::bfloat16;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return DType::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::float64;
+  } else {
+    static_assert(std::is_same_v<T, std::complex<float>>, "this element type has no dtype");
+    return DType::complex64;
+  }
 }();
+
+/// Calls `f(T{})` with the element type `T` of `dtype`.
+template <class F>
+constexpr decltype(auto) visit(DType dtype, const F& f) {
+  switch (dtype) {  // Without a default, so that a dtype that is left out does not compile.
+    case DType::boolean:
+      return f(bool{});
+    case DType::uint8:
+      return f(std::uint8_t{});
+    case DType::int32:
+      return f(std::int32_t{});
+    case DType::int64:
+      return f(std::int64_t{});
+    case DType::float16:
+      return f(Float16{});
+    case DType::bfloat16:
+      return f(BFloat16{});
+    case DType::float32:
+      return f(float{});
+    case DType::float64:
+      return f(double{});
+    case DType::complex64:
+      break;
+  }
+  return f(std::complex<float>{});
+}
 
 /// The bytes that one element takes.
 constexpr std::size_t size_of(DType dtype) noexcept {
-  switch (dtype) {
-    case DType::boolean:
-    case DType::uint8:
-      return 1;
-    case DType::float16:
-    case DType::bfloat16:
-      return 2;
-    case DType::int32:
-    case DType::float32:
-      return 4;
-    default:
-      return 8;
-  }
+  return reel::visit(dtype, [](auto element) { return sizeof(element); });
 }
 
 /// The name that NumPy and PyTorch give the dtype: "bool", "float32", ...
@@ -128,31 +153,6 @@ inline constexpr DTypeSet differentiable =
 /// Every dtype.
 inline constexpr DTypeSet all = differentiable | indices | DTypeSet{DType::boolean, DType::uint8};
 }  // namespace dtypes
-
-/// Calls `f(T{})` with the element type `T` of `dtype`.
-template <class F>
-decltype(auto) visit(DType dtype, const F& f) {
-  switch (dtype) {
-    case DType::boolean:
-      return f(bool{});
-    case DType::uint8:
-      return f(std::uint8_t{});
-    case DType::int32:
-      return f(std::int32_t{});
-    case DType::int64:
-      return f(std::int64_t{});
-    case DType::float16:
-      return f(Float16{});
-    case DType::bfloat16:
-      return f(BFloat16{});
-    case DType::float32:
-      return f(float{});
-    case DType::float64:
-      return f(double{});
-    default:
-      return f(std::complex<float>{});
-  }
-}
 
 namespace detail {
 
