@@ -44,6 +44,7 @@ system_dependencies = [dependency('threads'), cpp.find_library('dl', required: f
 # Each folder builds with only the include paths that it may use, and reel/ joins these parts into the libraries.
 parts = []
 subdir('engine')
+subdir('ops/families')
 subdir('ops')
 subdir('ops/cpu')
 subdir('grads')

@@ -160,7 +160,8 @@ void execute(Backend& backend, const Invocation& call) {
   const auto launch = [&](Inputs inputs) {
     backend.launch({*entry, call.kernel, {backend, inputs, call.outputs}});
   };
-  for (int i = 0; !entry->options.strided && i < call.inputs.size(); ++i) {
+  if (entry->options.strided) return launch(call.inputs);
+  for (int i = 0; i < call.inputs.size(); ++i) {
     if (call.inputs.has(i) && !call.inputs[i].is_dense())
       return with_inputs(backend.pool(), call.inputs, storage::dense, launch);
   }

@@ -53,7 +53,9 @@ int resolve_axis(std::int64_t axis, const Shape& shape, std::string_view op) {
 
 Dims Axes::resolve(const Shape& shape, std::string_view op) const {
   Dims resolved;
-  for (int axis = 0; all_ && axis < shape.size(); ++axis) resolved.push_back(axis);
+  if (all_) {
+    for (int axis = 0; axis < shape.size(); ++axis) resolved.push_back(axis);
+  }
   for (const std::int64_t given : axes_) {
     const int axis = resolve_axis(given, shape, op);
     if (std::ranges::find(resolved, axis) != resolved.end()) {

@@ -117,7 +117,8 @@ void Tape::read_variable(std::uint64_t id, bool trainable, const Tensor& value) 
 Saved Tape::needs(const Invocation& call) const {
   Saved saved;
   const GradConfig* config = find_grad_config(call.type.index());
-  for (int i = 0; config != nullptr && i < call.inputs.size(); ++i) {
+  if (config == nullptr) return saved;
+  for (int i = 0; i < call.inputs.size(); ++i) {
     if (call.inputs.has(i) && find(call.inputs[i].id()) != no_slot) saved = saved | config->rule(i).saved;
   }
   return saved;

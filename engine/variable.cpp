@@ -10,7 +10,7 @@
 #include <reel/detail/tape.hpp>
 #include <reel/no_grad.hpp>
 
-#include "showcase.hpp"
+#include "rcu_cell.hpp"
 #include "thread_state.hpp"
 
 namespace reel {
@@ -38,7 +38,7 @@ struct Variable::State {
         spec{initial.shape(), initial.dtype()},
         device(initial.device()),
         value(detached(initial)) {
-    showcase.show(value);
+    cell.publish(value);
   }
 
   static bool is_borrowed(const Tensor& tensor) {
@@ -90,14 +90,14 @@ struct Variable::State {
   /// Waits only for an update in place.
   Tensor read() {
     refuse_updater();
-    if (Tensor shown = showcase.take(); shown.defined()) return shown;
+    if (Tensor published = cell.read(); published.defined()) return published;
     const auto held = lock();
     return checked_value();
   }
 
   /// The mutex must be held. Gives the old value, to be dropped outside it.
   Tensor replace(Tensor next) {
-    showcase.show(next);
+    cell.publish(next);
     return std::exchange(value, std::move(next));
   }
 
@@ -109,8 +109,8 @@ struct Variable::State {
   std::atomic<const void*> updater{nullptr};
   Device device;
   Tensor value;
-  /// Shows `value`, except while it is being overwritten.
-  detail::Showcase showcase;
+  /// Publishes `value`, except while it is being overwritten.
+  detail::RcuCell cell;
 };
 
 Variable::Variable(const Tensor& value, VariableOptions options)
@@ -148,7 +148,7 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
   if (!writes_allowed()) return;
   const NoGrad no_grad;
   const auto held = self.lock();
-  // Readers on a real-time device must not wait, so there the old value stays on show, and is not
+  // Readers on a real-time device must not wait, so there the old value stays published, and is not
   // overwritten.
   const bool in_place = !storage::backend(self.checked_value()).pool().reserved();
   Tensor value = in_place ? self.replace({}) : self.value;
@@ -183,7 +183,7 @@ const Shape& Variable::shape() const { return state().spec.shape; }
 DType Variable::dtype() const { return state().spec.dtype; }
 
 Device Variable::device() const {
-  if (const Tensor shown = state().showcase.take(); shown.defined()) return shown.device();
+  if (const Tensor published = state().cell.read(); published.defined()) return published.device();
   const auto held = state().lock();
   return state().device;
 }

@@ -9,9 +9,9 @@
 #include <reel/detail/observer.hpp>
 #include <reel/grad_config.hpp>
 
-#include "composite.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
+#include "rules/common.hpp"
+#include "rules/composite.hpp"
 #include "unrecorded_call.hpp"
 
 namespace reel::detail {

@@ -6,7 +6,7 @@
 #include <reel/grad_config.hpp>
 
 #include "configs.hpp"
-#include "rules.hpp"
+#include "rules/common.hpp"
 #include "unrecorded_call.hpp"
 
 namespace reel::detail {

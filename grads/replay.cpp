@@ -10,7 +10,7 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 
-#include "rules.hpp"
+#include "rules/common.hpp"
 
 namespace reel::detail {
 namespace {

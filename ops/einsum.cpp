@@ -87,7 +87,8 @@ class Equation {
         refuse("has a stray '", std::string(1, c),
                "'; expected letters and at most one \"...\" in each term");
     }
-    for (int i = 0; dots != nowhere && i < count; ++i) term.insert(dots, 1, static_cast<char>('0' + i));
+    if (dots == nowhere) return term;
+    for (int i = 0; i < count; ++i) term.insert(dots, 1, static_cast<char>('0' + i));
     return term;
   }
 

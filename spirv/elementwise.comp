@@ -30,7 +30,7 @@ WALK(4, walk, 4);
 T evaluate(T a, T b, T c, T d) {
   T y = T(0);
   uint row = 0;
-#define REEL_ROW(Type, name, arity, domain, expression) if (formula == row++) { IN_##domain(y = row_##Type(a, b, c, d)); }
+#define REEL_ROW(Type, name, arity, domain, cost, expression) if (formula == row++) { IN_##domain(y = row_##Type(a, b, c, d)); }
 #include "reel/kernels/elementwise.def"
   return y;
 }

@@ -40,7 +40,7 @@ bool used(uint row) { return ((row < 32 ? low_rows : row < 64 ? middle_rows : hi
 float evaluate(uint formula, vec4 v) {
   float y = 0;
   uint row = 0;
-#define REEL_ROW(Type, name, arity, domain, expression) \
+#define REEL_ROW(Type, name, arity, domain, cost, expression) \
   IN_##domain(if (used(row) && formula == row) y = row_##Type(v.x, v.y, v.z, v.w)); \
   ++row;
 #include "reel/kernels/elementwise.def"

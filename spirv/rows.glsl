@@ -17,7 +17,7 @@
 #define IN_comparison KEEP
 #define IN_choice KEEP
 
-#define REEL_ROW(Type, name, arity, domain, expression) \
+#define REEL_ROW(Type, name, arity, domain, cost, expression) \
   T row_##Type(T a, T b, T c, T d) {                    \
     precise T y = T(0);                                 \
     IN_##domain(y = expression);                        \

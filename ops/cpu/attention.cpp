@@ -4,8 +4,7 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "gemm.hpp"
-#include "kernels.hpp"
+#include "products/gemm.hpp"
 #include "simd/softmax.hpp"
 
 namespace reel::cpu_backend {

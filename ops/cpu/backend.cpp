@@ -6,39 +6,21 @@
 #include <reel/portable_kernels.hpp>
 
 #include "copy.hpp"
-#include "kernels.hpp"
+#include "families.hpp"
 
 namespace reel::cpu_backend {
 
+// Each is defined in FAMILY.cpp.
+#define REEL_DECLARE(family) void add_##family##_kernels(KernelTable& table);
+REEL_FAMILIES(REEL_DECLARE)
+#undef REEL_DECLARE
+
 CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
     : Backend(std::move(info)), isa_(isa), threads_(threads) {
-  KernelTable& table = kernels();
-  add_dilation_kernels(table);
-  add_layer_norm_kernels(table);
-  add_portable_kernels(table);
-  add_attention_kernels(table);
-  add_cast_kernels(table);
-  add_conv_kernels(table);
-  add_create_kernels(table);
-  add_elementwise_kernels(table);
-  add_fft_kernels(table);
-  add_fuse_kernels(table);
-  add_gather_kernels(table);
-  add_matmul_kernels(table);
-  add_norm_kernels(table);
-  add_optimizer_kernels(table);
-  add_pool_kernels(table);
-  add_random_kernels(table);
-  add_recurrent_kernels(table);
-  add_reduce_kernels(table);
-  add_resize_kernels(table);
-  add_scan_kernels(table);
-  add_select_kernels(table);
-  add_signal_kernels(table);
-  add_softmax_kernels(table);
-  add_sort_kernels(table);
-  add_suppression_kernels(table);
-  add_tile_kernels(table);
+  add_portable_kernels(kernels());
+#define REEL_ADD(family) add_##family##_kernels(kernels());
+  REEL_FAMILIES(REEL_ADD)
+#undef REEL_ADD
 }
 
 void CpuBackend::copy(const Tensor& from, const Tensor& to) {

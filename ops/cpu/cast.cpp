@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -7,12 +7,11 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "backend.hpp"
-#include "depthwise.hpp"
-#include "gemm.hpp"
-#include "kernels.hpp"
-#include "padded_images.hpp"
-#include "phase.hpp"
-#include "winograd.hpp"
+#include "products/depthwise.hpp"
+#include "products/gemm.hpp"
+#include "products/padded_images.hpp"
+#include "products/phase.hpp"
+#include "products/winograd.hpp"
 
 namespace reel::cpu_backend {
 namespace {

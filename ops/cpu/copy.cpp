@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "outlet.hpp"
 #include "simd/copy.hpp"
+#include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -82,10 +82,10 @@ void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, vo
   };
   const bool dense_tiles = step[1] == 1 && (walk.rank() < 2 || row[1] == walk.inner().size);
   backend.threads().for_ranges(walk.count(), 1, [&](std::int64_t begin, std::int64_t end) {
-    Outlet outlet(backend, dense_tiles ? walk.count() * std::int64_t{sizeof(W)} : 0);
+    StreamingStore store(backend, dense_tiles ? walk.count() * std::int64_t{sizeof(W)} : 0);
     walk.for_tiles(begin, end, [&](const Walk<2>::Tile& tile) {
-      outlet.write(static_cast<W*>(target) + tile.offsets[1], 0, 1, tile.rows * tile.length,
-                   [&](std::int64_t /*first*/, std::int64_t /*rows*/, W* to) { copy_tile(tile, to); });
+      store.write(static_cast<W*>(target) + tile.offsets[1], 0, 1, tile.rows * tile.length,
+                  [&](std::int64_t /*first*/, std::int64_t /*rows*/, W* to) { copy_tile(tile, to); });
     });
   });
 }

@@ -2,7 +2,6 @@
 
 #include "backend.hpp"
 #include "copy.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

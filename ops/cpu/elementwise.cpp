@@ -5,10 +5,9 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "kernels.hpp"
-#include "outlet.hpp"
 #include "prefetch.hpp"
 #include "rows.hpp"
+#include "streaming_store.hpp"
 #include "walk.hpp"
 
 namespace reel::cpu_backend {
@@ -55,19 +54,18 @@ class Mapping {
   std::size_t arity() const { return static_cast<std::size_t>(call_.inputs.size()); }
 
   void run_flat(std::int64_t begin, std::int64_t end) const {
-    Outlet outlet(call_);
-    outlet.write(storage::address<T>(out_), begin, end, 1,
-                 [&](std::int64_t first, std::int64_t count, T* to) {
-                   // Streaming pauses the reads at each turn, so they are asked for some turns ahead.
-                   const bool looks_ahead = outlet.streams() && first + 5 * count <= end;
-                   std::array<MapOperand<T>, max_arity> operands = whole_;
-                   for (std::size_t k = 0; k < arity(); ++k) {
-                     operands[k].data += first * operands[k].step;
-                     if (looks_ahead && operands[k].step != 0)
-                       prefetch_run(operands[k].data + 4 * count, count);
-                   }
-                   loop_(operands.data(), to, 1, count);
-                 });
+    StreamingStore store(call_);
+    store.write(storage::address<T>(out_), begin, end, 1, [&](std::int64_t first, std::int64_t count, T* to) {
+      // The loads pause while each chunk is streamed out, so prefetch some chunks ahead.
+      constexpr std::int64_t chunks_ahead = 4;
+      const bool prefetches = store.streams() && first + (chunks_ahead + 1) * count <= end;
+      std::array<MapOperand<T>, max_arity> operands = whole_;
+      for (std::size_t k = 0; k < arity(); ++k) {
+        operands[k].data += first * operands[k].step;
+        if (prefetches && operands[k].step != 0) prefetch_run(operands[k].data + chunks_ahead * count, count);
+      }
+      loop_(operands.data(), to, 1, count);
+    });
   }
 
   OperandWalk plan() const {

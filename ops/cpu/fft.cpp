@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 #include "simd/fft.hpp"
 
 namespace reel::cpu_backend {

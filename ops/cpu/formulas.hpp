@@ -2,12 +2,10 @@
 
 // What the SIMD and the scalar loops share to compile the formulas of elementwise.def.
 
-#include <reel/kernels/formula_cost.hpp>
-
 /// A `REEL_ROW` that makes a row a struct, in a namespace that holds the prelude.
-#define REEL_DEFINE_FORMULA(Type, name, operands, domain, ...)                               \
+#define REEL_DEFINE_FORMULA(Type, name, operands, domain, cost, ...)                         \
   struct Type : reel::cpu_backend::domains::domain {                                         \
-    static constexpr bool cheap = reel::kernels::is_arithmetic(#__VA_ARGS__);                \
+    static constexpr bool cheap = reel::cpu_backend::is_cheap::cost;                         \
     static constexpr int arity = operands;                                                   \
     template <class T>                                                                       \
     [[gnu::always_inline]] static T compute(T a, [[maybe_unused]] T b, [[maybe_unused]] T c, \
@@ -32,6 +30,12 @@ using choice = number;
 using logic = Takes<false, true>;
 using bits = logic;
 }  // namespace domains
+
+/// By the name of a cost.
+namespace is_cheap {
+inline constexpr bool cheap = true;
+inline constexpr bool costly = false;
+}  // namespace is_cheap
 
 /// The remainder with the sign of `b`, and the quotient that goes with it, for float and double.
 template <class T>

@@ -9,11 +9,11 @@
 
 #include <reel/detail/short_list.hpp>
 
+#include "backend.hpp"
 #include "copy.hpp"
-#include "kernels.hpp"
-#include "outlet.hpp"
 #include "prefetch.hpp"
 #include "rows.hpp"
+#include "streaming_store.hpp"
 #include "walk.hpp"
 
 namespace reel::cpu_backend {
@@ -28,12 +28,12 @@ constexpr int64_t tile_bytes = 2048;
 
 /// One thread's run of a program.
 template <class T>
-class Machine {
+class Interpreter {
  public:
-  Machine(const Program& program, const KernelCall& call)
+  Interpreter(const Program& program, const KernelCall& call)
       : program_(program),
         call_(call),
-        outlet_(call),
+        store_(call),
         slots_(call.backend.pool(), program.slot_count * tile),
         values_(call.backend.pool(), std::ssize(program.slots)),
         steps_(call.backend.pool(), std::ssize(program.steps)),
@@ -49,7 +49,7 @@ class Machine {
         values_[i] = {storage::address<T>(call.inputs[i]), step, true};
     }
     for (int i = 0; const int result : program.results) {
-      if (!outlet_.streams()) values_[result] = {call.output<T>(i++), 1, true};
+      if (!store_.streams()) values_[result] = {call.output<T>(i++), 1, true};
     }
     for (int64_t i = 0; const Program::Step& step : program.steps) {
       Prepared& prepared = steps_[i++];
@@ -71,10 +71,10 @@ class Machine {
       for (int i = 0; i < program_.inputs; ++i) {
         if (!values_[i].whole) gather(i, begin, count);
       }
-      for (int64_t i = 0, asked = 0; i < steps; ++i) {
-        // Memory would stand idle while the steps compute, so they take turns to ask for the next tile.
-        for (; asked * steps <= i * program_.inputs && asked < program_.inputs; ++asked) {
-          const Value& input = values_[asked];
+      for (int64_t i = 0, prefetched = 0; i < steps; ++i) {
+        // Prefetch the inputs' next tile, spread over the steps so that loads overlap arithmetic.
+        for (; prefetched * steps <= i * program_.inputs && prefetched < program_.inputs; ++prefetched) {
+          const Value& input = values_[prefetched];
           if (input.whole && input.step != 0 && begin + 2 * tile <= end)
             prefetch_run(input.at(begin + tile), tile);
         }
@@ -84,8 +84,8 @@ class Machine {
         step.loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
       }
       for (int i = 0; const int result : program_.results) {
-        if (outlet_.streams())
-          outlet_.copy(call_.output<T>(i++) + begin, values_[result].data, count * int64_t{sizeof(T)});
+        if (store_.streams())
+          store_.copy(call_.output<T>(i++) + begin, values_[result].data, count * int64_t{sizeof(T)});
       }
     }
   }
@@ -124,7 +124,7 @@ class Machine {
 
   const Program& program_;
   const KernelCall& call_;
-  Outlet outlet_;
+  StreamingStore store_;
   Scratch<T> slots_;
   Scratch<Value> values_;
   Scratch<Prepared> steps_;
@@ -135,7 +135,7 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
   const int64_t cost = ceil_div(std::ssize(kernel.program->steps), 2);
   visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
     CpuBackend::of(call).threads().for_ranges(call.outputs[0].size(), cost, [&](int64_t begin, int64_t end) {
-      Machine<T>(*kernel.program, call).run(begin, end);
+      Interpreter<T>(*kernel.program, call).run(begin, end);
     });
   });
 }

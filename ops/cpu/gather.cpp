@@ -9,7 +9,6 @@
 #include <reel/detail/message.hpp>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -145,9 +144,10 @@ void scatter_slices(const GatherGeometry& geometry, const KernelCall& call, cons
         add_to(table + index[i] * inner, from, inner);
       }
     }
-    for (int64_t s = low; slot != nullptr && s < high; ++s) {
-      for (int64_t j = 0; slot[s] >= 0 && j < inner; ++j)
-        table[s * inner + j] = static_cast<T>(total[slot[s] * inner + j]);
+    if (slot == nullptr) return;
+    for (int64_t s = low; s < high; ++s) {
+      if (slot[s] < 0) continue;
+      for (int64_t j = 0; j < inner; ++j) table[s * inner + j] = static_cast<T>(total[slot[s] * inner + j]);
     }
   };
   // Threads share a line only if adding its slices costs more than looking through its indices again.

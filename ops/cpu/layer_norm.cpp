@@ -5,7 +5,6 @@
 
 #include "backend.hpp"
 #include "fold.hpp"
-#include "kernels.hpp"
 #include "simd/layer_norm.hpp"
 
 namespace reel::cpu_backend {

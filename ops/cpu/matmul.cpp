@@ -5,8 +5,7 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "backend.hpp"
-#include "gemm.hpp"
-#include "kernels.hpp"
+#include "products/gemm.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -4,23 +4,10 @@ xsimd = dependency('xsimd', version: '>=8', include_type: 'system')
 # int32 arithmetic wraps, and no kernel looks at errno.
 cpu_args = ['-fwrapv', '-fno-math-errno']
 
-simd_sources = files(
-  'simd/copy.cpp',
-  'simd/depthwise.cpp',
-  'simd/dots.cpp',
-  'simd/elementwise.cpp',
-  'simd/fft.cpp',
-  'simd/gemm.cpp',
-  'simd/layer_norm.cpp',
-  'simd/norm.cpp',
-  'simd/optimizer.cpp',
-  'simd/pool.cpp',
-  'simd/recurrent.cpp',
-  'simd/reduce.cpp',
-  'simd/resize.cpp',
-  'simd/softmax.cpp',
-  'simd/winograd.cpp',
-)
+simd_sources = []
+foreach file : family_sources['simd'] + ['copy.cpp', 'depthwise.cpp', 'dots.cpp', 'gemm.cpp', 'winograd.cpp']
+  simd_sources += files('simd' / file)
+endforeach
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -61,43 +48,21 @@ endforeach
 
 parts += static_library(
   'reel-cpu',
-  'attention.cpp',
+  family_sources['cpu'],
+  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['cpu']}),
   'backend.cpp',
-  'cast.cpp',
-  'conv.cpp',
   'copy.cpp',
   'cpu_device.cpp',
-  'create.cpp',
-  'depthwise.cpp',
-  'dilation.cpp',
-  'elementwise.cpp',
-  'fft.cpp',
   'fold.cpp',
-  'fuse.cpp',
-  'gather.cpp',
-  'gemm.cpp',
-  'gemm_forms.cpp',
-  'layer_norm.cpp',
-  'matmul.cpp',
-  'norm.cpp',
-  'optimizer.cpp',
-  'packed_matrix.cpp',
-  'padded_images.cpp',
-  'pool.cpp',
-  'random.cpp',
-  'recurrent.cpp',
-  'reduce.cpp',
-  'resize.cpp',
+  'products/depthwise.cpp',
+  'products/gemm.cpp',
+  'products/gemm_forms.cpp',
+  'products/gemm_plan.cpp',
+  'products/packed_matrix.cpp',
+  'products/padded_images.cpp',
+  'products/winograd.cpp',
   'scalar_formulas.cpp',
-  'scan.cpp',
-  'select.cpp',
-  'signal.cpp',
-  'softmax.cpp',
-  'sort.cpp',
-  'suppression.cpp',
   'thread_pool.cpp',
-  'tile.cpp',
-  'winograd.cpp',
   # On Arm the compiler would fuse products into sums, and random numbers, for one, would differ from x86's.
   cpp_args: cpu_args + ['-ffp-contract=off'] + export_args,
   include_directories: cpu_include,

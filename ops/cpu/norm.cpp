@@ -8,9 +8,8 @@
 #include <reel/ops/elementwise.hpp>
 
 #include "backend.hpp"
-#include "kernels.hpp"
-#include "outlet.hpp"
 #include "simd/norm.hpp"
+#include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -63,7 +62,7 @@ class Channels {
   void affine(const T* x, const T* mean, const T* factor, const T* offset, const T* z, const T* z_factor,
               T* y) const {
     backend_.threads().for_ranges(rows_, count_, [&](int64_t begin, int64_t end) {
-      Outlet(call_).write(y, begin, end, count_, [&](int64_t row, int64_t rows, T* to) {
+      StreamingStore(call_).write(y, begin, end, count_, [&](int64_t row, int64_t rows, T* to) {
         const int64_t first = row * count_;
         loops_.affine(x + first, mean, factor, offset, z != nullptr ? z + first : nullptr, z_factor, rows,
                       count_, to);

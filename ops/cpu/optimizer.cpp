@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 #include "simd/optimizer.hpp"
 
 namespace reel::cpu_backend {

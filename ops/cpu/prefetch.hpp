@@ -4,7 +4,7 @@
 
 namespace reel::cpu_backend {
 
-/// Asks for the lines of `count` elements from `first` on.
+/// Prefetches the cache lines of `count` elements from `first` on.
 template <class T>
 void prefetch_run(const T* first, std::int64_t count) {
 #pragma GCC unroll 8

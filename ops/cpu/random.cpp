@@ -8,7 +8,6 @@
 #include <numbers>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <reel/detail/optional_input.hpp>
 
-#include "gemm.hpp"
-#include "kernels.hpp"
-#include "packed_matrix.hpp"
+#include "backend.hpp"
+#include "products/gemm.hpp"
+#include "products/packed_matrix.hpp"
 #include "simd/recurrent.hpp"
 
 namespace reel::cpu_backend {
@@ -60,7 +60,9 @@ class Sweep {
   /// Calls `f(first, rows)` for parts of the batch.
   template <class F>
   void share(const F& f) const {
-    const bool worth_threads = packed_ && steps * batch * units * width > 1'000'000;
+    constexpr double min_shared_work = 1e6;  // Multiplications.
+    const auto work = static_cast<double>(steps * batch * units * width);
+    const bool worth_threads = packed_ && work > min_shared_work * backend_.threads().relative_grain();
     const int64_t rows =
         worth_threads ? std::min<int64_t>(ceil_div(batch, backend_.threads().threads()), 48) : batch;
     backend_.threads().for_tasks(ceil_div(batch, rows), [&](int64_t task, int /*thread*/) {

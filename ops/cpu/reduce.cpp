@@ -6,7 +6,6 @@
 
 #include "backend.hpp"
 #include "fold.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -5,9 +5,8 @@
 #include <cstring>
 
 #include "backend.hpp"
-#include "kernels.hpp"
-#include "outlet.hpp"
 #include "simd/resize.hpp"
+#include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -28,8 +27,8 @@ void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call
 
   CpuBackend::of(call).threads().for_ranges(
       y.shape()[0] * height.output, y.strides()[1], [&](int64_t begin, int64_t end) {
-        const Outlet outlet(call);
-        const bool streams = outlet.streams() && pixel % 256 == 0;
+        const StreamingStore store(call);
+        const bool streams = store.streams() && pixel % StreamingStore::least_streamed_run == 0;
         for (int64_t row = begin; row < end; ++row) {
           std::byte* to = call.output<std::byte>() + row * row_bytes;
           if (!streams && row > begin && source_row(row) == source_row(row - 1)) {
@@ -37,7 +36,7 @@ void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call
             continue;
           }
           const std::byte* from = call.input<std::byte>(0) + source_row(row) * width.input * pixel;
-          for (int64_t x = 0; x < width.output; ++x) outlet.copy(to + x * pixel, from + columns[x], pixel);
+          for (int64_t x = 0; x < width.output; ++x) store.copy(to + x * pixel, from + columns[x], pixel);
         }
       });
 }

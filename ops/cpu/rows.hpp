@@ -40,7 +40,8 @@ class Activator {
 
   /// The same for `rows` runs of `length` values, which start at `base + offsets[r]`.
   void operator()(T* base, const std::int64_t* offsets, std::int64_t rows, std::int64_t length) const {
-    for (std::int64_t first = 0, end = 1; active() && first < rows; first = end++) {
+    if (!active()) return;
+    for (std::int64_t first = 0, end = 1; first < rows; first = end++) {
       while (end < rows && offsets[end] == offsets[end - 1] + length) ++end;
       (*this)(base + offsets[first], (end - first) * length);
     }

@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

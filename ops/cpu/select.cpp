@@ -9,7 +9,6 @@
 #include <type_traits>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

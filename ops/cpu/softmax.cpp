@@ -5,9 +5,8 @@
 #include <reel/detail/message.hpp>
 
 #include "backend.hpp"
-#include "kernels.hpp"
-#include "outlet.hpp"
 #include "simd/softmax.hpp"
+#include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -24,7 +23,7 @@ void each_row(const KernelCall& call, const F& f) {
   visit_float(x.dtype(), [&]<class T>(T) {
     backend.threads().for_ranges(x.size() / length, 2 * length + 32, [&](int64_t begin, int64_t end) {
       T* y = storage::address<T>(call.outputs[last]);
-      Outlet(call, last).write(y, begin, end, length, [&](int64_t first, int64_t rows, T* to) {
+      StreamingStore(call, last).write(y, begin, end, length, [&](int64_t first, int64_t rows, T* to) {
         for (int64_t r = 0; r < rows; ++r)
           f(backend.loops<SoftmaxLoops<T>>(), first + r, length, to + r * length);
       });

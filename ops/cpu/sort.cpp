@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 #include <utility>
 
 #include "backend.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -71,7 +71,8 @@ void argsort(const kernels::ArgSort& kernel, const KernelCall& call) {
   const int64_t length = call.inputs[0].shape().back();
   const int64_t rows = call.inputs[0].size() / length;
   const int64_t room = std::min(length, 2 * kernel.count + 16);
-  const int64_t task_rows = ceil_div(4096, length);
+  const double task_elements = 4096 * backend.threads().relative_grain();
+  const int64_t task_rows = ceil_div(std::max<int64_t>(std::llround(task_elements), 1), length);
   const int64_t tasks = ceil_div(rows, task_rows);
   auto* out = call.output<std::int32_t>();
   visit_number(call.inputs[0].dtype(), [&]<class T>(T) {

@@ -3,7 +3,6 @@
 #include "backend.hpp"
 #include "copy.hpp"
 #include "fold.hpp"
-#include "kernels.hpp"
 
 namespace reel::cpu_backend {
 namespace {

@@ -1,25 +1,13 @@
 #include <reel/kernels/elementwise.hpp>
 
-#include <array>
-
-#include <reel/kernels/formula_cost.hpp>
-
 #include "kernels.hpp"
 
 namespace reel::vk {
 namespace {
 
-/// The simple variant of the shader has only these.
-constexpr std::array simple_rows{
-#define REEL_ROW(Type, name, arity, domain, ...) kernels::is_arithmetic(#__VA_ARGS__),
-#include <reel/kernels/elementwise.def>
-#undef REEL_ROW
-};
-
 const Shader& shader_of(const kernels::Elementwise& kernel) {
   if (kernel.dtype != DType::float32) return spirv::elementwise_int;
-  return simple_rows[static_cast<std::size_t>(kernel.formula)] ? spirv::elementwise_simple
-                                                               : spirv::elementwise;
+  return row_of(kernel.formula).cost == kernels::Cost::cheap ? spirv::elementwise_simple : spirv::elementwise;
 }
 
 /// `piece` is the result and then the operands.

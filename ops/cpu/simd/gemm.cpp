@@ -134,14 +134,12 @@ void pack_in_groups(const T* from, const int64_t* offsets, int64_t depth, int64_
 template <class T>
 template <Isa>
 const GemmLoops<T>& GemmLoops<T>::get() {
-  static constexpr GemmLoops loops{cpu_backend::lanes<T>,
-                                   panel_registers * cpu_backend::lanes<T>,
-                                   48,
-                                   256,
-                                   block_bytes / int64_t{sizeof(T)},
-                                   multiply_block<T>,
-                                   pack<T>,
-                                   pack_in_groups<T>};
+  constexpr GemmBlocking blocking{.lanes = cpu_backend::lanes<T>,
+                                  .panel = panel_registers * cpu_backend::lanes<T>,
+                                  .block_rows = 48,
+                                  .block_columns = 256,
+                                  .block_elements = block_bytes / int64_t{sizeof(T)}};
+  static constexpr GemmLoops loops{blocking, multiply_block<T>, pack<T>, pack_in_groups<T>};
   return loops;
 }
 

@@ -6,6 +6,9 @@
 
 namespace reel::cpu_backend {
 
+/// The most rows of a block that reads B through a table of offsets.
+inline constexpr std::int64_t max_indexed_rows = 4;
+
 /// A block of a matrix product, C = A B (+ bias or + C). A is read where it lies, through a table of offsets
 /// for each axis; that is how a convolution's patches become a matrix without being copied. B lies in panels.
 template <class T>
@@ -22,7 +25,8 @@ struct GemmBlock {
                  ///< registers.
   std::int64_t b_panel_stride{};
   std::int64_t b_depth_stride{};
-  /// For at most four rows: if not null, it stands for `k * b_depth_stride`, and B needs no whole registers.
+  /// For at most `max_indexed_rows`: if not null, it stands for `k * b_depth_stride`, and B needs no whole
+  /// registers.
   const std::int64_t* b_depth{};
 
   T* c{};  ///< C(i, j) is `c[c_rows[i] + j]`.
@@ -31,11 +35,8 @@ struct GemmBlock {
   const T* bias{};  ///< One for each column, or null. Not used with `accumulate`.
 };
 
-template <class T>
-struct GemmLoops {
-  /// The rows of a full tile.
-  static constexpr std::int64_t group = 6;
-
+/// The sizes that suit a micro-kernel and the caches of the processors that run it.
+struct GemmBlocking {
   /// The elements in a register, and the columns in a panel of B.
   std::int64_t lanes;
   std::int64_t panel;
@@ -43,6 +44,12 @@ struct GemmLoops {
   std::int64_t block_rows;
   std::int64_t block_columns;
   std::int64_t block_elements;
+};
+
+template <class T>
+struct GemmLoops : GemmBlocking {
+  /// The rows of a full tile.
+  static constexpr std::int64_t group = 6;
 
   void (*multiply)(const GemmBlock<T>& block);
   /// `to[k * to_stride + j] = from[offsets[k] + j]` for `j < columns`, and zeros up to the end of the

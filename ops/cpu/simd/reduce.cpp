@@ -26,9 +26,13 @@ template <class T, Fold F>
       const auto four = [&](int64_t r) {
         return combine<F>(combine<F>(row(r), row(r + 1)), combine<F>(row(r + 2), row(r + 3)));
       };
-      const bool whole = count == group;
-      Vec<T> total = whole ? combine<F>(four(0), four(4)) : row(0);
-      for (int64_t r = 1; !whole && r < count; ++r) total = combine<F>(total, row(r));
+      Vec<T> total;
+      if (count == group) {
+        total = combine<F>(four(0), four(4));
+      } else {
+        total = row(0);
+        for (int64_t r = 1; r < count; ++r) total = combine<F>(total, row(r));
+      }
       store(out + i, first == 0 ? total : combine<F>(load(out + i, length - i), total), length - i);
     }
   }

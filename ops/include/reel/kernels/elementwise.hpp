@@ -21,6 +21,13 @@ enum class Domain : std::uint8_t {
   choice,      ///< Floats, int32 and bools, but the first operand is a bool that the formula sees as 0 or 1.
 };
 
+/// What a formula costs beside the loads and the store around it.
+enum class Cost : std::uint8_t {
+  cheap,   ///< A few instructions. Its SIMD loop is unrolled, and Vulkan runs it in a shader that is quick to
+           ///< compile.
+  costly,  ///< It calls a transcendental function, `floor_divide` or `floor_mod`, which that shader lacks.
+};
+
 /// The rows of elementwise.def. Their numbers may change from one release to the next.
 enum class Formula : std::uint8_t {
 #define REEL_ROW(Type, ...) Type,
@@ -33,11 +40,12 @@ struct Row {
   std::string_view name;
   int arity;
   Domain domain;
+  Cost cost;
 };
 
 /// Every row, in the order of `Formula`.
 inline constexpr std::array rows{
-#define REEL_ROW(Type, name, arity, domain, ...) Row{#name, arity, Domain::domain},
+#define REEL_ROW(Type, name, arity, domain, cost, ...) Row{#name, arity, Domain::domain, Cost::cost},
 #include <reel/kernels/elementwise.def>
 #undef REEL_ROW
 };

@@ -10,9 +10,9 @@
 #include <reel/ops/softmax.hpp>
 #include <reel/ops/view.hpp>
 
+#include "common.hpp"
 #include "composite.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 namespace {

@@ -2,8 +2,8 @@
 #include <reel/kernels/gather.hpp>
 #include <reel/ops/cast.hpp>
 
+#include "common.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 

@@ -5,7 +5,7 @@
 #include <reel/gradient_tape.hpp>
 #include <reel/ops/view.hpp>
 
-#include "rules.hpp"
+#include "common.hpp"
 
 namespace reel::detail {
 

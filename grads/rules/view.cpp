@@ -2,8 +2,8 @@
 #include <reel/kernels/view.hpp>
 #include <reel/ops/view.hpp>
 
+#include "common.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 

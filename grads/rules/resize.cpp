@@ -1,8 +1,8 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/resize.hpp>
 
+#include "common.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 namespace {

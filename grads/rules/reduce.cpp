@@ -5,8 +5,8 @@
 #include <reel/ops/scan.hpp>
 #include <reel/ops/view.hpp>
 
+#include "common.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 namespace {

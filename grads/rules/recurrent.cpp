@@ -12,9 +12,9 @@
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/view.hpp>
 
+#include "common.hpp"
 #include "composite.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 namespace {

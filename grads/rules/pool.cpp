@@ -1,5 +1,4 @@
 #include <reel/grad_config.hpp>
-#include <reel/kernels/dilation.hpp>
 #include <reel/kernels/pool.hpp>
 
 #include "configs.hpp"
@@ -26,7 +25,6 @@ void detail::register_pool_gradients() {
       {{save::nothing, [](auto& g) { return run(AvgPoolGrad{g.kernel().window}, g.dy()); }}});
   register_gradient<AvgPoolGrad>(
       {{save::nothing, [](auto& g) { return run(AvgPool{g.kernel().window}, g.dy()); }}});
-  mark_not_differentiable<kernels::DilationArgmax>();
 }
 
 }  // namespace reel

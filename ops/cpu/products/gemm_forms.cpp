@@ -4,6 +4,7 @@
 
 #include "copy.hpp"
 #include "gemm.hpp"
+#include "gemm_plan.hpp"
 #include "simd/gemm.hpp"
 
 namespace reel::cpu_backend {
@@ -14,9 +15,13 @@ using std::int64_t;
 /// Whether C has too few columns to fill a register, and A has runs of rows that would.
 template <class T>
 bool suits_transposing(const Product<T>& p) {
+  constexpr int64_t max_columns = 4;
+  constexpr int64_t min_widening = 4;
+  constexpr int64_t min_depth = 16;  // That repays copying the results back.
   const auto& run = p.rows.inner();
-  return p.columns <= 4 && run.strides[0] == 1 && run.size >= 4 * p.columns && p.depth.count() >= 16 &&
-         p.batch.rank() + p.rows.rank() <= Product<T>::batch_axes && !p.accumulate;
+  const bool widens = p.columns <= max_columns && run.strides[0] == 1 && run.size >= min_widening * p.columns;
+  const bool expressible = p.batch.rank() + p.rows.rank() <= Product<T>::batch_axes && !p.accumulate;
+  return widens && p.depth.count() >= min_depth && expressible;
 }
 
 /// C^T = B^T A^T, with a product for each run of rows.
@@ -52,7 +57,9 @@ void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
     T* c = p.c + batch[2] + p.rows.at(i * run % p.rows.count())[1];
     for (int64_t j = 0; j < p.columns; ++j) {
       T* column = &results[(i * p.columns + j) * run];
-      for (int64_t r = 0; p.bias != nullptr && r < run; ++r) column[r] += p.bias[batch[3] + j];
+      if (p.bias != nullptr) {
+        for (int64_t r = 0; r < run; ++r) column[r] += p.bias[batch[3] + j];
+      }
       p.activate(column, run);
       for (int64_t r = 0; r < run; ++r) c[r * row_stride + j] = column[r];
     }
@@ -63,7 +70,7 @@ void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
 template <class T>
 bool suits_copying_a(const CpuBackend& backend, const Product<T>& p) {
   return p.batch.count() == 1 && p.rows.rank() == 1 && p.rows.inner().strides[0] == 1 &&
-         p.depth.rank() == 1 && p.depth.inner().strides[0] >= 256 &&
+         p.depth.rank() == 1 && p.depth.inner().strides[0] >= far_stride &&
          p.columns > 2 * backend.loops<GemmLoops<T>>().block_columns;
 }
 

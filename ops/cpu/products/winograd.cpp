@@ -79,7 +79,8 @@ void multiply_planes(const CpuBackend& backend, GemmBlock<float> block, TilePlan
 /// Applies the epilogue to the rows of pixels that tiles from `first` up to `end` have written.
 void activate_tiles(const Activator<float>& activate, const TiledImages& images, int64_t first, int64_t end,
                     float* y) {
-  for (int64_t next = 0; activate.active() && first < end; first = next) {
+  if (!activate.active()) return;
+  for (int64_t next = 0; first < end; first = next) {
     const int64_t line = first / images.tiles_across;
     next = std::min(end, (line + 1) * images.tiles_across);
     const int64_t left = 2 * (first % images.tiles_across);
@@ -162,9 +163,12 @@ bool suits_winograd(const ConvGeometry& geometry, DType dtype) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output > 2 && axis.input > 2;
   };
   // With fewer channels or tiles, transforming the images or the filter costs more than it saves.
+  constexpr int64_t min_channels = 16;
+  constexpr int64_t min_tiles = 32;
   return dtype == DType::float32 && geometry.window.rank == 2 && geometry.groups == 1 &&
          plain(geometry.window.axes[1]) && plain(geometry.window.axes[2]) &&
-         std::min(geometry.in_channels, geometry.out_channels) >= 16 && Tiling(geometry).tiles >= 32;
+         std::min(geometry.in_channels, geometry.out_channels) >= min_channels &&
+         Tiling(geometry).tiles >= min_tiles;
 }
 
 void winograd_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {

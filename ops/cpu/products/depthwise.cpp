@@ -7,10 +7,10 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "fold.hpp"
-#include "outlet.hpp"
 #include "phase.hpp"
 #include "rows.hpp"
 #include "simd/depthwise.hpp"
+#include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -66,26 +66,29 @@ class Stretches {
         spans_{{{pool, geometry.window.axes[0]},
                 {pool, geometry.window.axes[1]},
                 {pool, geometry.window.axes[2]}}} {
-    // Short enough to share a single long row among threads, and to fit an Outlet.
-    const int64_t longest_stretch = std::clamp<int64_t>(Outlet::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
+    // Short enough to share a single long row among threads, and to fit a StreamingStore's buffer.
+    const int64_t longest_stretch =
+        std::clamp<int64_t>(StreamingStore::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
     for (std::size_t i = 3; i-- > 0;) {
       const WindowAxis& axis = geometry.window.axes[i];
       const int64_t longest = i == 2 ? longest_stretch : 1;
-      if (!transposed)
+      if (transposed) {
+        for (int64_t offset = 0; offset < phase_count(axis); ++offset) {
+          // Each phase is a convolution of dy, with stride 1 and its taps in reverse.
+          const Phase phase(axis, offset);
+          const int64_t last = phase.taps - 1;
+          add_spans(spans_[i],
+                    {axis.output, phase.positions, phase.taps, 1, phase.output_step,
+                     last * phase.output_step - phase.first_output},
+                    {.target = offset * target_size_,
+                     .target_step = axis.stride * target_size_,
+                     .weight = (phase.first_tap + last * phase.tap_step) * filter_size_,
+                     .weight_step = -phase.tap_step * filter_size_},
+                    source_size_, longest);
+        }
+      } else {
         add_spans(spans_[i], axis, {.target_step = target_size_, .weight_step = filter_size_}, source_size_,
                   longest);
-      for (int64_t offset = 0; transposed && offset < phase_count(axis); ++offset) {
-        // Each phase is a convolution of dy, with stride 1 and its taps in reverse.
-        const Phase phase(axis, offset);
-        const int64_t last = phase.taps - 1;
-        add_spans(spans_[i],
-                  {axis.output, phase.positions, phase.taps, 1, phase.output_step,
-                   last * phase.output_step - phase.first_output},
-                  {.target = offset * target_size_,
-                   .target_step = axis.stride * target_size_,
-                   .weight = (phase.first_tap + last * phase.tap_step) * filter_size_,
-                   .weight_step = -phase.tap_step * filter_size_},
-                  source_size_, longest);
       }
       source_size_ *= transposed ? axis.output : axis.input;
       target_size_ *= transposed ? axis.input : axis.output;
@@ -148,12 +151,12 @@ void apply(const KernelCall& call, const Stretches& stretches, const Tensor& sou
     const Activator<T> activate(backend, epilogue);
     backend.threads().for_ranges(
         stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
-          Outlet outlet(backend, target.size() * int64_t{sizeof(T)});
+          StreamingStore store(backend, target.size() * int64_t{sizeof(T)});
           stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
             if (stretch.width->target_step != stretch.channels)
               return loop(stretch, from + in, weights, offsets, to + out);
             const int64_t length = stretch.width->pixels * stretch.channels;
-            outlet.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
+            store.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
               loop(stretch, from + in, weights, offsets, pixels);
               activate(pixels, length);
             });

@@ -6,9 +6,9 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 
+#include "common.hpp"
 #include "composite.hpp"
 #include "configs.hpp"
-#include "rules.hpp"
 
 namespace reel {
 namespace {
