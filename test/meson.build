@@ -67,6 +67,7 @@ source_folder = static_library(
 # On its own, since Catch2 version 2 puts its whole implementation there.
 test_main = declare_dependency(
   link_whole: static_library('test-main', 'support/main.cpp', dependencies: catch2, override_options: unoptimized),
+  link_with: support,
   dependencies: catch2,
 )
 
@@ -93,48 +94,27 @@ test_sources = files(
   'io/tables.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
-  'ops/attention.cpp',
-  'ops/blocks.cpp',
-  'ops/complex.cpp',
-  'ops/conv.cpp',
-  'ops/conv_variants.cpp',
-  'ops/create.cpp',
-  'ops/einsum.cpp',
-  'ops/elements.cpp',
-  'ops/elementwise.cpp',
-  'ops/fast_paths.cpp',
-  'ops/fuse.cpp',
-  'ops/gather.cpp',
-  'ops/image.cpp',
-  'ops/join.cpp',
-  'ops/layer_answers.cpp',
-  'ops/layers.cpp',
-  'ops/linalg.cpp',
-  'ops/loss.cpp',
-  'ops/matmul.cpp',
-  'ops/norm.cpp',
-  'ops/pool.cpp',
-  'ops/random.cpp',
-  'ops/records.cpp',
-  'ops/recurrent.cpp',
-  'ops/reduce.cpp',
-  'ops/resize.cpp',
-  'ops/scan.cpp',
-  'ops/select.cpp',
-  'ops/signal.cpp',
-  'ops/signal_cases.cpp',
-  'ops/softmax.cpp',
-  'ops/sort.cpp',
-  'ops/sparse.cpp',
-  'ops/statistics.cpp',
-  'ops/table.cpp',
-  'ops/tile.cpp',
-  'ops/view.cpp',
   'tfjs/reading.cpp',
   'tfjs/running.cpp',
   'tfjs/saving.cpp',
   'tfjs/support.cpp',
 )
+other_op_tests = [
+  'conv_variants.cpp',
+  'cpu_backend.cpp',
+  'elements.cpp',
+  'fast_paths.cpp',
+  'gemm_plan.cpp',
+  'layer_answers.cpp',
+  'layers.cpp',
+  'loss.cpp',
+  'records.cpp',
+  'signal_cases.cpp',
+  'table.cpp',
+]
+foreach file : family_sources['test'] + other_op_tests
+  test_sources += files('ops' / file)
+endforeach
 
 # These reach into the backend, to lower its limits and inject failures.
 vk_internals = []

@@ -54,6 +54,8 @@ if have_mpi
   endif
 endif
 
+subdir('later')
+
 # Without Vulkan, the functions that would open a device are exported but not used.
 nm = find_program('nm', required: false)
 if build_shared and have_vulkan and nm.found()

@@ -124,7 +124,7 @@ TEST_CASE("absurd shapes are refused at once", "[shapes]") { check_absurd_shapes
 
 TEST_CASE("absurd shapes are refused at once on Vulkan", "[shapes][vulkan]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (!devices.empty()) check_absurd_shapes(devices[0]);
+  check_absurd_shapes(devices[0]);
 }
 
 }  // namespace

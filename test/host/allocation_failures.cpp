@@ -22,6 +22,7 @@
 #include "failing_heap.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
+#include "support/skipping.hpp"
 #include "trainee.hpp"
 
 namespace reel::test {
@@ -214,20 +215,22 @@ void check_prefetching() {
 }
 
 /// The undisturbed step has compiled the shaders by then: a driver's compiler could not bear an exception.
-bool sweep_on_vulkan() {
+void sweep_on_vulkan() {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return false;
   const Device& device = devices[0];
   sweep({"Vulkan", [&] { return device; }, nn::update_rule(nn::AdamOptions{}), {}, 1, false, 4, false});
   require(device.memory().live_bytes == 0, "Vulkan: device memory leaked");
-  return true;
 }
 
 }  // namespace
 }  // namespace reel::test
 
 int main(int argc, char** argv) try {
-  if (argc > 1 && std::string_view(argv[1]) == "vulkan") return reel::test::sweep_on_vulkan() ? 0 : 77;
+  if (argc > 1 && std::string_view(argv[1]) == "vulkan") {
+    if (reel::test::skips_vulkan()) return reel::test::skipped_status;
+    reel::test::sweep_on_vulkan();
+    return 0;
+  }
   reel::test::sweep_on_the_host();
   reel::test::check_terabytes();
   reel::test::check_prefetching();

@@ -20,8 +20,8 @@
 #include <reel/ops/random.hpp>
 #include <reel/ops/reduce.hpp>
 
-#include "support/devices.hpp"
 #include "support/expect.hpp"
+#include "support/skipping.hpp"
 #include "trainee.hpp"
 
 namespace reel::test {
@@ -76,7 +76,7 @@ int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::string_view name = argv[1];
   const std::string_view left = argv[2];
-  if (name == "vulkan" && test::vulkan_test_devices().empty()) return 77;
+  if (name == "vulkan" && test::skips_vulkan()) return test::skipped_status;
   test::last_user.used_vulkan = name == "vulkan";
   test::start_training(open_device(name));
   if (left != "work") test::static_trainee->step();

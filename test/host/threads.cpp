@@ -95,7 +95,7 @@ TEST_CASE("eight threads train at once on the CPU as each does alone", "[threads
 
 TEST_CASE("eight threads train at once on one Vulkan device as each does alone", "[threads][vulkan]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (!devices.empty()) check_training_at_once([&] { return devices[0]; }, 1, false);
+  check_training_at_once([&] { return devices[0]; }, 1, false);
 }
 
 TEST_CASE("tensors are made on one thread and freed on another", "[threads]") {
@@ -104,7 +104,7 @@ TEST_CASE("tensors are made on one thread and freed on another", "[threads]") {
 
 TEST_CASE("Vulkan tensors are made on one thread and freed on another", "[threads][vulkan]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (!devices.empty()) check_handing_over(devices[0]);
+  check_handing_over(devices[0]);
 }
 
 TEST_CASE("a device outlives the thread that opened it, and closes with its last tensor", "[threads]") {
@@ -121,7 +121,7 @@ TEST_CASE("the same seed trains to the same bits with 1, 2 and 7 threads", "[thr
   for (const bool text : {false, true}) {
     const NamedTensors alone = trained(make_cpu_device({.threads = 1}), 5, text, 4);
     for (const int threads : {2, 7})
-      CHECK_FINE(differences(trained(make_cpu_device({.threads = threads}), 5, text, 4), alone));
+      CHECK_FINE(differences(trained(fine_grained_cpu(threads), 5, text, 4), alone));
   }
 }
 

@@ -132,7 +132,6 @@ TEST_CASE("stopping and resuming gives the same bits", "[io][checkpoint]") {
 
 TEST_CASE("stopping and resuming gives the same bits on Vulkan", "[vulkan][checkpoint]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return;
   devices[0].set_strict(true);
   check_plain_loop(devices[0]);
   check_fit(devices[0], 7);

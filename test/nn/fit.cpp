@@ -85,7 +85,6 @@ TEST_CASE("fit is the plain loop, and its scores are means over samples", "[nn][
 
 TEST_CASE("fit on Vulkan waits only for an epoch's scores", "[vulkan][fit]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return;
   devices[0].set_strict(true);
   check_fit_is_the_plain_loop(devices[0]);
 

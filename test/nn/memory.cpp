@@ -100,7 +100,7 @@ TEST_CASE("memory is flat over 10,000 training steps and inference calls", "[nn]
 
 TEST_CASE("memory is flat on Vulkan", "[vulkan][memory]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (!devices.empty()) check_flat(devices[0]);
+  check_flat(devices[0]);
 }
 
 TEST_CASE("checkpoints halve the peak of a 12-layer transformer, and change no gradient", "[nn][memory]") {
@@ -109,7 +109,7 @@ TEST_CASE("checkpoints halve the peak of a 12-layer transformer, and change no g
 
 TEST_CASE("checkpoints halve the peak on Vulkan", "[vulkan][memory]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (!devices.empty()) check_checkpoints(devices[0]);
+  check_checkpoints(devices[0]);
 }
 
 }  // namespace

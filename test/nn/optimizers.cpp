@@ -87,7 +87,6 @@ TEST_CASE("optimizers give PyTorch's numbers", "[nn][optimizers]") {
 
 TEST_CASE("optimizers give PyTorch's numbers on Vulkan", "[vulkan][optimizers]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return;
   // The variable of 20 weights takes the packed shader, and that of 3 the plain one.
   devices[0].set_strict(true);
   compare_all(devices[0]);

@@ -250,7 +250,6 @@ TEST_CASE("layers and losses give PyTorch's and TensorFlow.js's numbers", "[nn][
 
 TEST_CASE("layers and losses give those numbers on Vulkan", "[vulkan][pytorch]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return;
   devices[0].set_strict(true);
   compare_layers(devices[0]);
 }
@@ -289,7 +288,6 @@ TEST_CASE("a recurrent layer's state carries a sequence on", "[nn]") {
 
 TEST_CASE("attention over many blocks of queries agrees on Vulkan", "[vulkan][pytorch]") {
   const std::vector<Device> devices = vulkan_test_devices();
-  if (devices.empty()) return;
   const auto f =
       value_and_grad([](const Tensor& x) { return attention(x, x * 0.5, sin(x), {.causal = true}); });
   const Tensor x = random_normal({2100, 2});

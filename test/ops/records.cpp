@@ -1,6 +1,7 @@
 // The tests that every op's record drives.
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include <reel/cpu_device.hpp>
@@ -14,13 +15,19 @@
 namespace reel::test {
 namespace {
 
+/// The references are plain loops, and slow, so all the tests of a case share one trial.
+const Trial& trial_of(const Case& tested) {
+  static std::map<const Case*, Trial> trials;
+  return trials.try_emplace(&tested, tested).first->second;
+}
+
 /// Runs `check` on every case, in a section for each record.
 void for_each_case(const std::function<void(const Case&, const Trial&)>& check) {
   for (const Record& record : all_records()) {
     DYNAMIC_SECTION(record.name) {
       CHECK(!record.cases.empty());
       for (std::size_t i = 0; i < record.cases.size(); ++i) {
-        const Trial trial(record.cases[i]);
+        const Trial& trial = trial_of(record.cases[i]);
         INFO("case " << i << ": " << trial.describe());
         CHECK_NOTHROW(check(record.cases[i], trial));
       }
@@ -51,8 +58,8 @@ TEST_CASE("values and float32 gradients are right under each instruction set", "
     for (const Device& device : devices) {
       INFO(device.description());
       CHECK_FINE(trial.values(device));
-      CHECK_FINE(trial.gradients(device));
     }
+    CHECK_FINE(trial.gradients(devices));
   });
 }
 
@@ -64,9 +71,9 @@ TEST_CASE("gradients of each order match finite differences", "[ops]") {
   for_each_case([](const Case&, const Trial& trial) { CHECK_FINE(trial.finite_differences()); });
 }
 
-TEST_CASE("the number of threads changes no bit", "[ops]") {
+TEST_CASE("the number of threads changes no bit", "[ops][threads]") {
   const Device one = make_cpu_device({.threads = 1});
-  const Device several = make_cpu_device({.threads = 7});
+  const Device several = fine_grained_cpu(7);
   for_each_case([&](const Case&, const Trial& trial) { CHECK_FINE(trial.same_bits(one, several)); });
 }
 
@@ -74,25 +81,17 @@ TEST_CASE("bad input is refused", "[ops]") { check_refusals(cpu()); }
 
 TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan][vulkan-ops]") {
   const std::vector<Device>& devices = lasting_vulkan_devices();
-  if (devices.empty()) {
-    WARN("skipped: there is no Vulkan device");
-    return;
-  }
   for_each_case([&](const Case& tested, const Trial& trial) {
     for (const Device& device : devices) device.set_strict(!tested.options.may_fall_back);
     CHECK_FINE(trial.values(devices[0]));
     CHECK_FINE(trial.views(devices[0]));
-    CHECK_FINE(trial.gradients(devices[0]));
+    CHECK_FINE(trial.gradients({devices[0]}));
     CHECK_FINE(trial.same_bits(devices[0], devices[1]));
   });
 }
 
 TEST_CASE("Vulkan refuses bad input", "[vulkan][vulkan-ops]") {
   const std::vector<Device>& devices = lasting_vulkan_devices();
-  if (devices.empty()) {
-    WARN("skipped: there is no Vulkan device");
-    return;
-  }
   devices[0].set_strict(false);
   check_refusals(devices[0]);
 }

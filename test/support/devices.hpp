@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include <reel/device.hpp>
@@ -9,8 +10,11 @@ namespace reel::test {
 /// A CPU device for each instruction set that this processor runs.
 std::vector<Device> cpu_devices();
 
-/// The best Vulkan device, packed and plain; none if there is no driver. With `REEL_TEST_VULKAN=require` that
-/// throws instead, so that CI cannot pass by skipping.
+/// A CPU device that shares even the smallest job among its threads, which others would keep on one.
+Device fine_grained_cpu(int threads, const std::string& instruction_set = "");
+
+/// The best Vulkan device, packed and plain. It throws without a driver: tag the test case `[vulkan]`, and it
+/// is skipped then.
 std::vector<Device> vulkan_test_devices();
 
 }  // namespace reel::test

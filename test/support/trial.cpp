@@ -164,16 +164,21 @@ std::string Trial::finite_differences() const {
   return "";
 }
 
-std::string Trial::gradients(const Device& device) const {
+std::string Trial::gradients(const std::vector<Device>& devices) const {
+  if (!has_gradients()) return "";
   const Tolerance tolerance{20 * std::max(case_.options.tolerance.relative, 1e-5),
                             20 * std::max(case_.options.tolerance.absolute, 1e-6)};
-  for (int order = 0; has_gradients() && order < std::min(case_.options.orders, 2); ++order) {
+  for (int order = 0; order < std::min(case_.options.orders, 2); ++order) {
     const std::vector<Tensor> expected = slopes(order, inputs(cpu(), precise()));
-    // The default device stays the CPU, so a rule that makes a tensor in the wrong place fails here.
-    const std::vector<Tensor> got = slopes(order, inputs(device, DType::float32));
-    for (std::size_t k = 0; k < got.size(); ++k) {
-      const std::string problem = difference(got[k], expected[k], tolerance);
-      if (!problem.empty()) return join({"order ", order + 1, ", input ", differentiable_[k], ": ", problem});
+    for (const Device& device : devices) {
+      // The default device stays the CPU, so a rule that makes a tensor in the wrong place fails here.
+      const std::vector<Tensor> got = slopes(order, inputs(device, DType::float32));
+      for (std::size_t k = 0; k < got.size(); ++k) {
+        const std::string problem = difference(got[k], expected[k], tolerance);
+        if (!problem.empty())
+          return join(
+              {device.description(), ", order ", order + 1, ", input ", differentiable_[k], ": ", problem});
+      }
     }
   }
   return "";

@@ -24,8 +24,9 @@ class Trial {
   std::string views(const Device& device) const;
   /// Gradients of each order against central differences of the order below, on the CPU.
   std::string finite_differences() const;
-  /// First and second gradients in float32 on `device`, against those that `finite_differences` has checked.
-  std::string gradients(const Device& device) const;
+  /// First and second gradients in float32 on each device, against those that `finite_differences` has
+  /// checked.
+  std::string gradients(const std::vector<Device>& devices) const;
   /// The result and its gradients have the same bits on both devices.
   std::string same_bits(const Device& a, const Device& b) const;
 

@@ -1,0 +1,14 @@
+# What a user of a release after 1.0 may have written. A file is frozen with the release that adds it, so a later addition
+# to the same area gets a new file. A new op family's file is named in ops/families/meson.build instead.
+later_sources = ['csv_encoding.cpp']
+
+compat_later = executable(
+  'compat-later',
+  'main.cpp',
+  later_sources,
+  family_sources['compat'],
+  dependencies: compat_deps['reel-io'],
+  override_options: unoptimized,
+)
+compat_programs += compat_later
+test('compat-later', compat_later, args: meson.current_build_dir() / 'scratch', suite: 'compat', timeout: 300)
