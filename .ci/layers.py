@@ -39,7 +39,7 @@ THIRD_PARTY = {
     r"xsimd/": ("ops/cpu/simd/",),
     r"xtensor/": ("ops/cpu/",),
     r"vulkan/": ("vk/", "examples/"),
-    r"nlohmann/|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
+    r"nlohmann/|protozero/|zip\.h|iconv\.h|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
     r"mpi\.h": ("nn/mpi/",),
     r"CLI/": ("examples/",),
     r"sanitizer/": ("engine/",),

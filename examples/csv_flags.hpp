@@ -27,14 +27,17 @@ struct CsvFlags {
   std::string skip_lines;
   std::string categorical;
   std::string missing;
+  std::string encoding;
 
   std::vector<Flag> flags() {
-    return {{"--separator", &separator, "The character between cells, or tab; by default found"},
-            {"--decimal", &decimal, "The decimal mark: a point or a comma; by default found"},
-            {"--header", &header, "yes or no: whether the first row names the columns; by default found"},
-            {"--skip-lines", &skip_lines, "Lines to leave out, such as 1,2,40"},
-            {"--categorical", &categorical, "Columns that are categories though they hold numbers: a,b"},
-            {"--missing", &missing, "More texts that stand for an empty cell, such as -99,unknown"}};
+    return {
+        {"--separator", &separator, "The character between cells, or tab; by default found"},
+        {"--decimal", &decimal, "The decimal mark: a point or a comma; by default found"},
+        {"--header", &header, "yes or no: whether the first row names the columns; by default found"},
+        {"--skip-lines", &skip_lines, "Lines to leave out, such as 1,2,40"},
+        {"--categorical", &categorical, "Columns that are categories though they hold numbers: a,b"},
+        {"--missing", &missing, "More texts that stand for an empty cell, such as -99,unknown"},
+        {"--encoding", &encoding, "An iconv name, such as CP1251; by default Unicode, or else Windows-1252"}};
   }
 
   reel::io::CsvOptions options() const {
@@ -47,7 +50,8 @@ struct CsvFlags {
     reel::io::CsvOptions result{.separator = separator == "tab" ? '\t' : separator[0],
                                 .decimal = decimal[0],
                                 .categorical = items(categorical),
-                                .missing = items(missing)};
+                                .missing = items(missing),
+                                .encoding = encoding};
     if (!header.empty()) result.header = header == "yes";
     for (const std::string& item : items(skip_lines)) {
       std::istringstream line(item);

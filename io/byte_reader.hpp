@@ -11,20 +11,15 @@ struct z_stream_s;
 
 namespace reel::io {
 
-/// The bytes of a file, or of a part of it, in order and decompressed.
+/// The bytes of a file that is plain or gzipped, in order and decompressed.
 class ByteReader {
  public:
-  enum class Packing : std::uint8_t { plain, gzip, deflate };
-
-  /// All of a file that is plain or gzipped.
   explicit ByteReader(const InputFile& file);
-  /// The `bytes` from `offset` on, which must lie within the file.
-  ByteReader(const InputFile& file, std::uint64_t offset, std::uint64_t bytes, Packing packing);
   ByteReader(const ByteReader&) = delete;
   ByteReader& operator=(const ByteReader&) = delete;
   ~ByteReader();
 
-  bool compressed() const noexcept { return packing_ != Packing::plain; }
+  bool compressed() const noexcept { return stream_ != nullptr; }
   /// No more than this can come out in all.
   std::uint64_t most_bytes() const noexcept;
   /// Reads `bytes`, or fewer at the end of the data, and says how many. Compressed data that is corrupt or
@@ -35,10 +30,7 @@ class ByteReader {
   std::size_t take(void* to, std::size_t bytes);
 
   const InputFile& file_;
-  std::uint64_t offset_;
-  std::uint64_t size_;
   std::uint64_t taken_ = 0;
-  Packing packing_;
   std::unique_ptr<z_stream_s> stream_;
   std::vector<unsigned char> input_;
   bool at_stream_end_ = false;

@@ -21,23 +21,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct IdxType {
+  unsigned code;
+  StoredType type;
+};
+
+constexpr auto idx_types = std::to_array<IdxType>({
+    {0x08, {DType::uint8}},
+    {0x09, {DType::int32, Narrow::int8}},
+    {0x0b, {DType::int32, Narrow::int16}},
+    {0x0c, {DType::int32}},
+    {0x0d, {DType::float32}},
+    {0x0e, {DType::float64}},
+});
+
 std::optional<StoredType> type_of(unsigned code) {
-  switch (code) {
-    case 0x08:
-      return StoredType{DType::uint8};
-    case 0x09:
-      return StoredType{DType::int32, Narrow::int8};
-    case 0x0b:
-      return StoredType{DType::int32, Narrow::int16};
-    case 0x0c:
-      return StoredType{DType::int32};
-    case 0x0d:
-      return StoredType{DType::float32};
-    case 0x0e:
-      return StoredType{DType::float64};
-    default:
-      return std::nullopt;
-  }
+  const auto* known = std::ranges::find(idx_types, code, &IdxType::code);
+  return known == idx_types.end() ? std::nullopt : std::optional(known->type);
 }
 
 /// The file of one part, under any of the names that downloading and unpacking give it.

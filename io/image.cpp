@@ -101,6 +101,7 @@ Raster to_raster(std::string_view op, const Tensor& image) {
   }
   Raster raster{
       .height = shape[0], .width = shape[1], .channels = shape.size() == 2 ? 1 : static_cast<int>(shape[2])};
+  constexpr DTypeSet from_0_to_1 = dtypes::floats | DTypeSet{DType::float16, DType::bfloat16, DType::boolean};
   if (image.dtype() == DType::uint8) {
     raster.samples = image.to_vector<std::uint8_t>();
   } else if (image.dtype() == DType::int32) {
@@ -112,14 +113,14 @@ Raster to_raster(std::string_view op, const Tensor& image) {
       raster.samples.push_back(static_cast<unsigned char>(value / 256));
       raster.samples.push_back(static_cast<unsigned char>(value % 256));
     }
-  } else if (image.dtype() == DType::int64 || image.dtype() == DType::complex64) {
-    detail::fail(op, "the image is ", image.dtype(), "; expected uint8, int32, bool or a float type");
-  } else {
+  } else if (from_0_to_1.contains(image.dtype())) {
     raster.samples.reserve(image.size());
     for (const float value : image.to_vector<float>()) {
       const float clipped = value > 0 ? std::min(value, 1.F) : 0;  // NaN is black.
       raster.samples.push_back(static_cast<unsigned char>(std::lround(255 * clipped)));
     }
+  } else {
+    detail::fail(op, "the image is ", image.dtype(), "; expected uint8, int32, bool or a float type");
   }
   return raster;
 }

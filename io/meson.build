@@ -2,7 +2,19 @@ zlib = dependency('zlib', required: get_option('io'))
 json = dependency('nlohmann_json', required: get_option('io'), include_type: 'system')
 png = dependency('libpng', required: get_option('io'), include_type: 'system')
 jpeg = dependency('libjpeg', required: get_option('io'), include_type: 'system')
-have_io = zlib.found() and json.found() and png.found() and jpeg.found()
+zip = dependency('libzip', version: '>=1.7', required: get_option('io'), include_type: 'system')
+iconv = dependency('iconv', required: get_option('io'))
+# protozero is only headers, and has no pkg-config file.
+protozero = declare_dependency()
+if not cpp.has_header('protozero/pbf_writer.hpp')
+  protozero = dependency('protozero', method: 'pkg-config', required: get_option('io'))
+endif
+io_links = [zip, zlib, png, jpeg, iconv]
+io_dependencies = io_links + [json, protozero]
+have_io = true
+foreach needed : io_dependencies
+  have_io = have_io and needed.found()
+endforeach
 if not have_io
   subdir_done()
 endif
@@ -44,6 +56,6 @@ io_part = static_library(
   build_by_default: false,
   cpp_args: ['-DZLIB_CONST'] + export_args,
   include_directories: [io_include, nn_include],
-  dependencies: [zlib, json, png, jpeg],
+  dependencies: io_dependencies,
   override_options: grouping,
 )

@@ -138,6 +138,7 @@ NpyHeader parse_npy_header(const std::filesystem::path& path, std::string_view w
 std::string format_npy_header(DType dtype, const Shape& shape) {
   const auto* known =
       std::ranges::find(type_codes, dtype, [](const TypeCode& code) { return code.type.dtype; });
+  if (known == type_codes.end()) detail::fail("save", "the .npy format has no type for ", dtype);
   std::string sizes;
   for (const std::int64_t size : shape) sizes.append(sizes.empty() ? "" : ", ").append(std::to_string(size));
   return detail::join({"{'descr': '", size_of(dtype) == 1 ? "|" : "<", known->code,

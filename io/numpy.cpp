@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include <reel/default_device.hpp>
@@ -30,25 +31,15 @@ constexpr std::string_view suffix = ".npy";
 /// The `size` bytes of one array: a file, or a member of an archive.
 class ArraySource {
  public:
-  ArraySource(const InputFile& file, const ZipMember& place, std::string name, bool summed)
-      : path(file.path()),
-        what(std::move(name)),
-        reader_(file, place.offset, place.packed_size,
-                place.deflated ? ByteReader::Packing::deflate : ByteReader::Packing::plain),
-        left_(place.size),
-        summed_(summed) {
-    if (left_ > reader_.most_bytes())
-      refuse(path, "the archive is corrupt: ", what, " cannot be as long as it says");
-  }
+  ArraySource(const InputFile& file, std::string name, std::uint64_t size, ReadNext read_next)
+      : path(file.path()), what(std::move(name)), read_next_(std::move(read_next)), left_(size) {}
 
   std::uint64_t left() const noexcept { return left_; }
-  std::uint32_t checksum() const noexcept { return checksum_; }
 
   void read(void* to, std::uint64_t bytes) {
-    if (bytes > left_ || reader_.read(to, bytes) < bytes)
+    if (bytes > left_ || read_next_(to, bytes) < bytes)
       refuse(path, "the file is truncated: ", what, " breaks off");
     left_ -= bytes;
-    if (summed_) checksum_ = extend_checksum(checksum_, {static_cast<const char*>(to), bytes});
   }
 
   std::string read_text(std::uint64_t bytes) {
@@ -61,10 +52,8 @@ class ArraySource {
   const std::string what;
 
  private:
-  ByteReader reader_;
+  ReadNext read_next_;
   std::uint64_t left_;
-  bool summed_;
-  std::uint32_t checksum_ = 0;
 };
 
 NpyHeader read_header(ArraySource& source, const Limits& limits) {
@@ -154,6 +143,18 @@ struct Encoded {
   Tensor elements;
 };
 
+/// The parts of `encoded`, one after the other.
+ReadNext stream_of(Encoded encoded) {
+  return [encoded = std::move(encoded), position = std::size_t{0}](void* to, std::size_t bytes) mutable {
+    const auto [header, elements] = encoded.parts();
+    std::size_t count = header.substr(std::min(position, header.size())).copy(static_cast<char*>(to), bytes);
+    if (count < bytes)
+      count += elements.copy(static_cast<char*>(to) + count, bytes - count, position + count - header.size());
+    position += count;
+    return count;
+  };
+}
+
 }  // namespace
 
 bool is_npy(std::string_view start) { return start.starts_with(magic); }
@@ -162,7 +163,8 @@ bool is_npz(std::string_view start) { return start.starts_with("PK\3\4") || star
 Contents read_npy(const InputFile& file, const LoadOptions& options) {
   const std::string start = read_start(file, magic.size());
   if (start.empty() || !magic.starts_with(start)) refuse_format(file, "an .npy file");
-  ArraySource source(file, {.size = file.size(), .packed_size = file.size()}, "the array", false);
+  ByteReader reader(file);
+  ArraySource source(file, "the array", file.size(), std::bind_front(&ByteReader::read, &reader));
   Contents contents;
   read_array(source, "", options, contents);
   return contents;
@@ -171,7 +173,8 @@ Contents read_npy(const InputFile& file, const LoadOptions& options) {
 Contents read_npz(const InputFile& file, const LoadOptions& options) {
   const fs::path& path = file.path();
   if (!is_npz(read_start(file, 4))) refuse_format(file, "an .npz file");
-  std::vector<ZipMember> members = read_zip_directory(file, options.limits);
+  ZipReader archive(file, options.limits);
+  std::vector<ZipMember> members = archive.members();
   check_kind(path, members);
   for (ZipMember& member : members) {
     if (member.name.ends_with(suffix)) member.name.resize(member.name.size() - suffix.size());
@@ -190,10 +193,10 @@ Contents read_npz(const InputFile& file, const LoadOptions& options) {
 
   Contents contents;
   for (const ZipMember& member : members) {
-    ArraySource source(file, member, "array " + quote(member.name), true);
-    if (contents.tensors.contains(member.name)) refuse(path, source.what, " is there twice");
+    const std::string what = "array " + quote(member.name);
+    ArraySource source(file, what, member.size, archive.open(member, what));
+    if (contents.tensors.contains(member.name)) refuse(path, what, " is there twice");
     read_array(source, member.name, options, contents);
-    if (source.checksum() != member.checksum) refuse(path, source.what, " is corrupt: its checksum is wrong");
   }
   return contents;
 }
@@ -214,12 +217,12 @@ void save_npy(const fs::path& path, const Tensor& tensor) {
 }
 
 void save_npz(const fs::path& path, const NamedTensors& tensors, const NpzOptions& options) {
-  ZipWriter archive(path);
-  for (const auto& [name, tensor] : tensors) {
-    const Encoded encoded(path, "tensor " + quote(name), tensor);
-    archive.add(name + std::string(suffix), encoded.parts(), options.compress);
+  std::vector<NewZipMember> members;
+  for (const auto& named : tensors) {
+    const auto open = [&] { return stream_of(Encoded(path, "tensor " + quote(named.first), named.second)); };
+    members.push_back({named.first + std::string(suffix), open});
   }
-  archive.commit();
+  write_zip(path, members, options.compress);
 }
 
 }  // namespace reel::io

@@ -216,6 +216,7 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
     const auto& [name, tensor] = *named;
     const auto* type =
         std::ranges::find(type_names, tensor.dtype(), [](const TypeName& known) { return known.type.dtype; });
+    if (type == type_names.end()) detail::fail("save", "safetensors has no type for ", tensor.dtype());
     header[name] = {{"dtype", type->name},
                     {"shape", std::vector<std::int64_t>(tensor.shape().begin(), tensor.shape().end())},
                     {"data_offsets", {offset, offset + detail::byte_size(tensor)}}};

@@ -112,7 +112,11 @@ void decode_in_place(const Tensor& tensor, const StoredType& type, bool big_endi
     case Narrow::no:
     case Narrow::uint64:
       return;
-    default:
+    case Narrow::float8_e4m3fn:
+    case Narrow::float8_e4m3fnuz:
+    case Narrow::float8_e5m2:
+    case Narrow::float8_e5m2fnuz:
+    case Narrow::float8_e8m0fnu:
       return widen_float8(data, count, type.narrow);
   }
 }

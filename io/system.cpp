@@ -115,6 +115,10 @@ void AtomicFile::write(const void* from, std::size_t bytes) {
   if (const int error = write_all(descriptor_, from, bytes); error != 0) fail_with(path_, "write", error);
 }
 
+void AtomicFile::seek(std::uint64_t offset) {
+  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_with(path_, "write");
+}
+
 void AtomicFile::commit() {
   if (fsync(descriptor_) != 0) fail_with(path_, "write");
   const std::string self = "/proc/self/fd/" + std::to_string(descriptor_);

@@ -40,6 +40,8 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(const void* from, std::size_t bytes);
+  /// Moves to where the next `write` goes.
+  void seek(std::uint64_t offset);
   /// Flushes to the disk, and then replaces the old file.
   void commit();
 

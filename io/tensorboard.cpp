@@ -6,6 +6,8 @@
 #include <system_error>
 #include <utility>
 
+#include <protozero/pbf_writer.hpp>
+
 #include <reel/no_grad.hpp>
 #include <reel/ops/elementwise.hpp>
 
@@ -34,36 +36,23 @@ std::string checksum(std::string_view bytes) {
   return little_endian(std::rotr(~crc, 15) + 0xA282EAD8U);
 }
 
-// Protocol Buffers: a field starts with its number and the kind of its encoding.
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
-  return bytes + static_cast<char>(value);
-}
-std::string field(unsigned number, std::int64_t value) {
-  return varint(number << 3U) + varint(static_cast<std::uint64_t>(value));
-}
-std::string field(unsigned number, double value) {
-  return varint(number << 3U | 1U) + little_endian(std::bit_cast<std::uint64_t>(value));
-}
-std::string field(unsigned number, std::string_view bytes) {
-  return (varint(number << 3U | 2U) + varint(bytes.size())).append(bytes);
-}
-std::string field(unsigned number, float value) {
-  return varint(number << 3U | 5U) + little_endian(std::bit_cast<std::uint32_t>(value));
-}
-
+// The field numbers of the messages Event, Summary, Summary.Value and SessionLog.
 constexpr unsigned event_time = 1, event_step = 2, event_version = 3, event_summary = 5, event_session = 7;
 constexpr unsigned summary_value = 1, value_tag = 1, value_scalar = 2, session_status = 1;
-constexpr std::int64_t session_start = 1;
+constexpr std::int32_t session_start = 1;
 
 std::chrono::microseconds now() {
   return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch());
 }
 
-std::string record(std::int64_t step, const std::string& content) {
-  const std::string event =
-      field(event_time, std::chrono::duration<double>(now()).count()) + field(event_step, step) + content;
+/// The TFRecord of an `Event`, to which `add_content` adds what follows the time and the step.
+template <class AddContent>
+std::string record(std::int64_t step, const AddContent& add_content) {
+  std::string event;
+  protozero::pbf_writer writer(event);
+  writer.add_double(event_time, std::chrono::duration<double>(now()).count());
+  writer.add_int64(event_step, step);
+  add_content(writer);
   const std::string length = little_endian(std::uint64_t{event.size()});
   return length + checksum(length) + event + checksum(event);
 }
@@ -79,13 +68,23 @@ EventFile::EventFile(const fs::path& folder, std::int64_t first_step) {
     const std::string digits = std::to_string(time % 1'000'000 + 1'000'000).substr(1);
     path_ = folder / detail::join({"events.out.tfevents.", time / 1'000'000, ".", digits, ".reel"});
   }
-  append_to(path_, record(0, field(event_version, "brain.Event:2")) +
-                       record(first_step, field(event_session, field(session_status, session_start))));
+  const auto add_version = [](protozero::pbf_writer& event) {
+    event.add_string(event_version, "brain.Event:2");
+  };
+  const auto add_start = [](protozero::pbf_writer& event) {
+    protozero::pbf_writer(event, event_session).add_enum(session_status, session_start);
+  };
+  append_to(path_, record(0, add_version) + record(first_step, add_start));
 }
 
 void EventFile::add_scalar(std::string_view tag, double value, std::int64_t step) {
-  const std::string point = field(value_tag, tag) + field(value_scalar, static_cast<float>(value));
-  append_to(path_, record(step, field(event_summary, field(summary_value, point))));
+  const auto add_summary = [&](protozero::pbf_writer& event) {
+    protozero::pbf_writer summary(event, event_summary);
+    protozero::pbf_writer point(summary, summary_value);
+    point.add_string(value_tag, tag.data(), tag.size());
+    point.add_float(value_scalar, static_cast<float>(value));
+  };
+  append_to(path_, record(step, add_summary));
 }
 
 TensorBoardLog::TensorBoardLog(fs::path folder, const TensorBoardOptions& options)

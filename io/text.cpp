@@ -1,15 +1,20 @@
 #include "text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <utility>
+
+#include <reel/detail/message.hpp>
 
 namespace reel::io {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::uint32_t replacement = 0xfffd;
+constexpr std::string_view replacement = "\ufffd";
 
 /// The bytes of the valid UTF-8 character that `text` starts with, or 0.
 std::size_t character_length(std::string_view text) {
@@ -27,43 +32,74 @@ std::size_t character_length(std::string_view text) {
   return length;
 }
 
-void append(std::string& text, std::uint32_t code) {
-  if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = replacement;
-  const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> 6 * more);
-  for (unsigned i = more; i-- > 0;) text += static_cast<char>(0x80U | (code >> 6 * i & 0x3fU));
+/// The bytes at the start of `text` that are valid UTF-8.
+std::size_t valid_length(std::string_view text) {
+  std::size_t valid = 0;
+  while (valid < text.size()) {
+    const std::size_t length = character_length(text.substr(valid));
+    if (length == 0) break;
+    valid += length;
+  }
+  return valid;
 }
 
-std::string from_units(std::string_view bytes, std::size_t width, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    std::uint32_t value = 0;
-    for (std::size_t i = 0; at + width <= bytes.size() && i < width; ++i)
-      value = value << 8U | static_cast<unsigned char>(bytes[at + (big_endian ? i : width - 1 - i)]);
-    return value;
-  };
-  std::string text;
-  text.reserve(bytes.size() / width);
-  for (std::size_t at = 0; at + width <= bytes.size(); at += width) {
-    std::uint32_t code = unit(at);
-    if (code >> 10U == 0x36 && unit(at + width) >> 10U == 0x37) {
-      at += width;
-      code = 0x10000 + ((code & 0x3ffU) << 10U | (unit(at) & 0x3ffU));
-    }
-    append(text, code);
+/// iconv, from one encoding to UTF-8.
+class Transcoder {
+ public:
+  explicit Transcoder(const std::string& encoding) : state_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(state_) == -1)
+      detail::fail("load_csv", "the encoding ", quote(encoding), " is unknown; iconv -l lists the names");
   }
-  return text;
+  Transcoder(const Transcoder&) = delete;
+  Transcoder& operator=(const Transcoder&) = delete;
+  ~Transcoder() { iconv_close(state_); }
+
+  /// Appends to `text` the characters up to the first that is invalid or cut off, and says how many bytes
+  /// they took.
+  std::size_t append(std::string_view bytes, std::string& text) {
+    char* from = const_cast<char*>(bytes.data());
+    std::size_t left = bytes.size();
+    convert(&from, &left, text);
+    // Without input, iconv gives up a last letter that it held back in case an accent follows.
+    convert(nullptr, nullptr, text);
+    return bytes.size() - left;
+  }
+
+ private:
+  void convert(char** from, std::size_t* left, std::string& text) {
+    for (bool full = true; full;) {
+      char* to = buffer_.data();
+      std::size_t room = buffer_.size();
+      full = iconv(state_, from, left, &to, &room) == static_cast<std::size_t>(-1) && errno == E2BIG;
+      text.append(buffer_.data(), to);
+    }
+  }
+
+  std::string buffer_ = std::string(1U << 16U, '\0');
+  iconv_t state_;
+};
+
+/// UTF-16 or UTF-32, in units of `width` bytes. A bad unit is replaced, and half a unit at the end is
+/// dropped.
+std::string from_units(std::string_view bytes, const std::string& encoding, std::size_t width) {
+  Transcoder transcoder(encoding);
+  std::string text;
+  for (;;) {
+    bytes.remove_prefix(transcoder.append(bytes, text));
+    if (bytes.size() < width) return text;
+    text += replacement;
+    bytes.remove_prefix(width);
+  }
 }
 
 /// What is UTF-8 stays so: two programs may have written the file.
 std::string from_windows_1252(std::string_view bytes) {
-  constexpr std::u16string_view from_0x80 = u"€\ufffd‚ƒ„…†‡ˆ‰Š‹Œ\ufffdŽ\ufffd\ufffd‘’“”•–—˜™š›œ\ufffdžŸ";
-  static_assert(from_0x80.size() == 32);
+  Transcoder transcoder("WINDOWS-1252");
   std::string text;
   while (!bytes.empty()) {
     const std::size_t length = character_length(bytes);
-    const unsigned byte = static_cast<unsigned char>(bytes[0]);
-    if (length == 0) append(text, byte < 0xa0 ? from_0x80[byte - 0x80] : byte);
     text += bytes.substr(0, length);
+    if (length == 0 && transcoder.append(bytes.substr(0, 1), text) == 0) text += replacement;
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return text;
@@ -81,23 +117,22 @@ bool has_zeros_at(std::string_view bytes, std::size_t parity) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return valid_length(text) == text.size(); }
 
-DecodedText decode_text(std::string bytes) {
+DecodedText decode_text(std::string bytes, const std::string& encoding) {
   DecodedText result;
-  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
-    result.text = from_units(bytes, 4, bytes[0] == 0);
+  if (!encoding.empty()) {
+    const std::size_t taken = Transcoder(encoding).append(bytes, result.text);
+    // glibc lets codes beyond Unicode through.
+    const std::size_t valid = valid_length(result.text);
+    result.whole = taken == bytes.size() && valid == result.text.size();
+    result.text.resize(valid);
+  } else if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
+    result.text = from_units(bytes, bytes[0] == 0 ? "UTF-32BE" : "UTF-32LE", 4);
   } else if (bytes.starts_with("\xff\xfe") || has_zeros_at(bytes, 1)) {
-    result.text = from_units(bytes, 2, false);
+    result.text = from_units(bytes, "UTF-16LE", 2);
   } else if (bytes.starts_with("\xfe\xff") || has_zeros_at(bytes, 0)) {
-    result.text = from_units(bytes, 2, true);
+    result.text = from_units(bytes, "UTF-16BE", 2);
   } else {
     result.guessed = !is_utf8(bytes);
     result.text = result.guessed ? from_windows_1252(bytes) : std::move(bytes);

@@ -13,10 +13,13 @@ struct DecodedText {
   std::string text;
   /// Whether some bytes were no Unicode, and were taken for Windows-1252.
   bool guessed = false;
+  /// False if `text` stops at bytes that are invalid in the encoding that was named.
+  bool whole = true;
 };
 
-/// Decodes UTF-8, UTF-16, UTF-32 with a byte-order mark, or else Windows-1252.
-DecodedText decode_text(std::string bytes);
+/// Decodes `encoding`, which is a name that iconv knows. Without one: UTF-8, UTF-16, UTF-32 with a byte-order
+/// mark, or else Windows-1252, with U+FFFD for what is invalid.
+DecodedText decode_text(std::string bytes, const std::string& encoding);
 
 /// With the ASCII letters in lower case.
 std::string lower(std::string_view text);

@@ -1,267 +1,270 @@
-// An archive is its members, each behind a local header, then a directory of them, then an end record that
-// says where the directory is. A field that is too narrow holds all ones, and Zip64 has its value elsewhere.
+// libzip reaches a file only through the callbacks here, so that the limits hold and saving is atomic.
 
 #include "zip.hpp"
 
-#include <zlib.h>
+#include <zip.h>
 
 #include <algorithm>
-#include <array>
-#include <initializer_list>
-#include <memory>
+#include <deque>
+#include <exception>
+#include <utility>
 
 #include "reading.hpp"
 #include "text.hpp"
 
 namespace reel::io {
+
+/// An open `zip_t`, whose sources are functions that may throw.
+class ZipArchive {
+ public:
+  /// Answers a command of `zip_source_function`. Those that need no work give 0.
+  using Source = std::function<zip_int64_t(zip_source_cmd_t command, void* data, zip_uint64_t bytes)>;
+
+  ZipArchive() = default;
+  ZipArchive(const ZipArchive&) = delete;
+  ZipArchive& operator=(const ZipArchive&) = delete;
+  ~ZipArchive() { zip_discard(handle); }
+
+  /// Gives libzip's error code.
+  int open(Source file, int flags) {
+    zip_error_t error{};
+    zip_source_t* source = wrap(std::move(file));
+    handle = zip_open_from_source(source, flags, &error);
+    if (handle == nullptr) zip_source_free(source);
+    rethrow();
+    return handle == nullptr ? zip_error_code_zip(&error) : ZIP_ER_OK;
+  }
+
+  /// Gives the new member's index, or -1.
+  zip_int64_t add(const std::string& name, Source data) {
+    zip_source_t* source = wrap(std::move(data));
+    const zip_int64_t index = zip_file_add(handle, name.c_str(), source, ZIP_FL_ENC_GUESS);
+    if (index < 0) zip_source_free(source);
+    return index;
+  }
+
+  /// Throws what a source threw, which could not pass through libzip's C.
+  void rethrow() {
+    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+  }
+
+  zip_t* handle = nullptr;
+
+ private:
+  using Callback = std::pair<ZipArchive*, Source>;
+
+  zip_source_t* wrap(Source source) {
+    return zip_source_function_create(call, &callbacks_.emplace_back(this, std::move(source)), nullptr);
+  }
+
+  static zip_int64_t call(void* callback, void* data, zip_uint64_t bytes, zip_source_cmd_t command) try {
+    const zip_error_t failed{ZIP_ER_INVAL, 0, nullptr};
+    if (command == ZIP_SOURCE_ERROR) return zip_error_to_data(&failed, data, bytes);
+    return static_cast<Callback*>(callback)->second(command, data, bytes);
+  } catch (...) {
+    static_cast<Callback*>(callback)->first->thrown_ = std::current_exception();
+    return -1;
+  }
+
+  std::deque<Callback> callbacks_;
+  std::exception_ptr thrown_;
+};
+
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::string_view_literals;
 
-constexpr std::string_view local_signature = "PK\3\4";
-constexpr std::string_view directory_signature = "PK\1\2";
-constexpr std::string_view end_signature = "PK\5\6";
-constexpr std::string_view end64_signature = "PK\6\6";
-constexpr std::string_view locator_signature = "PK\6\7";
-constexpr std::uint64_t all_ones = 0xffffffff;
-constexpr std::uint64_t zip64_tag = 1;
-constexpr std::uint64_t deflate_method = 8;
+using OpenMember = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
-/// Takes little-endian fields off the front of some bytes.
-class Fields {
- public:
-  Fields(const fs::path& path, std::string_view bytes) : path_(path), rest_(bytes) {}
+/// An entry of the directory takes at least this, and its name.
+constexpr std::uint64_t entry_bytes = 46;
+/// What libzip reads besides the directory: the end records, and the 64 KiB that a comment may take.
+constexpr std::uint64_t search_bytes = 66U << 10U;
 
-  std::size_t size() const noexcept { return rest_.size(); }
-  std::string_view bytes(std::uint64_t count) {
-    if (count > rest_.size()) refuse(path_, "the archive is corrupt: a record is too short");
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
-  }
-  std::uint64_t number(unsigned count) {
-    std::uint64_t value = 0;
-    bytes(count).copy(reinterpret_cast<char*>(&value), count);
-    return value;
-  }
-  void expect(std::string_view signature) {
-    if (bytes(signature.size()) != signature)
-      refuse(path_, "the archive is corrupt: an offset leads to no record");
-  }
-
- private:
-  const fs::path& path_;
-  std::string_view rest_;
-};
-
-void check_range(const InputFile& file, std::uint64_t offset, std::uint64_t bytes) {
-  if (offset > file.size() || bytes > file.size() - offset)
-    refuse(file.path(), "the archive is corrupt or truncated: an offset leaves the file");
-}
-
-std::string read_range(const InputFile& file, std::uint64_t offset, std::uint64_t bytes) {
-  check_range(file, offset, bytes);
-  std::string text(bytes, '\0');
-  file.read(offset, text.data(), text.size());
-  return text;
-}
-
-std::string find_directory(const InputFile& file, const Limits& limits) {
-  constexpr std::size_t end_bytes = 22;
-  constexpr std::size_t locator_bytes = 20;
-  constexpr std::size_t longest_comment = 0xffff;
-  const std::uint64_t tail_bytes =
-      std::min<std::uint64_t>(file.size(), locator_bytes + end_bytes + longest_comment);
-  const std::string tail = read_range(file, file.size() - tail_bytes, tail_bytes);
-  const std::size_t end =
-      tail.size() < end_bytes ? std::string::npos : tail.rfind(end_signature, tail.size() - end_bytes);
-  if (end == std::string::npos)
-    refuse(file.path(), "the file is truncated: the zip archive has no directory");
-
-  Fields record(file.path(), std::string_view(tail).substr(end + 12));
-  std::uint64_t bytes = record.number(4);
-  std::uint64_t offset = record.number(4);
-  if (end >= locator_bytes && tail.compare(end - locator_bytes, 4, locator_signature) == 0) {
-    Fields locator(file.path(), std::string_view(tail).substr(end - locator_bytes + 8));
-    const std::string end64 = read_range(file, locator.number(8), 56);
-    Fields record64(file.path(), end64);
-    record64.expect(end64_signature);
-    record64.bytes(36);
-    bytes = record64.number(8);
-    offset = record64.number(8);
-  }
-  check_range(file, offset, bytes);
-  check_header_size(file.path(), bytes, limits);
-  return read_range(file, offset, bytes);
-}
-
-/// The member's `offset` is that of its local header.
-ZipMember read_entry(const fs::path& path, Fields& directory) {
-  directory.expect(directory_signature);
-  directory.bytes(4);  // Versions.
-  const bool encrypted = (directory.number(2) & 1U) != 0;
-  const std::uint64_t method = directory.number(2);
-  directory.bytes(4);  // Time and date.
-  ZipMember member{.deflated = method == deflate_method};
-  member.checksum = static_cast<std::uint32_t>(directory.number(4));
-  member.packed_size = directory.number(4);
-  member.size = directory.number(4);
-  const std::uint64_t name_bytes = directory.number(2);
-  const std::uint64_t extra_bytes = directory.number(2);
-  const std::uint64_t comment_bytes = directory.number(2);
-  directory.bytes(8);  // Disk and attributes.
-  member.offset = directory.number(4);
-  member.name = directory.bytes(name_bytes);
-  for (Fields extras(path, directory.bytes(extra_bytes)); extras.size() >= 4;) {
-    const std::uint64_t tag = extras.number(2);
-    Fields extra(path, extras.bytes(extras.number(2)));
-    for (std::uint64_t* field : {&member.size, &member.packed_size, &member.offset}) {
-      if (tag == zip64_tag && *field == all_ones) *field = extra.number(8);
-    }
-  }
-  directory.bytes(comment_bytes);
-
-  if (!is_utf8(member.name)) refuse(path, "the name of a member is not UTF-8");
-  if (encrypted) refuse(path, "member ", quote(member.name), " is encrypted");
-  if (method != 0 && !member.deflated)
-    refuse(path, "member ", quote(member.name), " is compressed by method ", method,
+ZipMember describe_member(const fs::path& path, zip_t* archive, std::uint64_t index) {
+  zip_stat_t entry{};
+  if (zip_stat_index(archive, index, ZIP_FL_ENC_RAW, &entry) != 0)
+    refuse(path, "the archive is corrupt: ", zip_strerror(archive));
+  if (!is_utf8(entry.name)) refuse(path, "the name of a member is not UTF-8");
+  if (entry.encryption_method != ZIP_EM_NONE) refuse(path, "member ", quote(entry.name), " is encrypted");
+  if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE)
+    refuse(path, "member ", quote(entry.name), " is compressed by method ", entry.comp_method,
            "; expected deflate or none");
-  return member;
+  return {.name = entry.name,
+          .index = index,
+          .deflated = entry.comp_method == ZIP_CM_DEFLATE,
+          .size = entry.size,
+          .packed_size = entry.comp_size};
 }
 
-struct Field {
-  std::uint64_t value;
-  std::size_t bytes;
-};
-
-std::string pack(std::initializer_list<Field> fields) {
-  std::string text;
-  for (const Field& field : fields) text.append(reinterpret_cast<const char*>(&field.value), field.bytes);
-  return text;
-}
-
-std::string deflate_parts(const fs::path& path, std::span<const std::string_view> parts) {
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-    refuse(path, "there is no memory to compress it");
-  const std::unique_ptr<z_stream, decltype(&deflateEnd)> closer(&stream, deflateEnd);
-  std::string packed;
-  std::array<char, 1U << 14U> buffer{};
-  const auto feed = [&](std::string_view bytes, int flush) {
-    stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-    stream.avail_in = static_cast<uInt>(bytes.size());
-    do {
-      stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-      stream.avail_out = static_cast<uInt>(buffer.size());
-      deflate(&stream, flush);
-      packed.append(buffer.data(), buffer.size() - stream.avail_out);
-    } while (stream.avail_out == 0);
+/// A new archive in `file`.
+ZipArchive::Source output_source(AtomicFile& file) {
+  return [&file, position = zip_int64_t{0}](zip_source_cmd_t command, void* data,
+                                            zip_uint64_t bytes) mutable -> zip_int64_t {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      case ZIP_SOURCE_WRITE:
+        file.write(data, bytes);
+        position += static_cast<zip_int64_t>(bytes);
+        return static_cast<zip_int64_t>(bytes);
+      case ZIP_SOURCE_SEEK_WRITE:
+        position = zip_source_seek_compute_offset(position, ZIP_INT64_MAX, data, bytes, nullptr);
+        file.seek(position);
+        return 0;
+      case ZIP_SOURCE_TELL_WRITE:
+        return position;
+      default:
+        return 0;
+    }
   };
-  constexpr std::size_t step = std::size_t{1} << 30U;
-  for (const std::string_view part : parts) {
-    for (std::size_t done = 0; done < part.size(); done += step) feed(part.substr(done, step), Z_NO_FLUSH);
-  }
-  feed({}, Z_FINISH);
-  return packed;
+}
+
+/// It tells no size, so libzip gives every member a Zip64 header, as NumPy does.
+ZipArchive::Source member_source(const NewZipMember& member) {
+  return [&member, read = ReadNext()](zip_source_cmd_t command, void* data,
+                                      zip_uint64_t bytes) mutable -> zip_int64_t {
+    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
+    if (command == ZIP_SOURCE_READ) return static_cast<zip_int64_t>(read(data, bytes));
+    if (command == ZIP_SOURCE_OPEN) read = member.open();
+    if (command == ZIP_SOURCE_CLOSE) read = nullptr;
+    return 0;
+  };
 }
 
 }  // namespace
 
-std::vector<ZipMember> read_zip_directory(const InputFile& file, const Limits& limits) {
-  const std::string text = find_directory(file, limits);
-  std::vector<ZipMember> members;
-  for (Fields directory(file.path(), text); directory.size() > 0;)
-    members.push_back(read_entry(file.path(), directory));
-  if (members.empty() && read_start(file, 4) == local_signature)
+ZipReader::ZipReader(const InputFile& file, const Limits& limits)
+    : file_(file), archive_(std::make_unique<ZipArchive>()) {
+  open_archive(limits);
+  std::uint64_t directory_bytes = 0;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive_->handle, 0); ++index) {
+    members_.push_back(describe_member(file.path(), archive_->handle, index));
+    directory_bytes += entry_bytes + members_.back().name.size();
+  }
+  check_header_size(file.path(), directory_bytes, limits);
+  if (members_.empty() && read_start(file, 4) == "PK\3\4")
     refuse(file.path(), "the archive is corrupt: its directory is empty");
 
-  std::ranges::stable_sort(members, {}, &ZipMember::offset);
-  const ZipMember* previous = nullptr;
-  for (ZipMember& member : members) {
-    if (previous != nullptr && member.offset < previous->offset + previous->packed_size)
-      refuse(file.path(), "members ", quote(previous->name), " and ", quote(member.name), " overlap");
-    // Only the lengths are taken from the local header. Its sizes may be missing.
-    const std::string header = read_range(file, member.offset, 30);
-    Fields local(file.path(), header);
-    local.expect(local_signature);
-    local.bytes(22);
-    const std::uint64_t name_bytes = local.number(2);
-    if (read_range(file, member.offset + header.size(), name_bytes) != member.name)
-      refuse(file.path(), "the archive is corrupt: member ", quote(member.name), " has two names");
-    member.offset += header.size() + name_bytes + local.number(2);
-    check_range(file, member.offset, member.packed_size);
-    previous = &member;
-  }
-  return members;
+  for (ZipMember& member : members_) locate(member);
+  std::ranges::stable_sort(members_, {}, &ZipMember::offset);
+  const auto overlap = std::ranges::adjacent_find(
+      members_, [](const ZipMember& a, const ZipMember& b) { return b.offset < a.offset + a.packed_size; });
+  if (overlap != members_.end())
+    refuse(file.path(), "members ", quote(overlap[0].name), " and ", quote(overlap[1].name), " overlap");
 }
 
-std::uint32_t extend_checksum(std::uint32_t so_far, std::string_view bytes) {
-  // To zlib, a null pointer asks for the initial value.
-  if (bytes.empty()) return so_far;
-  return static_cast<std::uint32_t>(
-      crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+ZipReader::~ZipReader() = default;
+
+void ZipReader::open_archive(const Limits& limits) {
+  const auto source = [this, limit = limits.max_header_bytes, taken = std::uint64_t{0}](
+                          zip_source_cmd_t command, void* data, zip_uint64_t bytes) mutable -> zip_int64_t {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_STAT:
+        static_cast<zip_stat_t*>(data)->size = file_.size();
+        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
+        return 0;
+      case ZIP_SOURCE_READ:
+        bytes = std::min(bytes, file_.size() - position_);
+        taken += bytes;
+        // Until the archive is open, what is read is its directory, which libzip keeps in memory.
+        if (archive_->handle == nullptr && taken > search_bytes &&
+            std::cmp_greater(taken - search_bytes, limit))
+          refuse(file_.path(), "its header takes over ", limit, " bytes, and max_header_bytes is ", limit);
+        file_.read(position_, data, bytes);
+        position_ += bytes;
+        return static_cast<zip_int64_t>(bytes);
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t target =
+            zip_source_seek_compute_offset(position_, file_.size(), data, bytes, nullptr);
+        if (target < 0) return -1;
+        position_ = target;
+        return 0;
+      }
+      case ZIP_SOURCE_TELL:
+        return static_cast<zip_int64_t>(position_);
+      default:
+        return 0;
+    }
+  };
+  const int error = archive_->open(source, ZIP_RDONLY);
+  if (error == ZIP_ER_MEMORY) throw std::bad_alloc();
+  if (error != ZIP_ER_OK)
+    refuse(file_.path(), "the file is truncated or corrupt: the zip archive has no valid directory");
 }
 
-void ZipWriter::write(std::string_view bytes) {
-  file_.write(bytes.data(), bytes.size());
-  written_ += bytes.size();
+// libzip tells no offsets, but shows one by reading the member's first byte.
+void ZipReader::locate(ZipMember& member) {
+  if (member.packed_size == 0) return;
+  const OpenMember data(zip_fopen_index(archive_->handle, member.index, ZIP_FL_COMPRESSED), zip_fclose);
+  char first = 0;
+  const bool found = data != nullptr && zip_fread(data.get(), &first, 1) == 1;
+  archive_->rethrow();
+  member.offset = position_ - 1;
+  if (!found || member.packed_size > file_.size() - member.offset)
+    refuse(file_.path(), "the archive is corrupt or truncated: an offset leaves the file");
 }
 
-void ZipWriter::add(const std::string& name, std::span<const std::string_view> parts, bool deflated) {
-  if (name.size() > 0xffff || !is_utf8(name) || name.find('\0') != std::string::npos)
-    refuse(path_, "names must be UTF-8, without NUL and shorter than 64 KiB");
-  std::uint32_t checksum = 0;
-  std::uint64_t size = 0;
-  for (const std::string_view part : parts) {
-    checksum = extend_checksum(checksum, part);
-    size += part.size();
-  }
-  const std::string packed = deflated ? deflate_parts(path_, parts) : "";
-  const std::string sizes = pack({{size, 8}, {deflated ? packed.size() : size, 8}});
+ReadNext ZipReader::open(const ZipMember& member, const std::string& what) {
+  if (member.size > member.packed_size * (member.deflated ? best_deflate_ratio : 1))
+    refuse(file_.path(), "the archive is corrupt: ", what, " cannot be as long as it says");
+  const std::shared_ptr data = OpenMember(zip_fopen_index(archive_->handle, member.index, 0), zip_fclose);
+  archive_->rethrow();
+  if (data == nullptr) refuse(file_.path(), what, " is corrupt: ", zip_strerror(archive_->handle));
 
-  constexpr std::uint64_t utf8_flag = 0x800;
-  constexpr std::uint64_t first_day_of_1980 = 0x21;
-  const std::string fields = pack({{45, 2},
-                                   {utf8_flag, 2},
-                                   {deflated ? deflate_method : 0, 2},
-                                   {0, 2},
-                                   {first_day_of_1980, 2},
-                                   {checksum, 4},
-                                   {all_ones, 4},
-                                   {all_ones, 4},
-                                   {name.size(), 2}});
-  // Made on Unix, as a file that all may read.
-  directory_ += std::string(directory_signature) + pack({{45, 1}, {3, 1}}) + fields +
-                pack({{28, 2}, {0, 6}, {0100644U << 16U, 4}, {all_ones, 4}}) + name +
-                pack({{zip64_tag, 2}, {24, 2}}) + sizes + pack({{written_, 8}});
-  ++members_;
-  write(std::string(local_signature) + fields + pack({{20, 2}}) + name + pack({{zip64_tag, 2}, {16, 2}}) +
-        sizes);
-  if (deflated) {
-    write(packed);
-  } else {
-    for (const std::string_view part : parts) write(part);
-  }
+  const auto read_some = [this, data, what](char* to, std::size_t bytes) {
+    // libzip 1.7 miscounts what it inflates into a buffer of 4 GiB or more.
+    const zip_int64_t count = zip_fread(data.get(), to, std::min(bytes, std::size_t{1} << 30U));
+    archive_->rethrow();
+    if (count >= 0) return static_cast<std::size_t>(count);
+    const bool checksum = zip_error_code_zip(zip_file_get_error(data.get())) == ZIP_ER_CRC;
+    refuse(file_.path(), what,
+           " is corrupt: ", checksum ? "its checksum is wrong" : zip_file_strerror(data.get()));
+  };
+  return [this, read_some, what, left = member.size](void* to, std::size_t bytes) mutable {
+    std::size_t done = 0;
+    while (const std::size_t count = read_some(static_cast<char*>(to) + done, bytes - done)) done += count;
+    left -= done;
+    // libzip compares the checksum when it is asked for more than there is.
+    char extra = 0;
+    if (left == 0 && read_some(&extra, 1) != 0)
+      refuse(file_.path(), what, " is corrupt: it is longer than it says");
+    return done;
+  };
 }
 
-void ZipWriter::commit() {
-  const std::uint64_t offset = written_;
-  const std::uint64_t bytes = directory_.size();
-  write(directory_);
-  // NumPy knows an empty archive by the plain end record at its start.
-  if (members_ > 0) {
-    write(std::string(end64_signature) +
-          pack({{44, 8}, {45, 2}, {45, 2}, {0, 8}, {members_, 8}, {members_, 8}, {bytes, 8}, {offset, 8}}));
-    write(std::string(locator_signature) + pack({{0, 4}, {offset + bytes, 8}, {1, 4}}));
+void write_zip(const fs::path& path, std::span<const NewZipMember> members, bool deflated) {
+  constexpr zip_uint32_t usual_level = 6;  // zlib's default. libzip's is the slowest.
+  constexpr zip_uint16_t first_day_of_1980 = 0x21;
+  constexpr zip_uint32_t readable_file = 0100644U << 16U;
+
+  AtomicFile file(path);
+  ZipArchive archive;
+  if (archive.open(output_source(file), ZIP_CREATE | ZIP_TRUNCATE) != ZIP_ER_OK) throw std::bad_alloc();
+  const auto check = [&](zip_int64_t result) {
+    archive.rethrow();
+    if (result < 0) refuse(path, "cannot write: ", zip_strerror(archive.handle));
+  };
+  for (const NewZipMember& member : members) {
+    if (member.name.size() > 0xffff || !is_utf8(member.name) || member.name.find('\0') != std::string::npos)
+      refuse(path, "names must be UTF-8, without NUL and shorter than 64 KiB");
+    const zip_int64_t index = archive.add(member.name, member_source(member));
+    check(index);
+    check(zip_set_file_compression(archive.handle, index, deflated ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                   usual_level));
+    check(zip_file_set_dostime(archive.handle, index, 0, first_day_of_1980, 0));
+    check(zip_file_set_external_attributes(archive.handle, index, 0, ZIP_OPSYS_UNIX, readable_file));
   }
-  const std::uint64_t count = std::min<std::uint64_t>(members_, 0xffff);
-  write(std::string(end_signature) + pack({{0, 4},
-                                           {count, 2},
-                                           {count, 2},
-                                           {std::min(bytes, all_ones), 4},
-                                           {std::min(offset, all_ones), 4},
-                                           {0, 2}}));
-  file_.commit();
+  const int closed = zip_close(archive.handle);
+  if (closed == 0) archive.handle = nullptr;
+  check(closed);
+  // libzip writes no archive without members. That is an end record of zeros.
+  constexpr std::string_view empty_archive = "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"sv;
+  if (members.empty()) file.write(empty_archive.data(), empty_archive.size());
+  file.commit();
 }
 
 }  // namespace reel::io

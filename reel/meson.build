@@ -24,7 +24,7 @@ if have_io
       'parts': io_part,
       'folders': ['io'],
       'include': io_include,
-      'private': [zlib, png, jpeg],
+      'private': io_links,
     },
   }
 endif

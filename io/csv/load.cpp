@@ -48,8 +48,12 @@ Table load_csv(const fs::path& path, const CsvOptions& options) {
 
   std::string bytes = read_bytes(InputFile(path), options.limits);
   const std::string start = bytes.substr(0, 64);
-  const DecodedText decoded = decode_text(std::move(bytes));
+  const DecodedText decoded = decode_text(std::move(bytes), options.encoding);
   check_text(path, start, decoded.text);
+  if (!decoded.whole) {
+    refuse(path, "line ", csv::count_breaks(decoded.text) + 1, " has bytes that are invalid in the encoding ",
+           quote(options.encoding));
+  }
   const csv::Sheet sheet = csv::split(path, decoded.text, options);
   const csv::Grid grid = csv::find_grid(sheet, options);
   Table table = csv::read_columns(sheet, grid, options);

@@ -20,16 +20,6 @@ std::size_t break_length(std::string_view text) {
   return text.starts_with("\r\r\n") ? 3 : text.starts_with("\r\n") ? 2 : 1;
 }
 
-std::int64_t count_breaks(std::string_view text) {
-  std::int64_t count = 0;
-  while (!text.empty()) {
-    const std::size_t length = break_length(text);
-    count += length > 0 ? 1 : 0;
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return count;
-}
-
 std::string_view first_line(std::string_view text) {
   return {text.begin(), std::ranges::find_if(text, is_break)};
 }
@@ -109,6 +99,16 @@ char find_separator(std::string_view text, std::span<const std::int64_t> skipped
 }
 
 }  // namespace
+
+std::int64_t count_breaks(std::string_view text) {
+  std::int64_t count = 0;
+  while (!text.empty()) {
+    const std::size_t length = break_length(text);
+    count += length > 0 ? 1 : 0;
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return count;
+}
 
 std::string Cell::unescaped() const {
   if (!quoted) return std::string(text);

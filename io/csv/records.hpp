@@ -68,6 +68,9 @@ struct Sheet {
   Cells cells(const Record& record) const { return {record.text, separator}; }
 };
 
+/// The number of line breaks, of any kind.
+std::int64_t count_breaks(std::string_view text);
+
 /// The records refer to `text`.
 Sheet split(const std::filesystem::path& path, std::string_view text, const CsvOptions& options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,8 +18,10 @@ namespace reel::io::tfjs {
 
 /// The part of a model that never changes, and that its clones share.
 struct Definition {
+  explicit Definition(std::shared_ptr<const Json> parsed) : document(*parsed), owner_(std::move(parsed)) {}
+
   /// All of model.json, for saving.
-  Json document;
+  const Json& document;
   /// Only those without a role keep their value here.
   std::vector<Weight> weights;
   Program program;
@@ -26,6 +29,10 @@ struct Definition {
   std::vector<std::string> outputs;
   /// The size of `Call::states`.
   std::size_t states = 0;
+
+ private:
+  /// A pointer, since `Json` is incomplete here.
+  std::shared_ptr<const Json> owner_;
 };
 
 /// These fill in a `model` that has its document and weights, and give the weights their roles. `outputs` is

@@ -1,6 +1,5 @@
 #include "json.hpp"
 
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -10,25 +9,31 @@
 namespace reel::io::tfjs {
 namespace {
 
-using Kind = Json::Kind;
-
-/// Builds a `Json` from the parser's events.
+/// Builds a `Json` from the parser's events, in linear time. `Json::parse` would search an object for each
+/// new key, and copy all that is in it whenever it grows.
 class Builder {
  public:
-  Json finish() { return std::move(open_.front().items.front()); }
+  Json finish() { return std::move(open_.front().front()); }
 
-  bool null() { return add({}); }
+  bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
   bool number_integer(std::int64_t value) { return add(value); }
-  bool number_unsigned(std::uint64_t value) { return add(Json(Kind::number, std::to_string(value))); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
   bool number_float(double value, const std::string& /*in_the_locale*/) { return add(value); }
   bool string(const std::string& value) { return add(value); }
   bool key(const std::string& value) { return add(value); }
-  static bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
-  bool start_object(std::size_t /*size*/) { return open(Kind::object); }
-  bool start_array(std::size_t /*size*/) { return open(Kind::list); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
+  static bool binary(const Json::binary_t& /*value*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(); }
+  bool start_array(std::size_t /*size*/) { return open(); }
+  bool end_array() { return add(close()); }
+  bool end_object() {
+    Json::array_t items = close();
+    Json::object_t members;
+    members.reserve(items.size() / 2);
+    for (std::size_t i = 0; i < items.size(); i += 2)
+      members.emplace_back(items[i].get<std::string>(), std::move(items[i + 1]));
+    return add(std::move(members));
+  }
   static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                           const std::exception& error) {
     // Without the parser's code in front, and the token, of any length, at the end.
@@ -39,37 +44,23 @@ class Builder {
 
  private:
   bool add(Json value) {
-    open_.back().items.push_back(std::move(value));
+    open_.back().push_back(std::move(value));
     return true;
   }
-  bool open(Kind kind) {
-    open_.emplace_back(kind);
+  bool open() {
+    open_.emplace_back();
     return true;
   }
-  bool close() {
-    Json value = std::move(open_.back());
+  Json::array_t close() {
+    Json::array_t items = std::move(open_.back());
     open_.pop_back();
-    return add(std::move(value));
+    return items;
   }
 
-  std::vector<Json> open_{Json(Kind::list)};
+  /// The items of each open list, or the keys and values of an open object in turn. The first holds the
+  /// document.
+  std::vector<Json::array_t> open_ = std::vector<Json::array_t>(1);
 };
-
-void write(const Json& json, std::string& out) {
-  if (json.kind == Kind::list || json.kind == Kind::object) {
-    const bool object = json.kind == Kind::object;
-    out += object ? '{' : '[';
-    for (std::size_t i = 0; i < json.items.size(); ++i) {
-      if (i > 0) out += object && i % 2 == 1 ? ':' : ',';
-      write(json.items[i], out);
-    }
-    out += object ? '}' : ']';
-  } else if (json.kind == Kind::text) {
-    out += nlohmann::json(json.text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  } else {
-    out += json.kind == Kind::null ? "null" : json.text;
-  }
-}
 
 }  // namespace
 
@@ -88,63 +79,36 @@ bool same_word(std::string_view a, std::string_view b) noexcept {
   }
 }
 
-Json::Json(double value) : kind(Kind::number) {
-  if (!std::isfinite(value)) reject("JSON cannot hold the number ", value);
-  std::array<char, 32> digits{};
-  text.assign(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
-}
-
-Json::Json(const Dims& values) : kind(Kind::list), items(values.begin(), values.end()) {}
-
-Json Json::list(std::vector<Json> items) {
-  Json json(Kind::list);
-  json.items = std::move(items);
-  return json;
-}
-
-Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
-  Json json(Kind::object);
-  for (const auto& [key, value] : members) json.set(key, value);
-  return json;
-}
-
-void Json::set(std::string_view key, Json value) {
-  std::size_t i = 0;
-  while (i < items.size() && !same_word(items[i].text, key)) i += 2;
-  if (i == items.size()) items.resize(i + 2);
-  items[i] = std::string(key);
-  items[i + 1] = std::move(value);
-}
-
 Json parse_json(std::string_view text) {
   Builder builder;
   nlohmann::json::sax_parse(text, &builder);
   return builder.finish();
 }
 
-std::string to_string(const Json& json) {
-  std::string text;
-  write(json, text);
-  return text;
-}
+bool Field::is_null() const noexcept { return json_ != nullptr && json_->is_null(); }
+bool Field::is_number() const noexcept { return json_ != nullptr && json_->is_number(); }
+bool Field::is_text() const noexcept { return json_ != nullptr && json_->is_string(); }
+bool Field::is_list() const noexcept { return json_ != nullptr && json_->is_array(); }
+bool Field::is_object() const noexcept { return json_ != nullptr && json_->is_object(); }
 
 Field Field::operator[](std::string_view key) const noexcept {
-  for (std::size_t i = 0; is_object() && i < json_->items.size(); i += 2) {
-    if (same_word(json_->items[i].text, key)) return {&json_->items[i + 1], json_->items[i].text};
+  if (!is_object()) return {nullptr, key};
+  for (const auto& [name, value] : json_->get_ref<const Json::object_t&>()) {
+    if (same_word(name, key)) return {&value, name};
   }
   return {nullptr, key};
 }
 
 Field Field::at(std::size_t index) const noexcept {
-  return {is_list() && index < json_->items.size() ? &json_->items[index] : nullptr, name_};
+  return {is_list() && index < json_->size() ? &(*json_)[index] : nullptr, name_};
 }
 
 std::vector<Field> Field::items() const {
   if (!present()) return {};
   if (!is_list()) refuse("a list");
   std::vector<Field> fields;
-  fields.reserve(json_->items.size());
-  for (const Json& item : json_->items) fields.emplace_back(&item, name_);
+  fields.reserve(json_->size());
+  for (const Json& item : *json_) fields.emplace_back(&item, name_);
   return fields;
 }
 
@@ -152,16 +116,16 @@ std::vector<Field> Field::members() const {
   if (!present()) return {};
   if (!is_object()) refuse("an object");
   std::vector<Field> fields;
-  for (std::size_t i = 0; i < json_->items.size(); i += 2)
-    fields.emplace_back(&json_->items[i + 1], json_->items[i].text);
+  for (const auto& [name, value] : json_->get_ref<const Json::object_t&>()) fields.emplace_back(&value, name);
   return fields;
 }
 
 double Field::number() const {
-  if (!is_number() && !is_text()) refuse("a number");
+  if (is_number()) return json_->get<double>();
+  if (!is_text()) refuse("a number");
   double value = 0;
-  const char* end = json_->text.data() + json_->text.size();
-  const std::from_chars_result result = std::from_chars(json_->text.data(), end, value);
+  const char* end = text().data() + text().size();
+  const std::from_chars_result result = std::from_chars(text().data(), end, value);
   if (result.ec != std::errc() || result.ptr != end) refuse("a number");
   return value;
 }
@@ -175,20 +139,20 @@ int Field::integer() const {
 
 bool Field::flag(bool fallback) const {
   if (!present()) return fallback;
-  if (!is(Kind::flag) && !is_number()) refuse("true or false");
-  return json_->text != "false" && json_->text != "0";
+  if (is_number()) return number() != 0;
+  if (!json_->is_boolean()) refuse("true or false");
+  return json_->get<bool>();
 }
 
 const std::string& Field::text() const {
   if (!is_text()) refuse("a string");
-  return json_->text;
+  return json_->get_ref<const std::string&>();
 }
 
 Dims Field::dims() const {
   if (!is_list()) return integer();
-  if (json_->items.size() > max_rank)
-    reject(name_, " has ", json_->items.size(), " entries, and a tensor can have at most ", max_rank,
-           " axes");
+  if (json_->size() > max_rank)
+    reject(name_, " has ", json_->size(), " entries, and a tensor can have at most ", max_rank, " axes");
   Dims values;
   for (const Field& item : items()) values.push_back(item.integer(-1));
   return values;
@@ -196,8 +160,8 @@ Dims Field::dims() const {
 
 void Field::refuse(std::string_view expected) const {
   if (!present()) reject(name_, " is missing");
-  const bool brief = !is_list() && !is_object() && json_->text.size() < 80;
-  reject(name_, " must be ", expected, brief ? ", not " + to_string(*json_) : "");
+  const bool brief = is_text() ? text().size() < 80 : json_->is_primitive();
+  reject(name_, " must be ", expected, brief ? ", not " + json_->dump() : "");
 }
 
 }  // namespace reel::io::tfjs

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <reel/detail/message.hpp>
 #include <reel/shape.hpp>
@@ -33,35 +34,11 @@ decltype(auto) within(std::string_view label, const F& f) {
 /// Whether both are one word in some spelling: "channels_last", "channelsLast", "CHANNELS_LAST".
 bool same_word(std::string_view a, std::string_view b) noexcept;
 
-/// A JSON value. An object keeps the order of its members.
-struct Json {
-  enum class Kind : std::uint8_t { null, flag, number, text, list, object };
+/// An object keeps the order of its members, so finding or adding one takes linear time.
+using Json = nlohmann::ordered_json;
 
-  Json() = default;
-  explicit Json(Kind of, std::string spelled = {}) : kind(of), text(std::move(spelled)) {}
-  Json(bool value) : Json(Kind::flag, value ? "true" : "false") {}
-  Json(const char* value) : Json(Kind::text, value) {}
-  Json(std::string value) : Json(Kind::text, std::move(value)) {}
-  Json(double value);
-  Json(std::int64_t value) : Json(Kind::number, std::to_string(value)) {}
-  Json(int value) : Json(std::int64_t{value}) {}
-  Json(const Dims& values);
-
-  static Json list(std::vector<Json> items = {});
-  static Json object(std::initializer_list<std::pair<std::string_view, Json>> members);
-  /// Adds a member to an object, or replaces it.
-  void set(std::string_view key, Json value);
-
-  Kind kind = Kind::null;
-  /// A string's contents, or how a number or a flag is written.
-  std::string text;
-  /// A list's items, or an object's keys and values in turn.
-  std::vector<Json> items;
-};
-
-/// Rejects what is not JSON. The caller has checked the depth.
+/// Rejects what is not JSON. The caller has checked the depth, since copying and writing a `Json` recurse.
 Json parse_json(std::string_view text);
-std::string to_string(const Json& json);
 
 /// A place in a `Json`, which may be empty. Null counts as empty. Reading the wrong kind of value, or an
 /// empty place without a fallback, is rejected under the member's name.
@@ -71,11 +48,11 @@ class Field {
 
   std::string_view name() const noexcept { return name_; }
   bool present() const noexcept { return json_ != nullptr && !is_null(); }
-  bool is_null() const noexcept { return is(Json::Kind::null); }
-  bool is_number() const noexcept { return is(Json::Kind::number); }
-  bool is_text() const noexcept { return is(Json::Kind::text); }
-  bool is_list() const noexcept { return is(Json::Kind::list); }
-  bool is_object() const noexcept { return is(Json::Kind::object); }
+  bool is_null() const noexcept;
+  bool is_number() const noexcept;
+  bool is_text() const noexcept;
+  bool is_list() const noexcept;
+  bool is_object() const noexcept;
 
   /// The member whose key is the `same_word`; empty unless this is an object that has it.
   Field operator[](std::string_view key) const noexcept;
@@ -104,7 +81,6 @@ class Field {
   Dims dims(const Dims& fallback) const { return present() ? dims() : fallback; }
 
  private:
-  bool is(Json::Kind kind) const noexcept { return json_ != nullptr && json_->kind == kind; }
   [[noreturn]] void refuse(std::string_view expected) const;
 
   const Json* json_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <nlohmann/json.hpp>
+
 #include <reel/default_device.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/no_grad.hpp>
@@ -28,13 +30,15 @@ tfjs::Json read_document(const fs::path& path, const Limits& limits) {
   return tfjs::parse_json(text);
 }
 
-void define(tfjs::Definition& model, const fs::path& path, const TfjsOptions& options) try {
-  model.document = read_document(path, options.limits);
-  const tfjs::Field document(&model.document, "the model");
+std::shared_ptr<tfjs::Definition> define(const fs::path& path, const TfjsOptions& options) try {
+  auto model =
+      std::make_shared<tfjs::Definition>(std::make_shared<tfjs::Json>(read_document(path, options.limits)));
+  const tfjs::Field document(&model->document, "the model");
   const tfjs::Field topology = document["modelTopology"];
   if (!topology.is_object()) refuse(path, "it is not a TensorFlow.js model.json: it has no modelTopology");
-  model.weights = tfjs::read_weights(path, document["weightsManifest"]);
-  (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(model, options.outputs);
+  model->weights = tfjs::read_weights(path, document["weightsManifest"]);
+  (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(*model, options.outputs);
+  return model;
 } catch (const InvalidArgument& error) {
   refuse(path, error.what());
 }
@@ -98,8 +102,7 @@ void TfjsModel::reset_states() { std::ranges::fill(states_, Tensor()); }
 
 TfjsModel load_tfjs(const fs::path& path, const TfjsOptions& options) {
   const NoGrad no_grad;
-  const auto model = std::make_shared<tfjs::Definition>();
-  define(*model, path, options);
+  const std::shared_ptr<tfjs::Definition> model = define(path, options);
   const Device device = detail::device_or_default(options.device);
   std::vector<Variable> variables(model->weights.size());
   for (std::size_t i = 0; i < variables.size(); ++i) {

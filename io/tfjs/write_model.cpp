@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include <nlohmann/json.hpp>
+
 #include <reel/detail/sizes.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/storage.hpp>
@@ -49,22 +51,24 @@ std::string own_shard(const fs::path& path) try {
 }  // namespace
 
 void write_model(const fs::path& path, Json document, std::vector<Weight> weights) {
-  Json entries = Json::list();
+  Json entries = Json::array();
   uLong checksum = 0;
   for (Weight& weight : weights) {
     weight.value = on_host(weight.value);
     if (weight.value.dtype() == DType::float64) weight.value = cast(weight.value, DType::float32);
     if (weight.value.size() > 0)
       checksum = crc32_z(checksum, storage::address<Bytef>(weight.value), detail::byte_size(weight.value));
-    entries.items.push_back(
+    entries.push_back(
         Json::object({{"name", weight.name},
                       {"shape", weight.strings.value_or(weight.value.shape())},
                       {"dtype", weight.strings ? "string" : std::string(to_string(weight.value.dtype()))}}));
   }
   const std::string shard = shard_name(path, static_cast<std::uint32_t>(checksum));
-  document.set("weightsManifest",
-               Json::list({Json::object({{"paths", Json::list({shard})}, {"weights", std::move(entries)}})}));
-  const std::string text = to_string(document);
+  // An old manifest is replaced however its key is spelt, since that is the one that a reader finds.
+  const std::string key(Field(&document, "")["weightsManifest"].name());
+  document[key] =
+      Json::array({Json::object({{"paths", Json::array({shard})}, {"weights", std::move(entries)}})});
+  const std::string text = document.dump(-1, ' ', false, Json::error_handler_t::replace);
 
   // A folder that cannot be made is reported when the file cannot.
   std::error_code ignored;

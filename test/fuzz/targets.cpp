@@ -67,6 +67,7 @@ void read_csv(std::string_view bytes, Folder folder) {
   // The length picks the options, so that every byte stays a part of the file.
   io::CsvOptions options{.limits = limits};
   if (bytes.size() % 8 == 1) options.header = true;
+  if (bytes.size() % 16 == 3) options.encoding = "ISO-8859-1";
   if (bytes.size() % 16 == 2)
     options = {.decimal = ',', .header = false, .skip_lines = {3}, .missing = {"x"}, .limits = limits};
   const io::Table table = io::load_csv(folder.write("input", bytes), options);

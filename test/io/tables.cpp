@@ -80,6 +80,47 @@ TEST_CASE("a table is the same however it was saved", "[io][csv]") {
   CHECK(load("Costs\n" + clean).notes == std::vector<std::string>{"line 1: left out as a title: 'Costs'"});
 }
 
+TEST_CASE("without an encoding, damaged or mixed text is still read", "[io][csv]") {
+  CHECK(read_csv("a\nK\xf6ln \x80\nZürich\x81\n") == "a: [Köln €] [Zürich\ufffd]");
+  CHECK(load("a\nK\xf6ln\n").notes ==
+        std::vector<std::string>{"the text is not Unicode, and was read as Windows-1252"});
+  CHECK(read_csv(samples::utf16(u"a\n\U0001f39e\nx\xd800y\n") + "z") == "a: [\U0001f39e] [x\ufffdy]");
+  for (const auto number : {samples::little_endian, samples::big_endian}) {
+    std::string utf32;
+    for (const char32_t code : std::u32string_view(U"\ufeffa\n\U0001f39e\nx\x110000y"))
+      utf32 += number(code, 4);
+    CHECK(read_csv(utf32) == "a: [\U0001f39e] [x\ufffdy]");
+  }
+}
+
+TEST_CASE("a table is read in the encoding that is named", "[io][csv]") {
+  const std::string russian = "\xe3\xee\xf0\xee\xe4,n\n\xce\xec\xf1\xea,1\n";
+  CHECK(read_csv(russian, {.encoding = "CP1251"}) == "город: [Омск]; n: 1");
+  CHECK(load(samples::gzip(russian), {.encoding = "cp1251"}).notes.empty());
+  // The second byte of the character is a bar, which must not be taken for a separator.
+  CHECK(read_csv("a|n\n\x83\x7c|1\n", {.encoding = "SHIFT_JIS"}) == "a: [ポ]; n: 1");
+  CHECK(read_csv("\ufeffa\né\n", {.encoding = "UTF-8"}) == "a: [é]");
+  CHECK(read_csv("a\né\n", {.encoding = "ISO-8859-1"}) == "a: [Ã©]");
+  CHECK(read_csv(samples::utf16(u"都市\n東京", true, false), {.encoding = "UTF-16BE"}) == "都市: [東京]");
+  // In this encoding an accent may follow, so the last letter is known only at the end of the file.
+  CHECK(read_csv("city\nVinh", {.encoding = "CP1258"}) == "city: [Vinh]");
+
+  const std::string long_cell(100'000, '\x80');
+  const io::Table table = load("a\n" + long_cell + "x\n", {.encoding = "CP1251"});
+  CHECK(table.column("a").categories.at(0).size() == 2 * long_cell.size() + 1);
+}
+
+TEST_CASE("an unknown encoding, and bytes that are invalid in a known one, are refused", "[io][csv]") {
+  CHECK_REFUSED(InvalidArgument, "the encoding 'klingon' is unknown",
+                load("a\n1\n", {.encoding = "klingon"}));
+  CHECK_REFUSED(FileError, "line 3 has bytes that are invalid in the encoding 'UTF-8'",
+                load("a\r\nBern\rK\xf6ln\n", {.encoding = "UTF-8"}));
+  CHECK_REFUSED(FileError, "line 2 has bytes that are invalid in the encoding 'SHIFT_JIS'",
+                load("a\n\x83", {.encoding = "SHIFT_JIS"}));
+  CHECK_REFUSED(FileError, "line 2 has bytes", load("a\n\xf4\x90\x80\x80\n", {.encoding = "UTF-8"}));
+  CHECK_REFUSED(FileError, "line 1 has bytes that are invalid", load("\xe4\n1\n", {.encoding = "ASCII"}));
+}
+
 TEST_CASE("a table's header, separator and kinds of column are found", "[io][csv]") {
   const Cases cases{
       {"1,2,3\n4,5,6\n", "column 1: 1 4; column 2: 2 5; column 3: 3 6"},

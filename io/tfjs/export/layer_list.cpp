@@ -1,12 +1,13 @@
 #include "layer_list.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace reel::io::tfjs {
 
 Json with_nulls(const Dims& sizes) {
-  Json list = Json::list();
-  for (const std::int64_t size : sizes) list.items.push_back(size < 0 ? Json() : Json(size));
+  Json list = Json::array();
+  for (const std::int64_t size : sizes) list.push_back(size < 0 ? Json() : Json(size));
   return list;
 }
 
@@ -22,11 +23,16 @@ LayerList::LayerList(const Tensor& example, bool free_sizes)
 }
 
 void LayerList::add(const std::string& type, Named<Json> options, Named<Tensor> weights) {
-  const std::string name =
-      layers_.items.empty() ? "input" : type + "_" + std::to_string(layers_.items.size());
-  Json config = Json::object(options);
-  config.set("name", name);
-  layers_.items.push_back(Json::object({{"class_name", type}, {"config", std::move(config)}}));
+  const std::string name = layers_.empty() ? "input" : type + "_" + std::to_string(layers_.size());
+  Json config = Json::object();
+  for (const auto& [key, value] : options) {
+    // It would be written as null, which stands for the default.
+    if (value.is_number() && !std::isfinite(value.get<double>()))
+      reject("JSON cannot hold the number ", value.get<double>());
+    config[std::string(key)] = value;
+  }
+  config["name"] = name;
+  layers_.push_back(Json::object({{"class_name", type}, {"config", std::move(config)}}));
   for (const auto& [role, value] : weights) {
     if (value.defined()) weights_.push_back({name + "/" + std::string(role), value});
   }

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include <reel/nn/conv.hpp>
 #include <reel/nn/pool.hpp>
 #include <reel/nn/upsample.hpp>
@@ -34,7 +36,7 @@ class LayerList {
   bool any_size;
 
  private:
-  Json layers_ = Json::list();
+  Json layers_ = Json::array();
   std::vector<Weight> weights_;
 };
 

@@ -63,7 +63,7 @@ void on_images(LayerList& list, int rank, std::string_view what, const Shape& af
 }
 
 Json pairs(const Dims& before, const Dims& after) {
-  return Json::list({Dims(before[0], after[0]), Dims(before[1], after[1])});
+  return Json::array({Dims(before[0], after[0]), Dims(before[1], after[1])});
 }
 
 void add_zeros(LayerList& list, const Window& w) {

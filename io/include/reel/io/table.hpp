@@ -60,6 +60,9 @@ struct CsvOptions {
   std::vector<std::string> missing{};
   /// How much the file may ask for.
   Limits limits{};
+  /// The text's encoding, by a name that iconv knows, such as "SHIFT_JIS" or "CP1251". Bytes that are invalid
+  /// in it are refused. By default the text is Unicode, or else Windows-1252.
+  std::string encoding{};
 };
 
 /// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What
