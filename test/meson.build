@@ -11,32 +11,8 @@ endif
 # Test code is mostly straight lines that run once, and compiles three times as fast without optimization.
 unoptimized = ['optimization=0']
 
-executable(
-  'reel-replay',
-  'replay/base64.cpp',
-  'replay/main.cpp',
-  'replay/request.cpp',
-  link_whole: static_library(
-    'replay-kernels',
-    'replay/complex.cpp',
-    'replay/conv.cpp',
-    'replay/elementwise.cpp',
-    'replay/gather.cpp',
-    'replay/image.cpp',
-    'replay/matmul.cpp',
-    'replay/norm.cpp',
-    'replay/reduce.cpp',
-    'replay/resize.cpp',
-    'replay/scan.cpp',
-    'replay/sort.cpp',
-    'replay/tile.cpp',
-    'replay/view.cpp',
-    dependencies: [reel_dep, json],
-    override_options: unoptimized,
-  ),
-  dependencies: [reel_dep, json],
-  override_options: ['optimization=1'],
-)
+subdir('replay')
+executable('reel-replay', replay_sources, dependencies: [reel_io_dep, json], override_options: ['optimization=1'])
 
 workloads = static_library('workloads', 'bench/workload.cpp', 'bench/workloads.cpp', dependencies: reel_io_dep)
 reel_bench = executable('reel-bench', 'bench/main.cpp', 'bench/shapes.cpp', link_with: workloads, dependencies: [reel_io_dep, cli11])

@@ -1,8 +1,7 @@
-// Answers kernel calls in TensorFlow.js's terms with Reel's public ops: one JSON request a line on standard
-// input, and one JSON reply a line on standard output. docs/testing.md has the format.
+// Answers kernel calls in TensorFlow.js's terms with the ops of the graph importer: one JSON request a line on
+// standard input, and one JSON reply a line on standard output. docs/testing.md has the format.
 
 #include <iostream>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +12,12 @@
 #include <reel/open_device.hpp>
 #include <reel/ops.hpp>
 
+#include "../../io/tfjs/definition.hpp"
 #include "base64.hpp"
-#include "request.hpp"
+#include "kernels.hpp"
 
 namespace reel::replay {
 namespace {
-
-using Json = nlohmann::json;
-using Named = std::map<std::string, Tensor>;
 
 Tensor decode(const Json& json) {
   const std::vector<std::byte> bytes = from_base64(json.at("data").get<std::string>());
@@ -46,10 +43,9 @@ Json encode(const std::vector<std::string>& names, const std::vector<Tensor>& te
   return json;
 }
 
-Json answer(const Json& request, Handler handler) {
-  Named inputs;
+Json answer(const Json& request) {
+  NamedInputs inputs;
   for (const auto& input : request.at("inputs").items()) inputs[input.key()] = decode(input.value());
-  const Json attributes = request.value("attrs", Json::object());
   auto names = request.value("wrt", std::vector<std::string>());
   std::vector<Tensor> sources;
   GradientTape outer;
@@ -60,7 +56,7 @@ Json answer(const Json& request, Handler handler) {
     inner.watch(sources.back());
   }
 
-  const std::vector<Tensor> outputs = handler(Request(inputs, attributes));
+  const std::vector<Tensor> outputs = run_kernel({request.at("kernel"), inputs, request.value("attrs", Json::object())});
   Json reply{{"outputs", Json::array()}};
   for (const Tensor& output : outputs) reply["outputs"].push_back(encode(output));
   if (!request.contains("dy")) return reply;
@@ -84,15 +80,15 @@ Json answer(const Json& request, Handler handler) {
 }
 
 Json serve(const Json& request, const Device& device) {
-  const Handler handler = find_handler(request.at("kernel"));
-  if (handler == nullptr) return {{"unsupported", true}};
   const std::int64_t before = device.stats().fallbacks;
   Json reply;
   try {
-    reply = answer(request, handler);
+    reply = answer(request);
     device.synchronize();
   } catch (const Error& error) {
     reply = {{"error", error.what()}};
+  } catch (const io::tfjs::Unsupported&) {
+    return {{"unsupported", true}};
   }
   reply["fallbacks"] = device.stats().fallbacks - before;
   return reply;

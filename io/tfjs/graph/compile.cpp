@@ -12,32 +12,12 @@
 namespace reel::io::tfjs {
 namespace {
 
-const Op* find_op(std::string_view name) {
-  for (const std::span<const Op> table : {window_ops(), math_ops(), array_ops(), index_ops(), image_ops()}) {
-    const auto found = std::ranges::find(table, name, &Op::name);
-    if (found != table.end()) return &*found;
-  }
-  return nullptr;
-}
-
 bool is_control_flow(std::string_view op) {
   constexpr std::string_view whole =
       " Switch Merge Enter Exit NextIteration LoopCond If StatelessIf While "
       "StatelessWhile Case StatelessCase PartitionedCall StatefulPartitionedCall ";
   return whole.find(" " + std::string(op) + " ") != std::string_view::npos || op.starts_with("TensorArray") ||
          op.find("TensorList") != std::string_view::npos;
-}
-
-/// `Op::inputs` with one letter for each of `count` inputs.
-std::string spell_out(std::string_view letters, std::size_t count) {
-  if (letters.starts_with('!')) letters.remove_prefix(1);
-  const std::size_t star = letters.find('*');
-  const bool fixed = star == std::string_view::npos;
-  const std::size_t least = letters.size() - (fixed ? 0 : 2);
-  if (fixed ? count != least : count < least)
-    reject("it has ", count, " inputs; expected ", fixed ? "" : "at least ", least);
-  if (fixed) return std::string(letters);
-  return std::string(letters).replace(star - 1, 2, count - least, letters[star - 1]);
 }
 
 struct Vertex {
@@ -201,7 +181,7 @@ class Compiler {
     if (op == nullptr)
       throw Unsupported{std::string(node.op) + (is_control_flow(node.op) ? " (control flow)" : "")};
     node.letters = spell_out(op->inputs, inputs.size());
-    node.function = op->make != nullptr ? op->make(Node(node.field)) : op->run;
+    node.function = op->function_for(Node(node.field));
     node.varies = op->inputs.starts_with('!');
     for (std::size_t i = 0; i < inputs.size(); ++i)
       node.varies |= node.letters[i] != 'm' && nodes_[inputs[i].step].varies;

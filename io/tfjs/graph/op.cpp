@@ -100,6 +100,25 @@ std::size_t Node::inputs() const {
       node_["input"].items(), [](const Field& input) { return !input.text().starts_with('^'); }));
 }
 
+const Op* find_op(std::string_view name) {
+  for (const std::span<const Op> table : {window_ops(), math_ops(), array_ops(), index_ops(), image_ops()}) {
+    const auto found = std::ranges::find(table, name, &Op::name);
+    if (found != table.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::string spell_out(std::string_view letters, std::size_t count) {
+  if (letters.starts_with('!')) letters.remove_prefix(1);
+  const std::size_t star = letters.find('*');
+  const bool fixed = star == std::string_view::npos;
+  const std::size_t least = letters.size() - (fixed ? 0 : 2);
+  if (fixed ? count != least : count < least)
+    reject("it has ", count, " inputs; expected ", fixed ? "" : "at least ", least);
+  if (fixed) return std::string(letters);
+  return std::string(letters).replace(star - 1, 2, count - least, letters[star - 1]);
+}
+
 std::vector<Margin> margins_in(const Tensor& pairs) {
   const std::vector<std::int32_t> sizes = ensure_shape(pairs, {-1, 2}).to_vector<std::int32_t>();
   std::vector<Margin> margins;

@@ -43,6 +43,8 @@ struct Op {
   constexpr Op(std::string_view op, std::string_view letters, Function (*maker)(const Node&))
       : name(op), inputs(letters), make(maker) {}
 
+  Function function_for(const Node& node) const { return make != nullptr ? make(node) : run; }
+
   std::string_view name;
   /// A letter for each input, or for any number of them if a `*` follows:
   ///
@@ -64,6 +66,11 @@ std::span<const Op> image_ops();
 std::span<const Op> index_ops();
 std::span<const Op> math_ops();
 std::span<const Op> window_ops();
+
+/// Null for an op that the table lacks.
+const Op* find_op(std::string_view name);
+/// `Op::inputs` with one letter for each of `count` inputs. Rejects a count that the letters do not allow.
+std::string spell_out(std::string_view letters, std::size_t count);
 
 /// The values of inputs that are read on the host.
 inline int integer_in(const Tensor& scalar) { return scalar.item<std::int32_t>(); }

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "request.hpp"
+
+namespace reel::replay {
+
+/// The outputs of a kernel call. Throws `io::tfjs::Unsupported` if the importer has no op for it.
+Tensors run_kernel(const Request& r);
+
+}  // namespace reel::replay
