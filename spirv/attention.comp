@@ -12,8 +12,8 @@
 //
 // A long sweep is cut into several dispatches, each of which goes on from what the last one stored.
 
-#include "kernel.glsl"
-#include "walk.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
 
 // The factors of the scores; those of dy v^T, in the same orientation; and what the weights multiply.
 INPUT(0, own)

@@ -4,7 +4,7 @@
 // Between any two dtypes but float64, by the rules of reel::cast. Where Vulkan leaves the rounding open, it is done
 // on the bits.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 RAW_INPUT(0, x)
 CONSTANT(0, uint, from);
@@ -85,4 +85,4 @@ uvec2 convert(uvec2 value) {
 
 uvec4 element(uint i) { return uvec4(convert(x(i * from_bytes, from_bytes).xy), 0, 0); }
 
-#include "store.glsl"
+#include "common/store.glsl"

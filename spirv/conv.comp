@@ -4,11 +4,11 @@
 // A convolution as a product for each group: patches [pixel, tap and channel] times the filter. Its filter's gradient
 // is the transposed patches times dy, which has the filter's form: [depth, channels of all groups].
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, a)
 INPUT(1, b)
-#include "window.glsl"
+#include "common/window.glsl"
 uint groups = uint_parameter();
 Divisor group_inputs = divisor_parameter();
 Divisor group_outputs = divisor_parameter();
@@ -45,4 +45,4 @@ bool b_locate(ivec4 outer, ivec4 depth, out uint at) {
   return true;
 }
 
-#include "gemm.glsl"
+#include "common/gemm.glsl"

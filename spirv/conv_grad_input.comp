@@ -8,11 +8,11 @@
 // pixels of one phase are then a product of their own, without strides and with those taps alone. The window that is
 // passed is that product's, and a batch is a phase and a group.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, a)
 INPUT(1, b)
-#include "window.glsl"
+#include "common/window.glsl"
 Divisor groups = divisor_parameter();
 Divisor group_inputs = divisor_parameter();
 Divisor group_outputs = divisor_parameter();
@@ -123,4 +123,4 @@ bool y_locate(uint part, uint m, out uint at) {
   return real;
 }
 
-#include "gemm.glsl"
+#include "common/gemm.glsl"

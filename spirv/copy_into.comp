@@ -3,8 +3,8 @@
 
 // Any view to any view whose elements are distinct.
 
-#include "kernel.glsl"
-#include "walk.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
 
 RAW_INPUT(0, x)
 layout(binding = 1) buffer Target { uint y_words[]; };
@@ -25,4 +25,4 @@ void compute(uint i) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

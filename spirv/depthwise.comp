@@ -4,16 +4,16 @@
 // A convolution with a group for each channel, or its input's gradient. Neighbouring threads take neighbouring
 // channels. It is packed only with a multiplier of 1.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, source)
 INPUT(1, weights)
 INPUT(2, bias)
 OUTPUT(3, target)
-#include "window.glsl"
+#include "common/window.glsl"
 Divisor target_channels = divisor_parameter();
 Divisor multiplier = divisor_parameter();
-#include "epilogue.glsl"
+#include "common/epilogue.glsl"
 CONSTANT(1, bool, transposed);
 // A small window has its sizes here too, so that the driver can unroll the loops. Otherwise they are 0.
 CONSTANT(2, uint, fixed_height);
@@ -62,4 +62,4 @@ void compute(uint i) {
   set_target_lanes(i, activate(total));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

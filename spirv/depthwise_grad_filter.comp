@@ -5,12 +5,12 @@
 // the pixels of dy. It takes four also when it is not packed, so that the sums have the same tree either way. It is
 // packed only with a multiplier of 1.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, x)
 INPUT(1, dy)
 OUTPUT(2, dfilter)
-#include "window.glsl"
+#include "common/window.glsl"
 uint out_channels = uint_parameter();
 Divisor quads = divisor_parameter();
 Divisor multiplier = divisor_parameter();
@@ -52,4 +52,4 @@ void finish(uint row, State total) {
   }
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

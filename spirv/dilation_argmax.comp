@@ -1,14 +1,14 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "best.glsl"
+#include "common/kernel.glsl"
+#include "common/best.glsl"
 
 INPUT(0, x)
 INPUT(1, offsets)
 INT_OUTPUT(2, positions)
 INT_OUTPUT(3, weights)
-#include "pool.glsl"
+#include "common/pool.glsl"
 
 void enter(uint i) { visit(i, out_size); }
 
@@ -23,4 +23,4 @@ void finish(uint i, State best) {
   set_weights(i, int(best.index * channels.value + channel));
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

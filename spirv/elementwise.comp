@@ -3,9 +3,9 @@
 
 // Every row of elementwise.def. Bools are computed with as int.
 
-#include "kernel.glsl"
-#include "walk.glsl"
-#include "rows.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
+#include "common/rows.glsl"
 
 RAW_INPUT(0, first)
 RAW_INPUT(1, second)
@@ -68,4 +68,4 @@ uvec4 element(uint i) {
   return bits;
 }
 
-#include "store.glsl"
+#include "common/store.glsl"

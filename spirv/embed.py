@@ -1,16 +1,20 @@
 #!/usr/bin/env python3
-"""Usage: embed.py HEADER SOURCE NAME.spv...  Makes each module a reel::spirv::NAME."""
+"""Usage: embed.py HEADER SOURCE NAME.spv... NAME.i...
+
+Makes each module a reel::spirv::NAME, whose type says what its preprocessed source NAME.i declares.
+"""
 
 import struct
 import sys
 from pathlib import Path
 
-SHADER = "const std::span<const std::uint32_t>"
-WITH_SUBGROUPS = f"{SHADER}* with_subgroups({SHADER}* shader)"
+from interface import Interfaces, ShaderError
+
+WITH_SUBGROUPS = "const vk::Shader* with_subgroups(const vk::Shader* shader)"
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
-    """An unchanged header keeps its time, so that editing a shader rebuilds no launcher."""
+    """An unchanged header keeps its time, so that editing a shader's code rebuilds no launcher."""
     text = "\n".join(lines) + "\n"
     if not path.exists() or path.read_text() != text:
         path.write_text(text)
@@ -22,7 +26,7 @@ def define(module: Path) -> str:
     words = ",".join(map(str, struct.unpack(f"{order}{len(data) // 4}I", data)))
     return (
         f"static constexpr std::uint32_t {module.stem}_words[] = {{{words}}};\n"
-        f"constinit {SHADER} {module.stem}({module.stem}_words);"
+        f"constinit decltype({module.stem}) {module.stem}{{{module.stem}_words}};"
     )
 
 
@@ -33,13 +37,25 @@ def define_with_subgroups(modules: list[Path]) -> list[str]:
     return [WITH_SUBGROUPS + " {", *cases, "return shader; }"]
 
 
+def declare(sources: list[Path]) -> list[str]:
+    interfaces = Interfaces()
+    types: dict[str, str] = {}
+    for source in sources:
+        try:
+            types[source.stem] = interfaces.module_type(source.read_text())
+            if types[source.stem] != types[source.stem.removesuffix("_subgroups")]:
+                raise ShaderError("it must declare the same with and without subgroups")
+        except ShaderError as error:
+            sys.exit(f"shader {source.stem}: {error}")
+    return [*interfaces.definitions.values(), *(f"extern const {type_} {name};" for name, type_ in types.items())]
+
+
 def main() -> None:
-    header, source, *modules = map(Path, sys.argv[1:])
+    header, source, *inputs = map(Path, sys.argv[1:])
+    modules = [path for path in inputs if path.suffix == ".spv"]
     opening = "namespace reel::spirv {"
-    declarations = [*(f"extern {SHADER} {module.stem};" for module in modules), WITH_SUBGROUPS + ";"]
-    write_if_changed(
-        header, ["#pragma once", "#include <cstdint>", "#include <span>", opening, *declarations, "}"]
-    )
+    declarations = [*declare(sorted(path for path in inputs if path.suffix == ".i")), WITH_SUBGROUPS + ";"]
+    write_if_changed(header, ["#pragma once", '#include "arguments.hpp"', opening, *declarations, "}"])
     definitions = [*map(define, modules), *define_with_subgroups(modules)]
     write_if_changed(source, [f'#include "{header.name}"', opening, *definitions, "}"])
 

@@ -4,8 +4,8 @@
 // One pass of Stockham's algorithm, from x [rows, radix, count, width] to y [rows, count, radix, width]. A thread
 // transforms `radix` points: y[p, j] = w^(p j) sum over k of x[k, p] w^(count j k), with w^(radix count) = 1.
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)

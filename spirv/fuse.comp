@@ -4,9 +4,9 @@
 // Interprets a kernels::Program for one element. Every thread takes the same branches. Its slots are a column of
 // shared memory, since few GPUs can index their registers.
 
-#include "kernel.glsl"
-#include "walk.glsl"
-#include "rows.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
+#include "common/rows.glsl"
 
 // Two vectors for each step: (row, slot of the result, a bit for each operand that is a number, 0), and the
 // operands, as slots or as the bits of numbers.
@@ -67,4 +67,4 @@ void compute(uint i) {
   if (results > 3) set_y3(i, SLOT(result_slots.w));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

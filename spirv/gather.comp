@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "indices.glsl"
+#include "common/kernel.glsl"
+#include "common/indices.glsl"
 
 RAW_INPUT(0, table)
 INDEX_INPUT(1, indices)
@@ -20,4 +20,4 @@ uvec4 element(uint i) {
   return table(((i * slices + index) * inner.value + column) * stored_bytes, lanes * stored_bytes);
 }
 
-#include "store.glsl"
+#include "common/store.glsl"

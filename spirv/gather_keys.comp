@@ -3,8 +3,8 @@
 
 // The first step of a scatter: a key for each index, with `slices` for one that picks nothing.
 
-#include "kernel.glsl"
-#include "indices.glsl"
+#include "common/kernel.glsl"
+#include "common/indices.glsl"
 
 INDEX_INPUT(0, indices)
 INT_OUTPUT(1, keys)
@@ -17,4 +17,4 @@ void compute(uint i) {
   set_keys(i, int(valid ? index : slices));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

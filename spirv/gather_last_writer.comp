@@ -4,8 +4,8 @@
 // A first pass makes each row its own writer. In a second, each update claims its row: the greatest claim stays,
 // whatever the order of the threads.
 
-#include "kernel.glsl"
-#include "indices.glsl"
+#include "common/kernel.glsl"
+#include "common/indices.glsl"
 
 CONSTANT(0, bool, claiming);
 INDEX_INPUT(0, indices)
@@ -22,4 +22,4 @@ void compute(uint i) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -4,7 +4,7 @@
 // Sums stretches of updates in sorted order. With `starts` a stretch is what one slice receives; without, it is one
 // of the blocks whose sums let a slice with many updates take them in long steps.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, updates)
 INT_INPUT(1, order)
@@ -55,4 +55,4 @@ void compute(uint i) {
   set_sums_lanes(i, total);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -4,7 +4,7 @@
 // One pass of a stable merge sort of each row of keys: sorted runs merge into runs of `span`. Each key finds its
 // place by searching the other runs. `order` is where each key began; without it, that is where it is.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INT_INPUT(0, keys)
 INT_INPUT(1, order)
@@ -14,7 +14,7 @@ Divisor count = divisor_parameter();
 uint run = uint_parameter();
 Divisor span = divisor_parameter();
 
-#include "search.glsl"
+#include "common/search.glsl"
 
 void compute(uint i) {
   uint row = i;
@@ -31,4 +31,4 @@ void compute(uint i) {
   set_new_order(place, order_given ? order(i) : int(own));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

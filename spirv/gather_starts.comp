@@ -3,14 +3,14 @@
 
 // Where each key from 0 to the number of slices starts in each row of sorted keys.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INT_INPUT(0, keys)
 INT_OUTPUT(1, starts)
 uint count = uint_parameter();
 Divisor bounds = divisor_parameter();
 
-#include "search.glsl"
+#include "common/search.glsl"
 
 void compute(uint i) {
   uint row = i;
@@ -18,4 +18,4 @@ void compute(uint i) {
   set_starts(i, int(count_below(row * count, count, int(key))));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

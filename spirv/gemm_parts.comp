@@ -3,16 +3,16 @@
 
 // Adds up the parts of a product whose depth was split, and applies its epilogue.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, parts)
 OUTPUT(1, y)
 uint part_size = uint_parameter();
-#include "epilogue.glsl"
+#include "common/epilogue.glsl"
 
 uint element;
 void enter(uint i) { element = i; }
 T term(uint part) { return parts(part * part_size + element); }
 void finish(uint i, T total) { set_y(i, activate(total)); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "layer_norm.glsl"
+#include "common/kernel.glsl"
+#include "common/layer_norm.glsl"
 
 INPUT(2, scale)
 INPUT(3, offset)
@@ -17,4 +17,4 @@ void compute(uint i) {
   set_y_lanes(i, result);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "layer_norm.glsl"
+#include "common/kernel.glsl"
+#include "common/layer_norm.glsl"
 
 INPUT(2, dy)
 INPUT(3, scale)
@@ -17,4 +17,4 @@ void compute(uint i) {
   set_dx_lanes(i, (g - means(2 * row) - normalized(row, i) * means(2 * row + 1)) * inverse_deviation(row));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,8 +3,8 @@
 
 // The gradients of the scale and the offset of layer normalization.
 
-#include "kernel.glsl"
-#include "layer_norm.glsl"
+#include "common/kernel.glsl"
+#include "common/layer_norm.glsl"
 
 INPUT(2, dy)
 OUTPUT(3, dscale)
@@ -27,4 +27,4 @@ void finish(uint column, State total) {
   set_doffset(column, total.y);
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

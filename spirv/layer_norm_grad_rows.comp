@@ -3,8 +3,8 @@
 
 // For each row, the means of g and of g z, where g = dy scale and z is the normalized x.
 
-#include "kernel.glsl"
-#include "layer_norm.glsl"
+#include "common/kernel.glsl"
+#include "common/layer_norm.glsl"
 
 INPUT(2, dy)
 INPUT(3, scale)
@@ -27,4 +27,4 @@ void finish(uint row, State total) {
   set_means(2 * row + 1, total.y / float(columns.value));
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

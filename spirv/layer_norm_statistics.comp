@@ -3,8 +3,8 @@
 
 // For each row, the mean less the first element, so that a large mean costs no digits, and the inverse deviation.
 
-#include "kernel.glsl"
-#include "moments.glsl"
+#include "common/kernel.glsl"
+#include "common/moments.glsl"
 
 INPUT(0, x)
 OUTPUT(1, statistics)
@@ -30,4 +30,4 @@ void finish(uint row, State total) {
   set_statistics(2 * row + 1, 1 / sqrt(total.squares / float(columns) + epsilon));
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

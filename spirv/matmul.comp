@@ -3,8 +3,8 @@
 
 // Stacks of matrices of any layout.
 
-#include "kernel.glsl"
-#include "walk.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
 
 INPUT(0, a)
 INPUT(1, b)
@@ -31,4 +31,4 @@ bool a_locate(ivec4 outer, ivec4 depth, out uint at) {
 }
 #define b_locate a_locate
 
-#include "gemm.glsl"
+#include "common/gemm.glsl"

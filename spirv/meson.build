@@ -87,30 +87,37 @@ foreach entry : folds
 endforeach
 
 spirv_modules = []
+preprocessed_shaders = []
 foreach entry : shader_names
   words = entry.split(':')
   name = '_'.join(words)
-  variants = []
+  flags = ['-I' + meson.project_source_root() / 'ops' / 'include']
   foreach i : range(1, words.length())
-    variants += '-DVARIANT_' + words[i]
+    flags += '-DVARIANT_' + words[i]
   endforeach
-  spirv_modules += custom_target(
+  module = custom_target(
     name + '.spv',
     input: words[0] + '.comp',
     output: name + '.spv',
     depfile: name + '.d',
-    command: [
-      glslang, '--quiet', '--target-env', 'vulkan1.1',
-      '-I' + meson.project_source_root() / 'ops' / 'include',
-      variants,
-      '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
-    ],
+    command: [glslang, '--quiet', '--target-env', 'vulkan1.1', flags, '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+  )
+  spirv_modules += module
+  # The module stands in for a depfile: it is built again whenever an included file changes.
+  preprocessed_shaders += custom_target(
+    name + '.i',
+    input: [words[0] + '.comp', module],
+    output: name + '.i',
+    command: [glslang, '-E', flags, '@INPUT0@'],
+    capture: true,
   )
 endforeach
 
 embedded_shaders = custom_target(
   'embedded shaders',
-  input: spirv_modules,
+  input: [spirv_modules, preprocessed_shaders],
   output: ['shaders.hpp', 'shaders.cpp'],
   command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],
+  depend_files: 'interface.py',
+  env: {'PYTHONDONTWRITEBYTECODE': '1'},
 )

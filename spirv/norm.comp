@@ -3,8 +3,8 @@
 
 // Batch normalization with given statistics. Packed and plain run the same unfused arithmetic on each element.
 
-#include "kernel.glsl"
-#include "walk.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
 
 INPUT(0, x)
 INPUT(1, mean)
@@ -29,4 +29,4 @@ void compute(uint i) {
   set_y_lanes(i, result);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

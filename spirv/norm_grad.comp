@@ -3,7 +3,7 @@
 
 // The gradient of the input of batch normalization in training.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, dy)
 INPUT(1, x)
@@ -27,4 +27,4 @@ void compute(uint i) {
   set_dx_lanes(i, result);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,7 +3,7 @@
 
 // The gradients of the scale and the offset of batch normalization in training.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, dy)
 INPUT(1, x)
@@ -33,4 +33,4 @@ void finish(uint row, State total) {
   set_doffset(row, total.y);
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

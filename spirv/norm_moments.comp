@@ -3,8 +3,8 @@
 
 // The mean and variance of each channel.
 
-#include "kernel.glsl"
-#include "moments.glsl"
+#include "common/kernel.glsl"
+#include "common/moments.glsl"
 
 INPUT(0, x)
 OUTPUT(1, mean)
@@ -20,4 +20,4 @@ void finish(uint row, State total) {
   set_variance(row, total.squares / total.count);
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

@@ -3,7 +3,7 @@
 
 // Every row of optimizer.def.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, weight)
 INPUT(1, gradient)
@@ -45,4 +45,4 @@ void compute(uint i) {
   if (slots > 2) set_new_c_lanes(i, c);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -1,11 +1,11 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)
-#include "pool.glsl"
+#include "common/pool.glsl"
 
 void enter(uint i) { visit(i, out_size); }
 
@@ -16,4 +16,4 @@ float term(uint i) {
 
 void finish(uint i, float total) { set_y(i, total / real_taps(position)); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

@@ -3,12 +3,12 @@
 
 // The gradient of either pool. Each input element sums over the windows that span it, counting back from the last.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, dy)
 INT_INPUT(1, argmax)
 OUTPUT(2, dx)
-#include "pool.glsl"
+#include "common/pool.glsl"
 Extent spanning = extent_parameter();
 CONSTANT(1, bool, average);
 
@@ -31,4 +31,4 @@ float term(uint i) {
 
 void finish(uint i, float total) { set_dx(i, total); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

@@ -1,13 +1,13 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "best.glsl"
+#include "common/kernel.glsl"
+#include "common/best.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)
 INT_OUTPUT(2, argmax)
-#include "pool.glsl"
+#include "common/pool.glsl"
 
 void enter(uint i) { visit(i, out_size); }
 
@@ -22,4 +22,4 @@ void finish(uint i, State best) {
   set_argmax(i, int(best.index));
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

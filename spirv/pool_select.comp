@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "indices.glsl"
+#include "common/kernel.glsl"
+#include "common/indices.glsl"
 
 INPUT(0, x)
 INDEX_INPUT(1, argmax)
@@ -19,4 +19,4 @@ void compute(uint i) {
   set_y(i, valid ? x((quotient(pixel, out_pixels) * in_pixels + chosen) * channels.value + channel) : 0.0);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

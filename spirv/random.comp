@@ -3,11 +3,11 @@
 
 // Uniform or normal floats. A thread turns one block of Philox4x32-10 into four of them.
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 OUTPUT(0, y)
-#include "philox.glsl"
+#include "common/philox.glsl"
 uint size = uint_parameter();
 float shift = float_parameter();
 float scale = float_parameter();
@@ -22,4 +22,4 @@ void compute(uint block) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,11 +3,11 @@
 
 // The gamma distribution: see kernels::RandomGamma.
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 OUTPUT(0, y)
-#include "philox.glsl"
+#include "common/philox.glsl"
 float d = float_parameter();
 float spread = float_parameter();  // 1 / sqrt(9 d).
 float scale = float_parameter();   // d / beta.
@@ -29,4 +29,4 @@ void compute(uint i) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,11 +3,11 @@
 
 // Integers without bias: see kernels::RandomUniformInt.
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 INT_OUTPUT(0, y)
-#include "philox.glsl"
+#include "common/philox.glsl"
 uint low = uint_parameter();
 uint choices = uint_parameter();  // 0 stands for 2^32.
 uint surplus = uint_parameter();
@@ -25,4 +25,4 @@ void compute(uint i) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,7 +3,7 @@
 
 // One step of a recurrent cell.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, x)
 INPUT(1, w)
@@ -11,7 +11,7 @@ INPUT(2, carry)
 OUTPUT(3, h)
 OUTPUT(4, new_carry)
 OUTPUT(5, saved)
-#include "recurrent.glsl"
+#include "common/recurrent.glsl"
 bool saves = bool_parameter();
 
 void compute(uint i) {
@@ -30,4 +30,4 @@ void compute(uint i) {
   [[unroll]] for (uint k = 0; k < 5; ++k) set_saved(among(i, 5, k), next.saved[k]);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

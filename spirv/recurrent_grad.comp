@@ -3,7 +3,7 @@
 
 // One step of a recurrent cell, backward. An absent gradient is zero.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, saved)
 INPUT(1, dy)
@@ -11,7 +11,7 @@ INPUT(2, dh)
 INPUT(3, dcarry)
 OUTPUT(4, gates)
 OUTPUT(5, new_dcarry)
-#include "recurrent.glsl"
+#include "common/recurrent.glsl"
 
 void compute(uint i) {
   float kept[5];
@@ -25,4 +25,4 @@ void compute(uint i) {
   [[unroll]] for (uint gate = 0; gate < 4; ++gate) set_gates(among(i, 4, gate), slopes.gates[gate]);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,8 +3,8 @@
 
 // Sum, max, min and product over some axes of any view.
 
-#include "kernel.glsl"
-#include "walk.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)
@@ -38,4 +38,4 @@ void enter(uint row) { first = locate(kept, row, 0); }
 State term(uint i) { return x(first + locate(reduced, i, 0)); }
 void finish(uint row, State total) { set_y(locate(kept, row, 1), divisor == 1 ? total : T(total / divisor)); }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

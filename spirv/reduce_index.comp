@@ -3,9 +3,9 @@
 
 // Argmax and argmin along one axis of any view.
 
-#include "kernel.glsl"
-#include "walk.glsl"
-#include "best.glsl"
+#include "common/kernel.glsl"
+#include "common/walk.glsl"
+#include "common/best.glsl"
 
 INPUT(0, x)
 INT_OUTPUT(1, y)
@@ -27,4 +27,4 @@ State term(uint i) {
 
 void finish(uint row, State best) { set_y(row, int(best.index)); }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

@@ -3,8 +3,8 @@
 
 // A pixel of weight zero is not read, so an infinity spreads no further than it must.
 
-#include "kernel.glsl"
-#include "resize.glsl"
+#include "common/kernel.glsl"
+#include "common/resize.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)
@@ -36,4 +36,4 @@ void compute(uint i) {
   set_y_lanes(i, result);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,8 +3,8 @@
 
 // Each input pixel sums the weighted samples that lie within one pixel of it. The terms cover the largest such box.
 
-#include "kernel.glsl"
-#include "resize.glsl"
+#include "common/kernel.glsl"
+#include "common/resize.glsl"
 
 INPUT(0, dy)
 OUTPUT(1, dx)
@@ -46,4 +46,4 @@ float term(uint i) {
 
 void finish(uint i, float total) { set_dx(i, total); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

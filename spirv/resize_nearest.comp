@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "resize.glsl"
+#include "common/kernel.glsl"
+#include "common/resize.glsl"
 
 RAW_INPUT(0, x)
 Divisor channels = divisor_parameter();
@@ -20,4 +20,4 @@ uvec4 element(uint i) {
   return x((((i * in_height + row) * in_width + column) * channels.value + channel) * stored_bytes, lanes * stored_bytes);
 }
 
-#include "store.glsl"
+#include "common/store.glsl"

@@ -4,7 +4,7 @@
 // The recurrence y[i] = a[i] y[i - 1] + b[i] over [outer, size, inner], with a thread for each chunk of a line.
 // A chunk is itself one such step, so the launcher sums the chunks up, scans those, and starts each from there.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, a)
 INPUT(1, b)
@@ -43,4 +43,4 @@ void compute(uint i) {
   }
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

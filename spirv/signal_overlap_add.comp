@@ -4,7 +4,7 @@
 // Each element of a signal sums its copies. Term i is the copy in the i-th frame back from the last that starts at
 // or before it.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, frames)
 OUTPUT(1, signal)
@@ -31,4 +31,4 @@ T term(uint i) {
 
 void finish(uint i, T total) { set_signal(i, total); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

@@ -1,8 +1,8 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 INPUT(0, x)
 INPUT(1, statistics)
@@ -18,4 +18,4 @@ void compute(uint i) {
   set_y_lanes(i, result);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

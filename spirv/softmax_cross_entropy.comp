@@ -1,9 +1,9 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-#include "kernel.glsl"
-#include "indices.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/indices.glsl"
+#include "common/math.glsl"
 
 INPUT(0, logits)
 INPUT(1, statistics)
@@ -23,4 +23,4 @@ void compute(uint i) {
   if (column == (valid ? label : 0)) set_losses(row, valid ? real_log(total) - shifted : NAN);
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -3,7 +3,7 @@
 
 // For each row, the sum of dy y, or of dy if there is no y.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INPUT(0, dy)
 INPUT(1, y)
@@ -15,4 +15,4 @@ void enter(uint row) { first = row * columns; }
 float term(uint i) { return dy(first + i) * (y_given ? y(first + i) : 1.0); }
 void finish(uint row, float total) { set_sums(row, total); }
 
-#include "sum.glsl"
+#include "common/sum.glsl"

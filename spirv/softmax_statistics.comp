@@ -3,8 +3,8 @@
 
 // For each row, the greatest element m and the sum of exp(x - m), in one pass.
 
-#include "kernel.glsl"
-#include "math.glsl"
+#include "common/kernel.glsl"
+#include "common/math.glsl"
 
 INPUT(0, x)
 OUTPUT(1, statistics)
@@ -29,4 +29,4 @@ void finish(uint row, State total) {
   set_statistics(2 * row + 1, is_inf(total.x) ? NAN : total.y);
 }
 
-#include "fold.glsl"
+#include "common/fold.glsl"

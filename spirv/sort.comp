@@ -5,7 +5,7 @@
 // them stay. Each key finds its place by searching the other runs. `order` is where each key began; without it,
 // that is where it is.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INT_INPUT(0, keys)
 INT_INPUT(1, order)
@@ -18,7 +18,7 @@ uint kept = uint_parameter();
 uint new_size = uint_parameter();
 int flip = bool_parameter() ? ~0 : 0;
 
-#include "sort.glsl"
+#include "common/sort.glsl"
 
 void compute(uint i) {
   uint row = i;
@@ -37,4 +37,4 @@ void compute(uint i) {
   set_new_order(place, order_given ? order(i) : int(own));
 }
 
-#include "map.glsl"
+#include "common/map.glsl"

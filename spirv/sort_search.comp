@@ -3,7 +3,7 @@
 
 // Where each value belongs in its row of sorted keys.
 
-#include "kernel.glsl"
+#include "common/kernel.glsl"
 
 INT_INPUT(0, keys)
 INT_INPUT(1, values)
@@ -12,8 +12,8 @@ uint size = uint_parameter();
 Divisor per_row = divisor_parameter();
 bool right = bool_parameter();
 
-#include "sort.glsl"
+#include "common/sort.glsl"
 
 void compute(uint i) { set_y(i, int(count_before(quotient(i, per_row) * size, size, key_of(values(i)), right, 0))); }
 
-#include "map.glsl"
+#include "common/map.glsl"

@@ -41,6 +41,7 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
   add_cast_kernels(table);
   add_conv_kernels(table);
   add_create_kernels(table);
+  add_dilation_kernels(table);
   add_elementwise_kernels(table);
   add_fft_kernels(table);
   add_fuse_kernels(table);

@@ -9,7 +9,7 @@
 #include <reel/detail/sizes.hpp>
 
 // What a launcher hands to the stream, in terms that need no Vulkan header. The numbers here are the
-// interface to the shaders, and spirv/kernel.glsl has the same.
+// interface to the shaders, and spirv/common/kernel.glsl has the same.
 namespace reel::vk {
 
 struct Allocation;
@@ -21,20 +21,12 @@ inline constexpr std::int64_t group_size = 128;
 /// buffer's offset or for a flush.
 inline constexpr std::int64_t alignment = 256;
 
-/// All shaders share one layout of storage buffers. Those below `earlier_binding` are tensors.
-inline constexpr std::size_t stored_binding = 7;
-inline constexpr std::size_t earlier_binding = 8;
-inline constexpr std::size_t later_binding = 9;
+/// All shaders share one layout of storage buffers. Those below `fault_binding` are tensors.
 inline constexpr std::size_t fault_binding = 10;
 inline constexpr std::size_t spill_binding = 11;
 inline constexpr std::uint32_t binding_count = 12;
 
-/// Specialization constants. Those below `stored_bytes_constant` are each shader's own.
-inline constexpr std::size_t stored_bytes_constant = 12;
-inline constexpr std::size_t lanes_constant = 13;
-inline constexpr std::size_t merging_constant = 14;
-inline constexpr std::size_t cooperative_constant = 15;
-inline constexpr std::size_t epilogue_constant = 16;
+/// All shaders share one layout of specialization constants.
 inline constexpr std::uint32_t constant_count = 17;
 
 /// Parameters are 32-bit words. This many are push constants, and the rest spill to a buffer.

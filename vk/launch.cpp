@@ -13,6 +13,8 @@
 namespace reel::vk {
 namespace {
 
+static_assert(fault_binding == spirv::fault_binding && spill_binding == spirv::spilled_binding);
+
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): only its own kernels get here.
 VulkanBackend& vulkan(Backend& backend) { return static_cast<VulkanBackend&>(backend); }
 
@@ -29,37 +31,6 @@ std::pair<std::int64_t, std::int64_t> bounds(const Tensor& tensor) {
     (layout.strides[axis] < 0 ? low : high) += (layout.shape[axis] - 1) * layout.strides[axis];
   return {low * element_bytes(tensor) / alignment * alignment,
           round_up((high + 1) * element_bytes(tensor), 16)};
-}
-
-/// How one pass of a fold shares out the terms of a row: in `parts` runs of `run` terms, each of which `team`
-/// threads fold together.
-struct Shares {
-  std::int64_t team;
-  std::int64_t run;
-  std::int64_t parts;
-};
-
-std::int64_t power_of_two_below(std::int64_t value) {
-  return static_cast<std::int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
-}
-
-Shares share(const Fold& fold, bool cooperative, bool merging) {
-  const std::int64_t wanted_threads = cooperative ? 65536 : 1024;
-  std::int64_t team = 1;
-  if (cooperative) {
-    // Threads that read side by side should read neighbours: a whole team, or else at least eight rows.
-    const std::int64_t useful = fold.adjacent ? group_size
-                                              : std::min(wanted_threads / fold.rows,
-                                                         group_size / std::min<std::int64_t>(fold.rows, 8));
-    team = power_of_two_below(std::min(useful, fold.length / 4));
-  }
-  // Another pass has to be worth its dispatch, and lavapipe ends a thread's loops after 65,535 turns in all.
-  const std::int64_t fewest = cooperative && !merging ? 32 : 256;
-  const std::int64_t each =
-      std::clamp<std::int64_t>(fold.length / ceil_div(wanted_threads, fold.rows), fewest, 4096);
-  const std::int64_t parts = std::max<std::int64_t>(ceil_div(fold.length, team * each), 1);
-  return {team, round_up(ceil_div(fold.length, parts), team), parts};
 }
 
 }  // namespace
@@ -88,13 +59,13 @@ bool fits(const Tensor& tensor) {
   return !tensor.defined() || bound_bytes(tensor) <= traits_of(tensor).max_binding_bytes;
 }
 
-Launch::Launch(std::string_view op, const Tensor& tensor, const Shader& shader)
+Encoder::Encoder(std::string_view op, const Tensor& tensor, const Shader& shader)
     : op_(op), backend_(storage::backend(tensor)) {
   dispatch_.variant.shader = &shader;
-  packed(false);
+  set_packed(false);
 }
 
-Binding Launch::window(const Tensor& tensor, bool written) const {
+Binding Encoder::window(const Tensor& tensor, bool written) const {
   if (!tensor.defined() || tensor.size() == 0) return {.used = true, .written = written};
   const auto [begin, end] = bounds(tensor);
   if (const std::int64_t limit = vulkan(backend_).traits().max_binding_bytes; end - begin > limit) {
@@ -105,37 +76,34 @@ Binding Launch::window(const Tensor& tensor, bool written) const {
   return {static_cast<const Allocation*>(storage::buffer(tensor)), begin, end - begin, true, written};
 }
 
-void Launch::bind(std::size_t binding, const Tensor& tensor, bool written) {
+void Encoder::bind(std::size_t binding, const Tensor& tensor, bool written) {
   const Binding& bound = dispatch_.bindings.at(binding) = window(tensor, written);
   // The shader is told at which byte of the binding the first element lies, or -1 if there is none.
-  add(bound.allocation != nullptr ? tensor.layout().offset * element_bytes(tensor) - bound.offset : -1);
+  add_word(narrow(bound.allocation != nullptr ? tensor.layout().offset * element_bytes(tensor) - bound.offset
+                                              : -1));
 }
 
-Launch& Launch::indices(const Tensor& tensor) {
+void Encoder::bind_indices(std::size_t binding, const Tensor& tensor) {
+  const bool wide = tensor.dtype() == DType::int64;
+  if (!wide && tensor.dtype() != DType::int32)
+    detail::fail(op_, "a shader cannot index with ", tensor.dtype(), "; expected int32 or int64");
   dispatch_.checked_op = op_;
-  return inputs(tensor).parameters(tensor.dtype() == DType::int64);
+  bind(binding, tensor, false);
+  add(argument::Bool(wide));
 }
 
-Launch& Launch::from_constant(std::size_t id) {
-  next_constant_ = id;
-  return *this;
-}
-
-Launch& Launch::walk(const Walk& walk) {
-  constants(walk.axes().size());
-  for (const Walk::Axis& axis : walk.axes()) {
-    if (&axis != walk.axes().data()) add(Divisor{axis.size});
-    for (std::size_t i = 0; i < walk.operands(); ++i) add(axis.strides[i]);
+void Encoder::add_axes(const AnyWalk& walk, std::size_t operands) {
+  for (const AnyWalk::Axis& axis : walk.axes()) {
+    if (&axis != walk.axes().data()) add(argument::Divisor(axis.size));
+    for (std::size_t i = 0; i < operands; ++i) add_word(narrow(axis.strides[i]));
   }
-  return *this;
 }
 
-Launch& Launch::packed(bool packed) {
-  dispatch_.variant.constants[lanes_constant] = packed ? 4 : 1;
-  return *this;
-}
+void Encoder::set_packed(bool packed) { dispatch_.variant.constants[spirv::lanes_constant] = packed ? 4 : 1; }
 
-std::uint32_t Launch::narrow(std::int64_t value) const {
+std::int64_t Encoder::lanes() const noexcept { return dispatch_.variant.constants[spirv::lanes_constant]; }
+
+std::uint32_t Encoder::narrow(std::int64_t value) const {
   if (!std::in_range<std::int32_t>(value)) {
     detail::fail<DeviceError>(op_, "a size of ", value, " is more than a shader on ", backend_.info().name,
                               " can count, ", std::numeric_limits<std::int32_t>::max(), "; work in parts");
@@ -143,7 +111,7 @@ std::uint32_t Launch::narrow(std::int64_t value) const {
   return static_cast<std::uint32_t>(value);
 }
 
-void Launch::add(Divisor divisor) {
+void Encoder::add(argument::Divisor divisor) {
   // Granlund and Montgomery: n / d = (mulhi(n, m) + n) >> s, with s = ceil(log2 d) and m = 2^32 (2^s - d) / d
   // + 1.
   const std::uint64_t d = narrow(std::max<std::int64_t>(divisor.value, 1));
@@ -151,9 +119,12 @@ void Launch::add(Divisor divisor) {
   add_word(static_cast<std::uint32_t>(((std::bit_ceil(d) - d) << 32U) / d + 1));
 }
 
-void Launch::add(double value) { add_word(std::bit_cast<std::uint32_t>(static_cast<float>(value))); }
+void Encoder::add(const argument::List& list) {
+  add_word(narrow(list.values.size()));
+  for (const std::int64_t value : list.values) add_word(narrow(value));
+}
 
-void Launch::run_groups(std::int64_t groups, std::int64_t count, std::int64_t group_cost) {
+void Encoder::run_groups(std::int64_t groups, std::int64_t count, std::int64_t group_cost) {
   dispatch_.words[count_word] = narrow(count);
   dispatch_.groups = narrow(groups);
   dispatch_.group_cost = group_cost;
@@ -171,45 +142,49 @@ void Launch::run_groups(std::int64_t groups, std::int64_t count, std::int64_t gr
   vulkan(backend_).stream().dispatch(dispatch_);
 }
 
-void Launch::run(std::int64_t elements, std::int64_t cost) {
-  const std::int64_t each = group_size * dispatch_.variant.constants[lanes_constant];
+void Encoder::run(std::int64_t elements, std::int64_t cost) {
+  const std::int64_t each = group_size * lanes();
   run_groups(ceil_div(elements, each), elements, each * cost);
 }
 
-void Launch::store(const Tensor& y) {
+void Encoder::store(const Tensor& y) {
   const std::int64_t bytes = element_bytes(y);
-  bind(stored_binding, y, true);
-  dispatch_.variant.constants[stored_bytes_constant] = static_cast<std::uint32_t>(bytes);
-  if (bytes * dispatch_.variant.constants[lanes_constant] >= 4) return run(y.size());
+  add(spirv::common::Store{.stored = y});
+  dispatch_.variant.constants[spirv::stored_bytes_constant] = static_cast<std::uint32_t>(bytes);
+  if (bytes * lanes() >= 4) return run(y.size(), element_cost);
   const std::int64_t words = ceil_div((y.layout().offset * bytes) % 4 + y.size() * bytes, 4);
   run_groups(ceil_div(words, group_size), y.size(), 4 * group_size * element_cost);
 }
 
-void Launch::fold(Fold fold) {
+void Encoder::fold(Fold fold) {
   constexpr std::int64_t state_words = 4;
   if (fold.rows == 0) return;
   fold.length = narrow(fold.length);
   const std::size_t own_words = dispatch_.word_count;
   const Shader& shader = *dispatch_.variant.shader;
   const Traits& traits = vulkan(backend_).traits();
-  for (Tensor earlier;;) {
-    const Shares shares = share(fold, traits.cooperative, earlier.defined());
-    dispatch_.variant.shader = shares.team > 1 && traits.subgroups ? spirv::with_subgroups(&shader) : &shader;
-    const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(shares.parts);
+  Tensor earlier;
+  do {
+    const FoldPlan plan = plan_fold(fold, traits, earlier.defined());
+    dispatch_.variant.shader = plan.team > 1 && traits.subgroups ? spirv::with_subgroups(&shader) : &shader;
+    const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(plan.parts);
     Tensor later;
-    if (shares.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);
-    dispatch_.bindings[earlier_binding] = window(earlier, false);
-    dispatch_.bindings[later_binding] = window(later, true);
-    dispatch_.variant.constants[merging_constant] = earlier.defined() ? 1 : 0;
-    dispatch_.variant.constants[cooperative_constant] = shares.team > 1 ? 1 : 0;
+    if (plan.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);
+    dispatch_.bindings[spirv::earlier_binding] = window(earlier, false);
+    dispatch_.bindings[spirv::later_binding] = window(later, true);
     dispatch_.word_count = own_words;
-    parameters(Divisor{fold.rows}, fold.length, shares.run, shares.team, fold.adjacent);
-    const std::int64_t teams_in_group = group_size / shares.team;
-    run_groups(ceil_div(teams, teams_in_group), teams, teams_in_group * (shares.run + 1) * element_cost);
-    if (!later.defined()) return;
-    fold = {fold.rows, shares.parts};
+    add(spirv::common::Fold{.merging = earlier.defined(),
+                            .cooperative = plan.team > 1,
+                            .fold_rows = fold.rows,
+                            .fold_length = fold.length,
+                            .fold_run = plan.run,
+                            .fold_team = plan.team,
+                            .fold_adjacent = fold.adjacent});
+    const std::int64_t teams_in_group = group_size / plan.team;
+    run_groups(ceil_div(teams, teams_in_group), teams, teams_in_group * (plan.run + 1) * element_cost);
+    fold = {fold.rows, plan.parts};
     earlier = std::move(later);
-  }
+  } while (earlier.defined());
 }
 
 }  // namespace reel::vk

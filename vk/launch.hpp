@@ -1,14 +1,16 @@
 #pragma once
 
-#include <concepts>
+#include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
 
 #include <reel/backend.hpp>
 
-#include "dispatch.hpp"
-#include "walk.hpp"
+#include "arguments.hpp"
+#include "plans.hpp"
 
 namespace reel::vk {
 
@@ -27,96 +29,126 @@ std::int64_t bound_bytes(const Tensor& tensor);
 /// Whether `tensor` is absent or within the device's limit on a binding.
 bool fits(const Tensor& tensor);
 
-/// A parameter that a shader divides by, with a multiplication: `Divisor` of spirv/kernel.glsl.
-struct Divisor {
-  std::int64_t value;
-};
+/// Moving an element takes about as long as this many floating-point operations.
+inline constexpr std::int64_t element_cost = 128;
 
-/// The shape of the work of a shader that ends in spirv/fold.glsl.
-struct Fold {
-  /// How many results there are, and how many terms go into each.
-  std::int64_t rows = 0;
-  std::int64_t length = 0;
-  /// Whether the terms of one result are neighbours in memory, rather than those of neighbouring results.
-  bool adjacent = false;
-};
-
-/// One run of a shader. Give it what the shader declares, in the shader's order, and end with `run`, `store`
-/// or `fold`:
-///
-///     Launch(K::name, y, spirv::scale).inputs(x).outputs(y).parameters(kernel.factor).run(y.size());
-class Launch {
+/// Builds a `Dispatch` from a shader's arguments, in the order of its declarations. It does not know the
+/// shader's type: launchers use `Launch`, which does.
+class Encoder {
  public:
-  /// Moving an element takes about as long as this many floating-point operations.
-  static constexpr std::int64_t element_cost = 128;
-
   /// Runs where `tensor` lives. Errors are reported under the name `op`.
-  Launch(std::string_view op, const Tensor& tensor, const Shader& shader);
+  Encoder(std::string_view op, const Tensor& tensor, const Shader& shader);
 
   std::string_view op() const noexcept { return op_; }
 
-  /// For `INPUT` and `RAW_INPUT`: any views, or undefined tensors.
-  template <std::same_as<Tensor>... T>
-  Launch& inputs(const T&... tensors) {
-    (bind(next_binding_++, tensors, false), ...);
-    return *this;
+  template <class Struct>
+    requires requires(const Struct& arguments, Encoder& encoder) { arguments.add_to(encoder); }
+  void add(const Struct& arguments) {
+    arguments.add_to(*this);
   }
-  /// For `OUTPUT`. The shader must not write one that is undefined or empty.
-  template <std::same_as<Tensor>... T>
-  Launch& outputs(const T&... tensors) {
-    (bind(next_binding_++, tensors, true), ...);
-    return *this;
+  template <std::size_t binding>
+  void add(argument::Input<binding> input) {
+    bind(binding, input.tensor, false);
   }
-  /// For `INDEX_INPUT`: dense int32 or int64 indices. One that is out of range is thrown at the next read.
-  Launch& indices(const Tensor& tensor);
+  template <std::size_t binding>
+  void add(argument::Output<binding> output) {
+    bind(binding, output.tensor, true);
+  }
+  template <std::size_t binding>
+  void add(argument::Indices<binding> indices) {
+    bind_indices(binding, indices.tensor);
+  }
+  void add(argument::Uint number) { add_word(narrow(number.value)); }
+  void add(argument::Bool flag) { add_word(flag.value ? 1 : 0); }
+  void add(argument::Float number) { add_word(std::bit_cast<std::uint32_t>(number.value)); }
+  void add(argument::Divisor divisor);
+  void add(const argument::List& list);
+  template <class Parameter>
+  void add(const argument::PerAxis<Parameter>& axes) {
+    for (const std::int64_t value : axes.values) add(Parameter(value));
+  }
+  template <class Parameter, std::size_t size>
+  void add(const std::array<Parameter, size>& components) {
+    for (const Parameter& component : components) add(component);
+  }
+  template <std::size_t id>
+  void add(argument::BoolConstant<id> constant) {
+    std::get<id>(dispatch_.variant.constants) = constant.value ? 1 : 0;
+  }
+  template <std::size_t id>
+  void add(argument::UintConstant<id> constant) {
+    std::get<id>(dispatch_.variant.constants) = constant.value;
+  }
+  template <std::size_t operands, std::size_t id>
+  void add(argument::Walk<operands, id> path) {
+    add(argument::UintConstant<id>(path.walk.axes().size()));
+    add_axes(path.walk, operands);
+  }
 
-  /// For the `..._parameter()` functions. A signed integer must fit an int32, and a double becomes a float.
-  template <class... T>
-  Launch& parameters(const T&... values) {
-    (add(values), ...);
-    return *this;
-  }
-  /// For `CONSTANT`. Each combination of values is a pipeline to compile.
-  template <class... T>
-  Launch& constants(T... values) {
-    ((dispatch_.variant.constants.at(next_constant_++) = static_cast<std::uint32_t>(values)), ...);
-    return *this;
-  }
-  /// Skips to the constant `id`.
-  Launch& from_constant(std::size_t id);
-  /// For `WALK`.
-  Launch& walk(const Walk& walk);
-  /// Sets the shader's `lanes` to 4 or 1.
-  Launch& packed(bool packed);
-
-  /// Runs a thread for each `lanes` of `elements`.
-  void run(std::int64_t elements, std::int64_t cost = element_cost);
-  /// Runs whole groups, with `count` as the shader's `element_count`.
+  /// These are described in `Launch`.
+  void set_packed(bool packed);
+  void run(std::int64_t elements, std::int64_t cost);
   void run_groups(std::int64_t groups, std::int64_t count, std::int64_t group_cost);
-  /// For spirv/store.glsl: fills the dense tensor `y`, of any dtype.
   void store(const Tensor& y);
-  /// For spirv/fold.glsl.
   void fold(Fold fold);
 
  private:
   Binding window(const Tensor& tensor, bool written) const;
   void bind(std::size_t binding, const Tensor& tensor, bool written);
+  void bind_indices(std::size_t binding, const Tensor& tensor);
+  void add_axes(const AnyWalk& walk, std::size_t operands);
   void add_word(std::uint32_t word) { dispatch_.words.at(dispatch_.word_count++) = word; }
   std::uint32_t narrow(std::int64_t value) const;
-  void add(Divisor divisor);
-  void add(double value);
-  template <std::integral I>
-  void add(I value) {
-    static_assert(std::is_signed_v<I> || sizeof(I) <= 4);
-    add_word(std::is_signed_v<I> ? narrow(static_cast<std::int64_t>(value))
-                                 : static_cast<std::uint32_t>(value));
-  }
+  std::int64_t lanes() const noexcept;
 
   std::string_view op_;
   Backend& backend_;
   Dispatch dispatch_;
-  std::size_t next_binding_ = 0;
-  std::size_t next_constant_ = 0;
+};
+
+/// One run of a shader. Give it what the shader declares, by name, and end as the shader does:
+///
+///     Launch(K::name, y, spirv::scale, {.x = x, .y = y, .factor = kernel.factor}).run(y.size());
+template <Ending ending>
+class Launch {
+ public:
+  /// Runs where `tensor` lives. Errors are reported under the name `op`.
+  template <class Arguments>
+  Launch(std::string_view op, const Tensor& tensor, const Module<ending, Arguments>& shader,
+         const std::type_identity_t<Arguments>& arguments)
+      : encoder_(op, tensor, shader) {
+    encoder_.add(arguments);
+  }
+
+  /// Sets the shader's `lanes` to 4 or 1.
+  [[nodiscard]] Launch& packed(bool packed) {
+    encoder_.set_packed(packed);
+    return *this;
+  }
+
+  /// Runs a thread for each `lanes` of `elements`.
+  void run(std::int64_t elements, std::int64_t cost = element_cost) {
+    static_assert(ending == Ending::none, "this shader ends in store.glsl or fold.glsl");
+    encoder_.run(elements, cost);
+  }
+  /// Runs whole groups, with their number as the shader's `element_count`.
+  void run_groups(std::int64_t groups, std::int64_t group_cost) {
+    static_assert(ending == Ending::none, "this shader ends in store.glsl or fold.glsl");
+    encoder_.run_groups(groups, groups, group_cost);
+  }
+  /// Fills the dense tensor `y`, of any dtype.
+  void store(const Tensor& y) {
+    static_assert(ending == Ending::store, "this shader does not end in store.glsl");
+    encoder_.store(y);
+  }
+  /// Runs as many passes as `plan_fold` asks for.
+  void fold(const Fold& fold) {
+    static_assert(ending == Ending::fold, "this shader does not end in fold.glsl");
+    encoder_.fold(fold);
+  }
+
+ private:
+  Encoder encoder_;
 };
 
 }  // namespace reel::vk

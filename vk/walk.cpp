@@ -4,7 +4,7 @@
 
 namespace reel::vk {
 
-Walk::Walk(const Shape& shape, Tensors tensors) : operands_(tensors.size()) {
+AnyWalk::AnyWalk(const Shape& shape, Tensors tensors) : operands_(tensors.size()) {
   std::array<Axis, max_rank> axes{};
   for (std::size_t i = 0; i < operands_; ++i) {
     const Tensor& tensor = *tensors.begin()[i];
@@ -18,7 +18,7 @@ Walk::Walk(const Shape& shape, Tensors tensors) : operands_(tensors.size()) {
     add({shape[axis], axes[static_cast<std::size_t>(axis)].strides});
 }
 
-void Walk::add(const Axis& axis) {
+void AnyWalk::add(const Axis& axis) {
   if (axis.size == 1) return;
   Axis& last = axes_[rank_ - 1];
   const auto continues = [&](std::int64_t outer, std::int64_t inner) { return outer == inner * axis.size; };
@@ -29,19 +29,19 @@ void Walk::add(const Axis& axis) {
   }
 }
 
-std::int64_t Walk::size() const noexcept {
+std::int64_t AnyWalk::size() const noexcept {
   std::int64_t size = 1;
   for (const Axis& axis : axes()) size *= axis.size;
   return size;
 }
 
-std::uint32_t Walk::moving() const noexcept {
+std::uint32_t AnyWalk::moving() const noexcept {
   std::uint32_t mask = 0;
   for (std::size_t i = 0; i < operands_; ++i) mask |= inner().strides[i] != 0 ? 1U << i : 0;
   return mask;
 }
 
-bool Walk::packs() const noexcept {
+bool AnyWalk::packs() const noexcept {
   for (std::size_t i = 0; i < operands_; ++i) {
     if (inner().strides[i] == 0) continue;
     const auto aligned = [&](const Axis& axis) { return axis.strides[i] % 4 == 0; };

@@ -16,11 +16,16 @@ namespace {
 
 constexpr std::string_view attention_op = kernels::Attention::name;
 constexpr std::int64_t score_tile = 32;
+/// A group has up to this many tiles of the result's columns.
+constexpr std::int64_t max_chunks = 4;
+/// The products of tiles in one dispatch of a group. This bounds its work, and keeps within the 65,535
+/// iterations that lavapipe allows a thread's loops.
+constexpr std::int64_t max_tile_products = 1024;
 
 /// What spirv/attention.comp computes.
 enum class Result : std::uint8_t { y, dq, dk, dv };
 
-/// The operands of that shader, in its order.
+/// The operands of that shader.
 struct Operands {
   Tensor own;
   Tensor other;
@@ -39,36 +44,63 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   const std::int64_t other_count = in.other.shape(-2);
   const std::int64_t depth = in.own.shape(-1);
   const std::int64_t second_depth = in.own_second.defined() ? in.own_second.shape(-1) : 0;
-  const std::int64_t chunks = std::min<std::int64_t>(ceil_div(result.shape(-1), score_tile), 4);
+  const std::int64_t chunks = std::min(ceil_div(result.shape(-1), score_tile), max_chunks);
   const std::int64_t slices = ceil_div(result.shape(-1), score_tile * chunks);
   const std::int64_t groups = heads.product() * ceil_div(own_count, score_tile) * slices;
-  // This bounds a group's work, and keeps within the 65,535 turns that lavapipe allows a thread's loops.
   const std::int64_t products = ceil_div(depth, score_tile) + ceil_div(second_depth, score_tile) + chunks;
-  const std::int64_t longest = score_tile * std::max<std::int64_t>(1024 / products, 1);
+  const std::int64_t longest = score_tile * std::max<std::int64_t>(max_tile_products / products, 1);
 
   const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.mixed};
   const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };
-  Walk walk(matrices.size());
+  const auto matrix = [&](const Tensor& x) {
+    return spirv::Matrix{.row_stride = stride(&x, heads.size()),
+                         .column_stride = stride(&x, heads.size() + 1)};
+  };
+  Walk<matrices.size()> walk;
   for (int axis = 0; axis < heads.size(); ++axis) {
-    Walk::Axis step{heads[axis]};
+    AnyWalk::Axis step{heads[axis]};
     std::ranges::transform(matrices, step.strides.begin(), [&](const Tensor* x) { return stride(x, axis); });
     walk.add(step);
   }
 
-  for (std::int64_t begin = 0; begin < other_count || begin == 0; begin += longest) {
+  // The result has to be written even if there is nothing to sweep over.
+  const std::int64_t dispatches = std::max<std::int64_t>(ceil_div(other_count, longest), 1);
+  for (std::int64_t i = 0; i < dispatches; ++i) {
+    const std::int64_t begin = i * longest;
     const std::int64_t end = std::min(other_count, begin + longest);
     Tensor statistics;
     if (what == Result::y) statistics = scratch(attention_op, result, {heads.concat({own_count, 2})});
-    Launch launch(attention_op, result, spirv::attention);
-    launch
-        .inputs(in.own, in.other, in.own_second, in.other_second, in.mixed, in.statistics, in.deltas, result)
-        .outputs(result, statistics)
-        .parameters(own_count, other_count, begin, end, depth, second_depth, result.shape(-1), kernel.scale,
-                    kernel.causal, Divisor{ceil_div(own_count, score_tile)}, Divisor{slices});
-    for (const Tensor* x : matrices) launch.parameters(stride(x, heads.size()), stride(x, heads.size() + 1));
-    launch.constants(what, chunks)
-        .walk(walk)
-        .run_groups(groups, groups, 4 * score_tile * score_tile * products * (end - begin + score_tile));
+    Launch(attention_op, result, spirv::attention,
+           {.own = in.own,
+            .other = in.other,
+            .own_second = in.own_second,
+            .other_second = in.other_second,
+            .mixed = in.mixed,
+            .statistics = in.statistics,
+            .deltas = in.deltas,
+            .earlier = result,
+            .result = result,
+            .new_statistics = statistics,
+            .own_count = own_count,
+            .other_count = other_count,
+            .sweep_begin = begin,
+            .sweep_end = end,
+            .depth = depth,
+            .second_depth = second_depth,
+            .width = result.shape(-1),
+            .scale = kernel.scale,
+            .causal = kernel.causal,
+            .own_tiles = ceil_div(own_count, score_tile),
+            .width_slices = slices,
+            .mode = what,
+            .chunks = chunks,
+            .own_matrix = matrix(in.own),
+            .other_matrix = matrix(in.other),
+            .own_second_matrix = matrix(in.own_second),
+            .other_second_matrix = matrix(in.other_second),
+            .mixed_matrix = matrix(in.mixed),
+            .heads = walk})
+        .run_groups(groups, 4 * score_tile * score_tile * products * (end - begin + score_tile));
     if (what == Result::y) in.statistics = std::move(statistics);
   }
   return in.statistics;

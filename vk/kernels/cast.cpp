@@ -12,9 +12,8 @@ void cast(const kernels::Cast& /*kernel*/, const KernelCall& call) {
   in_pieces({call.outputs.data(), &call.inputs[0]}, [](Inputs piece) {
     const Tensor& y = piece[0];
     const Tensor& x = piece[1];
-    Launch(kernels::Cast::name, y, spirv::cast)
-        .inputs(x)
-        .constants(x.dtype(), y.dtype(), size_of(x.dtype()))
+    Launch(kernels::Cast::name, y, spirv::cast,
+           {.x = x, .from = x.dtype(), .to = y.dtype(), .from_bytes = size_of(x.dtype())})
         .store(y);
   });
 }

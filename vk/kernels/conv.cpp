@@ -29,24 +29,31 @@ struct Sizes {
   std::int64_t out_pixels;
 };
 
-/// The first two inputs are the operands of `gemm`, whose batches are yet to be set.
+/// The first two inputs are the operands of `gemm`, which has a batch for each group.
 void convolve(std::string_view op, const ConvGeometry& g, Gemm gemm, bool transposed,
               const KernelCall& call) {
-  gemm.batches = g.groups;
   gemm.interleaved = true;
-  gemm.dots = gemm.is_thin();
-  Launch launch(op, call.outputs[0], gemm.dots ? spirv::conv_dots : spirv::conv);
-  add_window(launch.inputs(call.inputs[0], call.inputs[1]), g.window)
-      .parameters(g.groups, Divisor{g.in_channels / g.groups}, Divisor{g.out_channels / g.groups})
-      .constants(transposed);
-  multiply(launch, gemm, optional(call.inputs, 2), call.outputs[0]);
+  gemm.dots = is_thin(gemm.shape);
+  multiply(op, spirv::conv, spirv::conv_dots,
+           {.a = call.inputs[0],
+            .b = call.inputs[1],
+            .window = window_of(g.window),
+            .groups = g.groups,
+            .group_inputs = g.in_channels / g.groups,
+            .group_outputs = g.out_channels / g.groups,
+            .transposed = transposed},
+           gemm, optional(call.inputs, 2), call.outputs[0]);
 }
 
 /// Whether the products would be too narrow, so that the shaders that work across channels serve better.
-/// Those give a thread a whole window, so it must be small.
 bool is_depthwise(const ConvGeometry& g) {
+  // From this many outputs for a channel on, a product fills the narrowest tile of a GPU.
+  constexpr std::int64_t wide_multiplier = 16;
+  // Those shaders give a thread a whole window, for each output of its channel.
+  constexpr std::int64_t max_thread_terms = 1024;
   const Sizes s(g);
-  return g.groups > 1 && s.inputs == 1 && s.outputs > 0 && s.outputs < 16 && s.taps * s.outputs <= 1024;
+  const bool group_per_channel = g.groups > 1 && s.inputs == 1 && s.outputs > 0;
+  return group_per_channel && s.outputs < wide_multiplier && s.taps * s.outputs <= max_thread_terms;
 }
 
 /// y, or if `transposed` dx.
@@ -57,14 +64,22 @@ void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, cons
   const Tensor& filter = call.inputs[1];
   const Tensor& bias = optional(call.inputs, 2);
   const Tensor& target = call.outputs[0];
-  const bool small = s.taps <= 49;
-  Launch launch(op, target, spirv::depthwise);
-  add_window(launch.inputs(source, filter, bias).outputs(target), g.window)
-      .parameters(Divisor{target.shape().back()}, Divisor{s.outputs})
-      .constants(transposed, small ? g.window.axes[1].size : 0, small ? g.window.axes[2].size : 0);
-  add_epilogue(launch, epilogue)
+  constexpr std::int64_t max_unrolled_taps = 49;
+  const bool unrolled = s.taps <= max_unrolled_taps;
+  Launch(op, target, spirv::depthwise,
+         {.source = source,
+          .weights = filter,
+          .bias = bias,
+          .target = target,
+          .window = window_of(g.window),
+          .target_channels = target.shape().back(),
+          .multiplier = s.outputs,
+          .epilogue = epilogue_of(epilogue),
+          .transposed = transposed,
+          .fixed_height = unrolled ? g.window.axes[1].size : 0,
+          .fixed_width = unrolled ? g.window.axes[2].size : 0})
       .packed(s.outputs == 1 && packs(g.groups, {&source, &filter, &bias}))
-      .run(target.size(), Launch::element_cost * s.taps * (transposed ? s.outputs : 1));
+      .run(target.size(), element_cost * s.taps * (transposed ? s.outputs : 1));
 }
 
 void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
@@ -72,9 +87,14 @@ void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
   const Tensor& dfilter = call.outputs[0];
   const std::int64_t quads = ceil_div(g.out_channels, 4);
   const bool packed = s.outputs == 1 && packs(g.groups, {&call.inputs[0], &call.inputs[1]});
-  Launch launch(kernels::ConvGradFilter::name, dfilter, spirv::depthwise_grad_filter);
-  add_window(launch.inputs(call.inputs[0], call.inputs[1]).outputs(dfilter), g.window)
-      .parameters(g.out_channels, Divisor{quads}, Divisor{s.outputs})
+  Launch(kernels::ConvGradFilter::name, dfilter, spirv::depthwise_grad_filter,
+         {.x = call.inputs[0],
+          .dy = call.inputs[1],
+          .dfilter = dfilter,
+          .window = window_of(g.window),
+          .out_channels = g.out_channels,
+          .quads = quads,
+          .multiplier = s.outputs})
       .packed(packed)
       .fold({s.taps * quads, s.out_pixels});
 }
@@ -83,23 +103,21 @@ void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const 
   if (is_depthwise(kernel.geometry))
     return depthwise(kernels::Conv::name, kernel.geometry, false, call, epilogue);
   const Sizes s(kernel.geometry);
-  const Gemm gemm{.m = s.out_pixels,
-                  .n = s.outputs,
-                  .k = s.taps * s.inputs,
-                  .a = {true, packs(s.inputs, {&call.inputs[0]})},
-                  .b = {false, packs(s.outputs, {&call.inputs[1]})},
-                  .epilogue = epilogue};
+  const Gemm gemm{
+      .shape = {.batches = kernel.geometry.groups, .m = s.out_pixels, .n = s.outputs, .k = s.taps * s.inputs},
+      .a = {true, packs(s.inputs, {&call.inputs[0]})},
+      .b = {false, packs(s.outputs, {&call.inputs[1]})},
+      .epilogue = epilogue};
   convolve(kernels::Conv::name, kernel.geometry, gemm, false, call);
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
   if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
   const Sizes s(kernel.geometry);
-  const Gemm gemm{.m = s.taps * s.inputs,
-                  .n = s.outputs,
-                  .k = s.out_pixels,
-                  .a = {false, packs(s.inputs, {&call.inputs[0]})},
-                  .b = {false, packs(s.outputs, {&call.inputs[1]})}};
+  const Gemm gemm{
+      .shape = {.batches = kernel.geometry.groups, .m = s.taps * s.inputs, .n = s.outputs, .k = s.out_pixels},
+      .a = {false, packs(s.inputs, {&call.inputs[0]})},
+      .b = {false, packs(s.outputs, {&call.inputs[1]})}};
   convolve(kernels::ConvGradFilter::name, kernel.geometry, gemm, true, call);
 }
 
@@ -123,31 +141,37 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
   if (is_depthwise(g)) return depthwise(kernels::ConvGradInput::name, g, true, call);
   const ConvGeometry phase = of_one_phase(g);
   const Sizes s(phase);
-  Gemm gemm{.batches = g.groups,
-            .m = Sizes(g).in_pixels,
-            .n = s.inputs,
-            .k = s.taps * s.outputs,
-            .interleaved = true,
-            .a = {true, packs(s.outputs, {&call.inputs[0]})},
-            .b = {true, packs(s.outputs, {&call.inputs[1]})}};
-  gemm.dots = gemm.is_thin();
-  if (!gemm.dots) {
-    gemm.m = s.in_pixels;
-    for (const WindowAxis& axis : g.window.axes) gemm.batches *= phase_count(axis);
-  }
+  // Dot products take all pixels together, and tiles take each phase as a batch.
+  const GemmShape whole{.batches = g.groups, .m = Sizes(g).in_pixels, .n = s.inputs, .k = s.taps * s.outputs};
+  const GemmShape by_phase{.batches = g.groups * per_axis(g.window, phase_count).product(),
+                           .m = s.in_pixels,
+                           .n = whole.n,
+                           .k = whole.k};
+  const bool dots = is_thin(whole);
+  const Gemm gemm{.shape = dots ? whole : by_phase,
+                  .interleaved = true,
+                  .a = {true, packs(s.outputs, {&call.inputs[0]})},
+                  .b = {true, packs(s.outputs, {&call.inputs[1]})},
+                  .dots = dots};
 
   const bool strided =
       std::ranges::any_of(g.window.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
-  Launch launch(kernels::ConvGradInput::name, call.outputs[0],
-                gemm.dots ? spirv::conv_grad_input_dots : spirv::conv_grad_input);
-  add_window(launch.inputs(call.inputs[0], call.inputs[1]), phase.window)
-      .parameters(Divisor{g.groups}, Divisor{s.inputs}, Divisor{s.outputs})
-      .constants(strided);
-  if (strided) {
-    add_extents(launch, g.window, &WindowAxis::input, &WindowAxis::size, &WindowAxis::dilation, phase_count,
-                tap_step);
-  }
-  multiply(launch.parameters(g.window.batch), gemm, {}, call.outputs[0]);
+  const auto if_strided = [&](const auto& measure) { return strided ? per_axis(g.window, measure) : Dims(); };
+  multiply(kernels::ConvGradInput::name, spirv::conv_grad_input, spirv::conv_grad_input_dots,
+           {.a = call.inputs[0],
+            .b = call.inputs[1],
+            .window = window_of(phase.window),
+            .groups = g.groups,
+            .group_inputs = s.inputs,
+            .group_outputs = s.outputs,
+            .strided = strided,
+            .whole_size = if_strided(&WindowAxis::input),
+            .whole_taps = if_strided(&WindowAxis::size),
+            .whole_dilation = if_strided(&WindowAxis::dilation),
+            .phases = if_strided(phase_count),
+            .tap_step = if_strided(tap_step),
+            .images = g.window.batch},
+           gemm, {}, call.outputs[0]);
 }
 
 }  // namespace

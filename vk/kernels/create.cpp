@@ -15,8 +15,7 @@ void fill(const kernels::Fill& kernel, const KernelCall& call) {
     alignas(double) std::array<std::byte, 16> bytes{};
     detail::convert(DType::float64, values.data(), y.dtype(), bytes.data(), packed ? 4 : 1);
     const auto bits = std::bit_cast<std::array<std::uint32_t, 4>>(bytes);
-    Launch(kernels::Fill::name, y, spirv::fill)
-        .parameters(bits[0], bits[1], bits[2], bits[3])
+    Launch(kernels::Fill::name, y, spirv::fill, {.pattern = {bits[0], bits[1], bits[2], bits[3]}})
         .packed(packed)
         .store(y);
   });
@@ -24,6 +23,6 @@ void fill(const kernels::Fill& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_create_kernels(KernelTable& table) { table.add<kernels::Fill>(fill); }
+void add_create_kernels(KernelTable& table) { table.add<kernels::Fill>(fill, {.dtypes = movable}); }
 
 }  // namespace reel::vk

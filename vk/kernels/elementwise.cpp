@@ -1,35 +1,47 @@
 #include <reel/kernels/elementwise.hpp>
 
+#include <bit>
+
 #include "kernels.hpp"
 
 namespace reel::vk {
 namespace {
 
-const Shader& shader_of(const kernels::Elementwise& kernel) {
-  if (kernel.dtype != DType::float32) return spirv::elementwise_int;
-  return row_of(kernel.formula).cost == kernels::Cost::cheap ? spirv::elementwise_simple : spirv::elementwise;
+const auto& shader_of(kernels::Formula formula, bool real) {
+  if (!real) return spirv::elementwise_int;
+  return row_of(formula).cost == kernels::Cost::cheap ? spirv::elementwise_simple : spirv::elementwise;
 }
 
 /// `piece` is the result and then the operands.
 void map_piece(const kernels::Elementwise& kernel, Inputs piece) {
+  const std::string_view op = row_of(kernel.formula).name;
   const Tensor& y = piece[0];
-  const bool real = kernel.dtype == DType::float32;
-  Launch launch(row_of(kernel.formula).name, y, shader_of(kernel));
-  launch.inputs(piece[1], piece[2], piece[3], piece[4]);
+  const bool real = kernel.dtype != DType::boolean && is_real(op, kernel.dtype);
+  const auto number = [&](std::size_t i) -> argument::Uint {
+    if (real) return std::bit_cast<std::uint32_t>(static_cast<float>(kernel.constants[i]));
+    return static_cast<std::int64_t>(kernel.constants[i]);
+  };
   unsigned tensors = 0;
   unsigned bools = 0;
-  unsigned bit = 1;
-  for (int i = 1; const double number : kernel.constants) {
-    real ? launch.parameters(number) : launch.parameters(static_cast<std::int64_t>(number));
-    tensors |= piece.has(i) ? bit : 0;
-    bools |= piece.has(i) && piece[i].dtype() == DType::boolean ? bit : 0;
-    bit <<= 1U;
-    ++i;
+  for (int i = 1; i < piece.size(); ++i) {
+    if (!piece.has(i)) continue;
+    const unsigned bit = 1U << static_cast<unsigned>(i - 1);
+    tensors |= bit;
+    if (piece[i].dtype() == DType::boolean) bools |= bit;
   }
-  const Walk walk(y.shape(), {&piece[1], &piece[2], &piece[3], &piece[4]});
+  const Walk walk(y.shape(), piece[1], piece[2], piece[3], piece[4]);
   const bool packed = walk.packs() && packs(y.size(), {&y});
-  launch.constants(kernel.formula, tensors, bools, packed ? walk.moving() : 0)
-      .walk(walk)
+  Launch(op, y, shader_of(kernel.formula, real),
+         {.first = piece[1],
+          .second = piece[2],
+          .third = piece[3],
+          .fourth = piece[4],
+          .numbers = {number(0), number(1), number(2), number(3)},
+          .formula = kernel.formula,
+          .tensors = tensors,
+          .bools = bools,
+          .moving = packed ? walk.moving() : 0,
+          .walk = walk})
       .packed(packed)
       .store(y);
 }

@@ -19,13 +19,15 @@ void fft(const Fft& kernel, const KernelCall& call) {
     const int radix = std::max(Fft::radix(count), 1);  // A single point takes one pass too, to be scaled.
     count /= radix;
     Tensor to = count == 1 ? y : scratch(Fft::name, y, {y.shape(), y.dtype()});
-    Launch(Fft::name, y, spirv::fft)
-        .inputs(from)
-        .outputs(to)
-        .parameters(Divisor{width}, Divisor{count}, kernel.inverse ? 1.0 : -1.0,
-                    count == 1 ? kernel.scale : 1.0)
-        .constants(radix)
-        .run(y.size() / radix, 4 * Launch::element_cost * radix);
+    Launch(Fft::name, y, spirv::fft,
+           {.x = from,
+            .y = to,
+            .width = width,
+            .count = count,
+            .direction = kernel.inverse ? 1.0 : -1.0,
+            .scale = count == 1 ? kernel.scale : 1.0,
+            .radix = radix})
+        .run(y.size() / radix, 4 * element_cost * radix);
     from = std::move(to);
     width *= radix;
   } while (count > 1);
@@ -33,6 +35,6 @@ void fft(const Fft& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_fft_kernels(KernelTable& table) { table.add<Fft>(fft); }
+void add_fft_kernels(KernelTable& table) { table.add<Fft>(fft, {.dtypes = {DType::complex64}}); }
 
 }  // namespace reel::vk

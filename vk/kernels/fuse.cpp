@@ -17,12 +17,17 @@ using kernels::Program;
 constexpr std::string_view fuse_op = kernels::Fused::name;
 static_assert(kernels::rows.size() <= 96, "spirv/fuse.comp has three words of bits for the rows");
 
-/// Whether spirv/fuse.comp has the bindings and the shared memory for it.
+/// What spirv/fuse.comp has the bindings and the shared memory for, and how long a thread may run.
+constexpr int max_fused_inputs = 5;
+constexpr std::size_t max_fused_results = 4;
+constexpr int max_fused_slots = 32;
+constexpr std::size_t max_fused_steps = 1024;
+
 bool fits_shader(const Program& program, const KernelCall& call) {
   bool bound = fits(call.outputs[0]);
   for (int i = 0; i < program.inputs; ++i) bound &= fits(call.inputs[i]);
-  return bound && program.inputs <= 5 && program.results.size() <= 4 && program.slot_count <= 32 &&
-         program.steps.size() <= 1024;
+  return bound && program.inputs <= max_fused_inputs && program.results.size() <= max_fused_results &&
+         program.slot_count <= max_fused_slots && program.steps.size() <= max_fused_steps;
 }
 
 std::uint32_t slot_of(const Program& program, int value) {
@@ -69,15 +74,28 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
   // An output that the program lacks is bound to its last, and never written.
   const auto last = [&](std::size_t i) { return std::min(i, program.results.size() - 1); };
   const Tensor code = encode(program, y);
-  Launch launch(fuse_op, y, spirv::fuse);
-  launch.inputs(code, x(0), x(1), x(2), x(3), x(4));
-  for (std::size_t i = 0; i < 4; ++i) launch.outputs(call.outputs[last(i)]);
-  launch.parameters(std::ssize(program.steps));
-  for (std::size_t i = 0; i < 4; ++i) launch.parameters(slot_of(program, program.results[last(i)]));
-  launch.constants(used[0], used[1], used[2], program.inputs, program.results.size())
-      .constants(round_up(std::max(program.slot_count, 5), 4))
-      .walk(Walk(y.shape(), {&x(0), &x(1), &x(2), &x(3), &x(4)}))
-      .run(y.size(), Launch::element_cost * std::ssize(program.steps));
+  const auto slot = [&](std::size_t i) { return slot_of(program, program.results[last(i)]); };
+  Launch(fuse_op, y, spirv::fuse,
+         {.code = code,
+          .x0 = x(0),
+          .x1 = x(1),
+          .x2 = x(2),
+          .x3 = x(3),
+          .x4 = x(4),
+          .y0 = y,
+          .y1 = call.outputs[last(1)],
+          .y2 = call.outputs[last(2)],
+          .y3 = call.outputs[last(3)],
+          .steps = std::ssize(program.steps),
+          .result_slots = {slot(0), slot(1), slot(2), slot(3)},
+          .low_rows = used[0],
+          .middle_rows = used[1],
+          .high_rows = used[2],
+          .inputs = program.inputs,
+          .results = program.results.size(),
+          .slot_count = round_up(std::max(program.slot_count, max_fused_inputs), 4),
+          .walk = Walk(y.shape(), x(0), x(1), x(2), x(3), x(4))})
+      .run(y.size(), element_cost * std::ssize(program.steps));
 }
 
 }  // namespace

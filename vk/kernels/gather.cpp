@@ -15,10 +15,14 @@ using kernels::GatherGeometry;
 void gather(const kernels::Gather& kernel, const KernelCall& call) {
   const GatherGeometry& g = kernel.geometry;
   const Tensor& table = call.inputs[0];
-  Launch(g.op, table, spirv::gather)
-      .inputs(table)
-      .indices(call.inputs[1])
-      .parameters(Divisor{g.outer()}, Divisor{g.count()}, Divisor{g.inner()}, g.length(), g.skip_negative)
+  Launch(g.op, table, spirv::gather,
+         {.table = table,
+          .indices = call.inputs[1],
+          .outer = g.outer(),
+          .count = g.count(),
+          .inner = g.inner(),
+          .slices = g.length(),
+          .skip_negative = g.skip_negative})
       .packed(packs(g.inner(), {&table}))
       .store(call.outputs[0]);
 }
@@ -31,33 +35,37 @@ struct Segments {
 };
 
 Segments sort_indices(std::string_view op, const GatherGeometry& g, const Tensor& indices) {
+  // How many runs a pass merges. The first has runs of one key, which take no search.
+  constexpr std::int64_t first_ways = 64;
+  constexpr std::int64_t later_ways = 16;
   const std::int64_t count = g.count();
   const TensorSpec spec{{indices.size()}, DType::int32};
   Tensor keys = scratch(op, indices, spec);
-  Launch(op, keys, spirv::gather_keys)
-      .indices(indices)
-      .outputs(keys)
-      .parameters(g.length(), g.skip_negative)
+  Launch(op, keys, spirv::gather_keys,
+         {.indices = indices, .keys = keys, .slices = g.length(), .skip_negative = g.skip_negative})
       .run(keys.size());
   Tensor order;
-  for (std::int64_t run = 1; run < count || !order.defined();) {
-    const std::int64_t ways = run == 1 ? 64 : 16;
+  std::int64_t run = 1;
+  do {
+    const std::int64_t ways = run == 1 ? first_ways : later_ways;
     Tensor new_keys = scratch(op, keys, spec);
     Tensor new_order = scratch(op, keys, spec);
-    Launch(op, keys, spirv::gather_sort)
-        .inputs(keys, order)
-        .outputs(new_keys, new_order)
-        .parameters(Divisor{count}, run, Divisor{std::min(run * ways, count)})
-        .run(keys.size(), 64 * Launch::element_cost);
+    Launch(op, keys, spirv::gather_sort,
+           {.keys = keys,
+            .order = order,
+            .new_keys = new_keys,
+            .new_order = new_order,
+            .count = count,
+            .run = run,
+            .span = std::min(run * ways, count)})
+        .run(keys.size(), 64 * element_cost);
     keys = std::move(new_keys);
     order = std::move(new_order);
     run *= ways;
-  }
+  } while (run < count);
   const Tensor starts = scratch(op, keys, {{g.batch(), g.length() + 1}, DType::int32});
-  Launch(op, keys, spirv::gather_starts)
-      .inputs(keys)
-      .outputs(starts)
-      .parameters(count, Divisor{g.length() + 1})
+  Launch(op, keys, spirv::gather_starts,
+         {.keys = keys, .starts = starts, .count = count, .bounds = g.length() + 1})
       .run(starts.size());
   return {order, starts};
 }
@@ -79,12 +87,19 @@ void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
   const std::int64_t block = std::max<std::int64_t>(std::llround(std::sqrt(g.count())), 256);
   const auto sum = [&](const Tensor& starts, const Tensor& blocks, const Tensor& sums,
                        std::int64_t stretches) {
-    Launch(op, sums, sums.dtype() == DType::int32 ? spirv::gather_scatter_int : spirv::gather_scatter)
-        .inputs(updates, segments.order, starts, blocks)
-        .outputs(sums)
-        .parameters(Divisor{g.outer()}, Divisor{stretches}, Divisor{inner}, g.count(), Divisor{block})
+    Launch(op, sums, is_real(op, sums.dtype()) ? spirv::gather_scatter : spirv::gather_scatter_int,
+           {.updates = updates,
+            .order = segments.order,
+            .starts = starts,
+            .blocks = blocks,
+            .sums = sums,
+            .outer = g.outer(),
+            .stretches = stretches,
+            .inner = inner,
+            .count = g.count(),
+            .block = block})
         .packed(packs(inner, {&updates}))
-        .run(sums.size(), (1 + g.count() / stretches) * Launch::element_cost);
+        .run(sums.size(), (1 + g.count() / stretches) * element_cost);
   };
   Tensor blocks;
   if (g.count() > block) {
@@ -105,12 +120,13 @@ void check_narrow(std::string_view op, const Tensor& y) {
 void flat_index(const kernels::FlatIndex& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   check_narrow(kernel.op, y);
-  Launch launch(kernel.op, y, spirv::gather_flat_index);
-  launch.indices(call.inputs[0])
-      .outputs(y)
-      .parameters(kernel.skip_negative, kernel.skip_beyond, kernel.shape.size());
-  for (const std::int64_t size : kernel.shape) launch.parameters(size);
-  launch.run(y.size());
+  Launch(kernel.op, y, spirv::gather_flat_index,
+         {.coordinates = call.inputs[0],
+          .positions = y,
+          .skip_negative = kernel.skip_negative,
+          .skip_beyond = kernel.skip_beyond,
+          .shape = kernel.shape})
+      .run(y.size());
 }
 
 void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
@@ -118,11 +134,8 @@ void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   check_narrow(op, y);
   for (const bool claiming : {false, true}) {
-    Launch(op, y, spirv::gather_last_writer)
-        .constants(claiming)
-        .indices(call.inputs[0])
-        .outputs(y)
-        .parameters(kernel.length)
+    Launch(op, y, spirv::gather_last_writer,
+           {.claiming = claiming, .indices = call.inputs[0], .writers = y, .rows = kernel.length})
         .run(claiming ? call.inputs[0].size() : y.size());
   }
 }
@@ -130,11 +143,11 @@ void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table.add<kernels::Gather>(gather);
+  table.add<kernels::Gather>(gather, {.dtypes = movable});
   table.add<kernels::ScatterAdd>(scatter_add,
                                  {.dtypes = numbers | dtypes::indices | DTypeSet{DType::complex64}});
-  table.add<kernels::FlatIndex>(flat_index);
-  table.add<kernels::LastWriter>(last_writer);
+  table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});
+  table.add<kernels::LastWriter>(last_writer, {.dtypes = dtypes::indices});
 }
 
 }  // namespace reel::vk

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <cstdint>
+#include <string_view>
+#include <type_traits>
 
 #include <reel/kernels/epilogue.hpp>
 
 #include "launch.hpp"
+#include "shaders.hpp"
 
 namespace reel::vk {
 
@@ -16,28 +18,33 @@ struct GemmOperand {
   bool packed = false;
 };
 
-/// A batch of products [m, k] x [k, n], for a shader that ends in spirv/gemm.glsl.
+/// A batch of products, for a shader that ends in spirv/common/gemm.glsl.
 struct Gemm {
-  std::int64_t batches = 1;
-  std::int64_t m = 0;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
+  GemmShape shape{};
   /// Whether the result is [m, batches, n] rather than [batches, m, n].
   bool interleaved = false;
   GemmOperand a{};
   GemmOperand b{};
-  /// Whether the shader is the `_dots` variant.
+  /// Whether to use dot products rather than tiles.
   bool dots = false;
   kernels::Epilogue epilogue{};
-
-  /// Whether tiles would be mostly empty, or not worth compiling.
-  bool is_thin() const noexcept;
 };
 
-/// Gives what spirv/epilogue.glsl declares. The shader's own constants come first.
-Launch& add_epilogue(Launch& launch, const kernels::Epilogue& epilogue);
+spirv::common::Epilogue epilogue_of(const kernels::Epilogue& epilogue);
 
-/// Ends a launch that has been given all that comes before gemm.glsl. `bias`, if any, and `y` are dense.
-void multiply(Launch& launch, const Gemm& gemm, const Tensor& bias, const Tensor& y);
+/// The rest of `multiply`, once `encoder` has the shader's own arguments.
+void finish_product(Encoder& encoder, const Gemm& gemm, const Tensor& bias, const Tensor& y);
+
+/// Runs one of the two variants of a shader, as `gemm.dots` says. `bias`, if any, and `y` are dense.
+template <class Arguments>
+void multiply(std::string_view op,
+              const Module<Ending::none, Arguments, spirv::common::Gemm, spirv::common::GemmTiles>& tiles,
+              const Module<Ending::fold, Arguments, spirv::common::Gemm, spirv::common::GemmDots>& dots,
+              const std::type_identity_t<Arguments>& arguments, const Gemm& gemm, const Tensor& bias,
+              const Tensor& y) {
+  Encoder encoder(op, y, gemm.dots ? static_cast<const Shader&>(dots) : tiles);
+  encoder.add(arguments);
+  finish_product(encoder, gemm, bias, y);
+}
 
 }  // namespace reel::vk

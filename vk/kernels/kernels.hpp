@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/backend.hpp>
+#include <reel/detail/message.hpp>
 
 #include "launch.hpp"
 #include "pieces.hpp"
@@ -12,6 +13,7 @@ void add_attention_kernels(KernelTable& table);
 void add_cast_kernels(KernelTable& table);
 void add_conv_kernels(KernelTable& table);
 void add_create_kernels(KernelTable& table);
+void add_dilation_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_fft_kernels(KernelTable& table);
 void add_fuse_kernels(KernelTable& table);
@@ -34,6 +36,17 @@ void add_tile_kernels(KernelTable& table);
 /// What shaders compute with. A float64 call falls back to the CPU.
 inline constexpr DTypeSet reals{DType::float32};
 inline constexpr DTypeSet numbers{DType::float32, DType::int32};
+/// What shaders can move as plain bytes.
+inline constexpr DTypeSet movable{DType::boolean, DType::uint8,   DType::int32,
+                                  DType::int64,   DType::float16, DType::bfloat16,
+                                  DType::float32, DType::float64, DType::complex64};
+
+/// Whether `dtype` is float32 rather than int32. Throws for any other.
+inline bool is_real(std::string_view op, DType dtype) {
+  if (!numbers.contains(dtype))
+    detail::fail(op, "a shader cannot compute with ", dtype, "; expected float32 or int32");
+  return dtype == DType::float32;
+}
 
 /// A dense tensor that is not yet written, on the device of `beside`.
 inline Tensor scratch(std::string_view op, const Tensor& beside, const TensorSpec& spec) {
@@ -41,7 +54,7 @@ inline Tensor scratch(std::string_view op, const Tensor& beside, const TensorSpe
 }
 
 /// Fills the dense tensor `y` with the elements of `x` that `walk` visits.
-void copy_along(std::string_view op, const Tensor& x, const Walk& walk, const Tensor& y);
+void copy_along(std::string_view op, const Tensor& x, const Walk<1>& walk, const Tensor& y);
 /// `Backend::copy`, by a shader.
 void copy_strided(const Tensor& from, const Tensor& to);
 
@@ -49,7 +62,7 @@ void copy_strided(const Tensor& from, const Tensor& to);
 enum class Reduction : std::uint8_t { sum, max, min, product };
 
 /// For each step of `kept`, through x and y, folds the elements that `reduced` visits from there.
-void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk& kept,
-                  const Walk& reduced, const Tensor& y, double divisor = 1);
+void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk<2>& kept,
+                  const Walk<1>& reduced, const Tensor& y, double divisor = 1);
 
 }  // namespace reel::vk

@@ -9,27 +9,21 @@ namespace {
 class Rows {
  public:
   Rows(std::string_view op, const Tensor& x, double epsilon, bool center)
-      : op_(op), x_(x), center_(center), statistics_(scratch(op, x, {{count(), 2}})) {
+      : x_(x), center_(center), statistics_(scratch(op, x, {{count(), 2}})) {
     if (count() == 0) return;
-    Launch(op, x, spirv::layer_norm_statistics)
-        .inputs(x)
-        .outputs(statistics_)
-        .parameters(columns(), center, epsilon)
+    Launch(op, x, spirv::layer_norm_statistics,
+           {.x = x, .statistics = statistics_, .columns = columns(), .center = center, .epsilon = epsilon})
         .fold({count(), columns(), true});
   }
 
   std::int64_t columns() const { return x_.shape().back(); }
   std::int64_t count() const { return x_.size() / columns(); }
 
-  /// A launch with what spirv/layer_norm.glsl declares.
-  Launch launch(const Shader& shader) const {
-    Launch result(op_, x_, shader);
-    result.inputs(x_, statistics_).parameters(Divisor{columns()}, center_);
-    return result;
+  spirv::common::LayerNorm arguments() const {
+    return {.x = x_, .statistics = statistics_, .columns = columns(), .center = center_};
   }
 
  private:
-  std::string_view op_;
   Tensor x_;
   bool center_;
   Tensor statistics_;
@@ -40,9 +34,8 @@ void layer_norm(const kernels::LayerNorm& kernel, const KernelCall& call) {
   const Tensor& scale = optional(call.inputs, 1);
   const Tensor& offset = optional(call.inputs, 2);
   const Rows rows(kernels::LayerNorm::name, x, kernel.epsilon, kernel.center);
-  rows.launch(spirv::layer_norm)
-      .inputs(scale, offset)
-      .outputs(call.outputs[0])
+  Launch(kernels::LayerNorm::name, x, spirv::layer_norm,
+         {.layer_norm = rows.arguments(), .scale = scale, .offset = offset, .y = call.outputs[0]})
       .packed(packs(rows.columns(), {&x, &scale, &offset}))
       .run(x.size());
 }
@@ -53,19 +46,16 @@ void layer_norm_grad(const kernels::LayerNormGrad& kernel, const KernelCall& cal
   const Tensor& x = call.inputs[1];
   const Tensor& scale = optional(call.inputs, 2);
   const Rows rows(op, x, kernel.epsilon, kernel.center);
-  rows.launch(spirv::layer_norm_grad_columns)
-      .inputs(dy)
-      .outputs(call.outputs[1], call.outputs[2])
+  Launch(op, x, spirv::layer_norm_grad_columns,
+         {.layer_norm = rows.arguments(), .dy = dy, .dscale = call.outputs[1], .doffset = call.outputs[2]})
       .fold({rows.columns(), rows.count()});
   if (rows.count() == 0) return;
   const Tensor means = scratch(op, x, {{rows.count(), 2}});
-  rows.launch(spirv::layer_norm_grad_rows)
-      .inputs(dy, scale)
-      .outputs(means)
+  Launch(op, x, spirv::layer_norm_grad_rows,
+         {.layer_norm = rows.arguments(), .dy = dy, .scale = scale, .means = means})
       .fold({rows.count(), rows.columns(), true});
-  rows.launch(spirv::layer_norm_grad)
-      .inputs(dy, scale, means)
-      .outputs(call.outputs[0])
+  Launch(op, x, spirv::layer_norm_grad,
+         {.layer_norm = rows.arguments(), .dy = dy, .scale = scale, .means = means, .dx = call.outputs[0]})
       .packed(packs(rows.columns(), {&dy, &x, &scale}))
       .run(x.size());
 }

@@ -39,23 +39,23 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
   const int rank = y.rank();
   const Strides a_strides = broadcast_strides(a.layout(), rank);
   const Strides b_strides = broadcast_strides(b.layout(), rank);
-  Walk stack(2);
+  Walk<2> stack;
   for (int axis = 0; axis < rank - 2; ++axis)
     stack.add({y.shape()[axis], {a_strides[axis], b_strides[axis]}});
-  Gemm gemm{.batches = stack.size(),
-            .m = y.shape(-2),
-            .n = y.shape(-1),
-            .k = a.shape(-1),
-            .a = describe(a, a.rank() - 1, a.rank() - 2),
-            .b = describe(b, b.rank() - 2, b.rank() - 1),
-            .epilogue = epilogue};
-  const bool integers = y.dtype() == DType::int32;
-  gemm.dots = !integers && gemm.is_thin();
-  Launch launch(matmul_op, y, integers ? spirv::matmul_int : gemm.dots ? spirv::matmul_dots : spirv::matmul);
-  launch.inputs(a, b)
-      .parameters(a_strides[rank - 2], a_strides[rank - 1], b_strides[rank - 1], b_strides[rank - 2])
-      .walk(stack);
-  multiply(launch, gemm, bias, y);
+  const bool real = is_real(matmul_op, y.dtype());
+  const GemmShape shape{.batches = stack.size(), .m = y.shape(-2), .n = y.shape(-1), .k = a.shape(-1)};
+  const Gemm gemm{.shape = shape,
+                  .a = describe(a, a.rank() - 1, a.rank() - 2),
+                  .b = describe(b, b.rank() - 2, b.rank() - 1),
+                  .dots = real && is_thin(shape),
+                  .epilogue = epilogue};
+  multiply(matmul_op, real ? spirv::matmul : spirv::matmul_int, spirv::matmul_dots,
+           {.a = a,
+            .b = b,
+            .a_strides = {a_strides[rank - 2], a_strides[rank - 1]},
+            .b_strides = {b_strides[rank - 1], b_strides[rank - 2]},
+            .stack = stack},
+           gemm, bias, y);
 }
 
 /// Halves the widest axis of something that is too large to bind.

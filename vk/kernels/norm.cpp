@@ -9,14 +9,18 @@ namespace {
 void normalize(std::string_view op, double epsilon, Tensors tensors) {
   in_pieces(tensors, [&](Inputs piece) {
     const Tensor& y = piece[0];
-    const Walk walk(y.shape(), {&piece[1], &piece[2], &piece[3], &piece[4], &piece[5]});
+    const Walk walk(y.shape(), piece[1], piece[2], piece[3], piece[4], piece[5]);
     const bool packed = walk.packs() && packs(y.size(), {&y});
-    Launch(op, y, spirv::norm)
-        .inputs(piece[1], piece[2], piece[3], piece[4], piece[5])
-        .outputs(y)
-        .parameters(epsilon)
-        .constants(packed ? walk.moving() : 0)
-        .walk(walk)
+    Launch(op, y, spirv::norm,
+           {.x = piece[1],
+            .mean = piece[2],
+            .variance = piece[3],
+            .scale = piece[4],
+            .offset = piece[5],
+            .y = y,
+            .epsilon = epsilon,
+            .moving = packed ? walk.moving() : 0,
+            .walk = walk})
         .packed(packed)
         .run(y.size());
   });
@@ -33,10 +37,7 @@ void batch_norm_training(const kernels::BatchNormTraining& kernel, const KernelC
   const Tensor& x = call.inputs[0];
   const Tensor& mean = call.outputs[1];
   const Tensor& variance = call.outputs[2];
-  Launch(op, x, spirv::norm_moments)
-      .inputs(x)
-      .outputs(mean, variance)
-      .parameters(mean.size())
+  Launch(op, x, spirv::norm_moments, {.x = x, .mean = mean, .variance = variance, .channels = mean.size()})
       .fold({mean.size(), x.size() / mean.size()});
   normalize(
       op, kernel.epsilon,
@@ -54,15 +55,28 @@ void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& kernel, cons
   const Tensor& doffset = call.outputs[2];
   const std::int64_t channels = mean.size();
   const std::int64_t samples = x.size() / channels;
-  Launch(op, x, spirv::norm_grad_sums)
-      .inputs(dy, x, mean, variance)
-      .outputs(dscale, doffset)
-      .parameters(channels, kernel.epsilon)
+  Launch(op, x, spirv::norm_grad_sums,
+         {.dy = dy,
+          .x = x,
+          .mean = mean,
+          .variance = variance,
+          .dscale = dscale,
+          .doffset = doffset,
+          .channels = channels,
+          .epsilon = kernel.epsilon})
       .fold({channels, samples});
-  Launch(op, x, spirv::norm_grad)
-      .inputs(dy, x, mean, variance, scale, dscale, doffset)
-      .outputs(call.outputs[0])
-      .parameters(Divisor{channels}, kernel.epsilon, 1 / static_cast<double>(samples))
+  Launch(op, x, spirv::norm_grad,
+         {.dy = dy,
+          .x = x,
+          .mean = mean,
+          .variance = variance,
+          .scale = scale,
+          .dscale = dscale,
+          .doffset = doffset,
+          .dx = call.outputs[0],
+          .channels = channels,
+          .epsilon = kernel.epsilon,
+          .per_sample = 1 / static_cast<double>(samples)})
       .packed(packs(channels, {&dy, &x, &mean, &variance, &scale}))
       .run(x.size());
 }

@@ -37,12 +37,16 @@ void recurrence(const Recurrence& kernel, const KernelCall& call) {
     const Tensor w = run(kernels::MatMul{false, true}, h, call.inputs[1], call.inputs[2]);
     h = step_of(call.outputs[0], t);
     Tensor next = next_carry(Recurrence::name, call.outputs[2], turn + 1 == x.shape(0));
-    Launch(Recurrence::name, h, spirv::recurrent)
-        .inputs(step_of(x, t), w, carry)
-        .outputs(h, next, kernel.saves ? step_of(call.outputs[3], t) : Tensor())
-        .parameters(Divisor{h.shape(1)}, kernel.saves)
-        .constants(kernel.cell == Recurrence::Cell::lstm)
-        .run(h.size(), 8 * Launch::element_cost);
+    Launch(Recurrence::name, h, spirv::recurrent,
+           {.x = step_of(x, t),
+            .w = w,
+            .carry = carry,
+            .h = h,
+            .new_carry = next,
+            .saved = kernel.saves ? step_of(call.outputs[3], t) : Tensor(),
+            .recurrent = {.is_lstm = kernel.cell == Recurrence::Cell::lstm, .units = h.shape(1)},
+            .saves = kernel.saves})
+        .run(h.size(), 8 * element_cost);
     carry = std::move(next);
   }
   call.backend.copy(h, call.outputs[1]);
@@ -58,12 +62,16 @@ void recurrence_grad(const kernels::RecurrenceGrad& kernel, const KernelCall& ca
   for (std::int64_t turn = gates.shape(0); turn-- > 0;) {
     const std::int64_t t = kernel.forward.position(turn, gates.shape(0));
     Tensor next = next_carry(kernels::RecurrenceGrad::name, call.outputs[2], turn == 0);
-    Launch(kernels::RecurrenceGrad::name, gates, spirv::recurrent_grad)
-        .inputs(step_of(saved, t), step_of(dy, t), dh, dcarry)
-        .outputs(step_of(gates, t), next)
-        .parameters(Divisor{weights.shape(1)})
-        .constants(kernel.forward.cell == Recurrence::Cell::lstm)
-        .run(call.outputs[2].size(), 8 * Launch::element_cost);
+    Launch(
+        kernels::RecurrenceGrad::name, gates, spirv::recurrent_grad,
+        {.saved = step_of(saved, t),
+         .dy = step_of(dy, t),
+         .dh = dh,
+         .dcarry = dcarry,
+         .gates = step_of(gates, t),
+         .new_dcarry = next,
+         .recurrent = {.is_lstm = kernel.forward.cell == Recurrence::Cell::lstm, .units = weights.shape(1)}})
+        .run(call.outputs[2].size(), 8 * element_cost);
     dcarry = std::move(next);
     dh = run(kernels::MatMul{}, step_of(gates, t, weights.shape(0)), weights);
   }

@@ -13,8 +13,8 @@ namespace {
 using kernels::ReducedAxes;
 
 /// The walk over the kept axes of x and of y, which has size 1 along `axes`, and the walk over `axes`.
-std::pair<Walk, Walk> walks(const Tensor& x, const ReducedAxes& axes, const Strides& y_strides) {
-  std::pair<Walk, Walk> result(Walk(2), Walk(1));
+std::pair<Walk<2>, Walk<1>> walks(const Tensor& x, const ReducedAxes& axes, const Strides& y_strides) {
+  std::pair<Walk<2>, Walk<1>> result;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (axes.contains(axis)) {
       result.second.add({x.shape()[axis], {x.strides()[axis]}});
@@ -25,8 +25,8 @@ std::pair<Walk, Walk> walks(const Tensor& x, const ReducedAxes& axes, const Stri
   return result;
 }
 
-Fold fold_of(const Walk& kept, const Walk& reduced) {
-  const auto step = [](const Walk& walk) { return std::abs(walk.inner().strides[0]); };
+Fold fold_of(const Walk<2>& kept, const Walk<1>& reduced) {
+  const auto step = [](const AnyWalk& walk) { return std::abs(walk.inner().strides[0]); };
   return {kept.size(), reduced.size(), kept.size() == 1 || step(reduced) < step(kept)};
 }
 
@@ -91,25 +91,18 @@ void reduce_index(const K& kernel, const KernelCall& call) {
   if (!fits(x) || !fits(call.outputs[0]))
     return reduce_index_halves<K, least>(x, axis, kept_output(call, axes));
   const auto [kept, reduced] = walks(x, axes, Strides::filled(x.rank(), 0));
-  Launch(K::name, x, x.dtype() == DType::int32 ? spirv::reduce_index_int : spirv::reduce_index)
-      .inputs(x)
-      .outputs(call.outputs[0])
-      .parameters(reduced.inner().strides[0], least)
-      .walk(kept)
+  Launch(
+      K::name, x, is_real(K::name, x.dtype()) ? spirv::reduce_index : spirv::reduce_index_int,
+      {.x = x, .y = call.outputs[0], .axis_stride = reduced.inner().strides[0], .least = least, .kept = kept})
       .fold(fold_of(kept, reduced));
 }
 
 }  // namespace
 
-void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk& kept,
-                  const Walk& reduced, const Tensor& y, double divisor) {
-  Launch(op, y, y.dtype() == DType::int32 ? spirv::reduce_int : spirv::reduce)
-      .inputs(x)
-      .outputs(y)
-      .parameters(divisor)
-      .constants(reduction)
-      .walk(kept)
-      .walk(reduced)
+void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk<2>& kept,
+                  const Walk<1>& reduced, const Tensor& y, double divisor) {
+  Launch(op, y, is_real(op, y.dtype()) ? spirv::reduce : spirv::reduce_int,
+         {.x = x, .y = y, .divisor = divisor, .operation = reduction, .kept = kept, .reduced = reduced})
       .fold(fold_of(kept, reduced));
 }
 

@@ -12,12 +12,14 @@ namespace {
 using kernels::LinearAxis;
 using kernels::NearestAxis;
 
-/// (i scale + shift) / divisor, for i up to `last`: the `Ratio` of spirv/resize.glsl.
+/// (i scale + shift) / divisor, for i up to `last`: the `Ratio` of spirv/common/resize.glsl.
 struct Ratio {
   std::int64_t scale;
   std::int64_t shift;
   std::int64_t divisor;
   std::int64_t last;
+
+  operator spirv::common::Ratio() const { return {.scale = scale, .shift = shift, .divisor = divisor}; }
 };
 
 template <class Axis>
@@ -32,23 +34,29 @@ Ratio first_target(const Axis& axis) {
   return {axis.divisor, axis.scale - 1 - axis.shift, axis.scale, axis.input};
 }
 
-Launch& add_ratios(Launch& launch, std::initializer_list<Ratio> ratios) {
-  bool wide = false;
-  for (const Ratio& ratio : ratios) {
-    launch.parameters(ratio.scale, ratio.shift, Divisor{ratio.divisor});
-    wide |= !std::in_range<std::int32_t>(ratio.last * ratio.scale + ratio.shift);
-  }
-  return launch.constants(wide);
+spirv::common::Resize resize_of(std::initializer_list<Ratio> ratios) {
+  const auto is_wide = [](const Ratio& ratio) {
+    return !std::in_range<std::int32_t>(ratio.last * ratio.scale + ratio.shift);
+  };
+  return {.wide = std::ranges::any_of(ratios, is_wide)};
 }
 
 void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call) {
   const auto& [height, width] = kernel;
   const Tensor& x = call.inputs[0];
   const std::int64_t channels = x.shape().back();
-  Launch launch(kernels::ResizeNearest::name, x, spirv::resize_nearest);
-  launch.inputs(x).parameters(Divisor{channels}, Divisor{height.output}, Divisor{width.output}, height.input,
-                              width.input);
-  add_ratios(launch, {source(height), source(width)}).packed(packs(channels, {&x})).store(call.outputs[0]);
+  Launch(kernels::ResizeNearest::name, x, spirv::resize_nearest,
+         {.resize = resize_of({source(height), source(width)}),
+          .x = x,
+          .channels = channels,
+          .height = height.output,
+          .width = width.output,
+          .in_height = height.input,
+          .in_width = width.input,
+          .source_row = source(height),
+          .source_column = source(width)})
+      .packed(packs(channels, {&x}))
+      .store(call.outputs[0]);
 }
 
 void resize_nearest_grad(const kernels::ResizeNearestGrad& kernel, const KernelCall& call) {
@@ -58,12 +66,18 @@ void resize_nearest_grad(const kernels::ResizeNearestGrad& kernel, const KernelC
     const Ratio ratio = first_target(axis);
     return std::min(ceil_div(ratio.scale, ratio.divisor), axis.output);
   };
-  Launch launch(kernels::ResizeNearestGrad::name, dx, spirv::resize_nearest_grad);
-  launch.inputs(call.inputs[0])
-      .outputs(dx)
-      .parameters(Divisor{dx.shape().back()}, Divisor{height.input}, Divisor{width.input}, height.output,
-                  width.output, Divisor{most_copies(width)});
-  add_ratios(launch, {first_target(height), first_target(width)})
+  Launch(kernels::ResizeNearestGrad::name, dx, spirv::resize_nearest_grad,
+         {.resize = resize_of({first_target(height), first_target(width)}),
+          .dy = call.inputs[0],
+          .dx = dx,
+          .channels = dx.shape().back(),
+          .height = height.input,
+          .width = width.input,
+          .out_height = height.output,
+          .out_width = width.output,
+          .box_width = most_copies(width),
+          .first_row = first_target(height),
+          .first_column = first_target(width)})
       .fold({dx.size(), most_copies(height) * most_copies(width)});
 }
 
@@ -72,12 +86,19 @@ void resize_bilinear(const kernels::ResizeBilinear& kernel, const KernelCall& ca
   const Tensor& x = call.inputs[0];
   const Tensor& y = call.outputs[0];
   const std::int64_t channels = x.shape().back();
-  Launch launch(kernels::ResizeBilinear::name, x, spirv::resize_bilinear);
-  launch.inputs(x).outputs(y).parameters(Divisor{channels}, Divisor{height.output}, Divisor{width.output},
-                                         height.input, width.input);
-  add_ratios(launch, {source(height), source(width)})
+  Launch(kernels::ResizeBilinear::name, x, spirv::resize_bilinear,
+         {.resize = resize_of({source(height), source(width)}),
+          .x = x,
+          .y = y,
+          .channels = channels,
+          .height = height.output,
+          .width = width.output,
+          .in_height = height.input,
+          .in_width = width.input,
+          .source_row = source(height),
+          .source_column = source(width)})
       .packed(packs(channels, {&x, &y}))
-      .run(y.size(), 4 * Launch::element_cost);
+      .run(y.size(), 4 * element_cost);
 }
 
 void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const KernelCall& call) {
@@ -87,12 +108,20 @@ void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const Kerne
     const Ratio ratio = first_target(axis);
     return std::min(ceil_div(2 * ratio.scale, ratio.divisor), axis.output);
   };
-  Launch launch(kernels::ResizeBilinearGrad::name, dx, spirv::resize_bilinear_grad);
-  launch.inputs(call.inputs[0])
-      .outputs(dx)
-      .parameters(Divisor{dx.shape().back()}, Divisor{height.input}, Divisor{width.input}, height.output,
-                  width.output, Divisor{most_samples(width)});
-  add_ratios(launch, {source(height), source(width), first_target(height), first_target(width)})
+  Launch(kernels::ResizeBilinearGrad::name, dx, spirv::resize_bilinear_grad,
+         {.resize = resize_of({source(height), source(width), first_target(height), first_target(width)}),
+          .dy = call.inputs[0],
+          .dx = dx,
+          .channels = dx.shape().back(),
+          .height = height.input,
+          .width = width.input,
+          .out_height = height.output,
+          .out_width = width.output,
+          .box_width = most_samples(width),
+          .source_row = source(height),
+          .source_column = source(width),
+          .first_row = first_target(height),
+          .first_column = first_target(width)})
       .fold({dx.size(), most_samples(height) * most_samples(width)});
 }
 
@@ -101,7 +130,7 @@ void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const Kerne
 void add_resize_kernels(KernelTable& table) {
   table.add<kernels::ResizeBilinear>(resize_bilinear, {.dtypes = reals});
   table.add<kernels::ResizeBilinearGrad>(resize_bilinear_grad, {.dtypes = reals});
-  table.add<kernels::ResizeNearest>(resize_nearest);
+  table.add<kernels::ResizeNearest>(resize_nearest, {.dtypes = movable});
   table.add<kernels::ResizeNearestGrad>(resize_nearest_grad, {.dtypes = reals});
 }
 

@@ -15,12 +15,20 @@ void scan(const kernels::Scan& kernel, const Tensor& a, const Tensor& b, const T
   const TensorSpec summary{{y.size() / size / inner, chunks, inner}, y.dtype()};
   const auto pass = [&](const Tensor& carries, const Tensor& values, const Tensor& products,
                         bool summing_up) {
-    Launch(scan_op, y, y.dtype() == DType::int32 ? spirv::scan_int : spirv::scan)
-        .inputs(a, b, carries)
-        .outputs(values, products)
-        .parameters(Divisor{chunks}, Divisor{inner}, size, chunk_size, kernel.exclusive, kernel.reverse)
-        .constants(summing_up)
-        .run(summary.shape.product(), chunk_size * Launch::element_cost);
+    Launch(scan_op, y, is_real(scan_op, y.dtype()) ? spirv::scan : spirv::scan_int,
+           {.a = a,
+            .b = b,
+            .carries = carries,
+            .y = values,
+            .products = products,
+            .chunks = chunks,
+            .inner = inner,
+            .size = size,
+            .chunk_size = chunk_size,
+            .exclusive = kernel.exclusive,
+            .reverse = kernel.reverse,
+            .summing_up = summing_up})
+        .run(summary.shape.product(), chunk_size * element_cost);
   };
   Tensor carries;
   if (chunks > 1) {

@@ -13,15 +13,18 @@ void overlap_add(const OverlapAdd& kernel, const KernelCall& call) {
   const kernels::Frame& frame = kernel.frame;
   const Tensor& y = call.outputs[0];
   // The later axes, and the parts of a complex number, only make each sample wider.
-  const std::int64_t parts = y.dtype() == DType::complex64 ? 2 : 1;
+  const bool is_complex = y.dtype() == DType::complex64;
+  const bool of_floats = is_complex || is_real(OverlapAdd::name, y.dtype());
+  const std::int64_t parts = is_complex ? 2 : 1;
   const std::int64_t width = y.strides()[frame.axis] * parts;
   const std::int64_t copies = std::min(frame.count, ceil_div(frame.length, frame.step));
-  Launch(OverlapAdd::name, y,
-         y.dtype() == DType::int32 ? spirv::signal_overlap_add_int : spirv::signal_overlap_add)
-      .inputs(call.inputs[0])
-      .outputs(y)
-      .parameters(Divisor{kernel.samples * width}, Divisor{std::min(frame.step, kernel.samples) * width},
-                  std::min(frame.length, kernel.samples) * width, frame.count)
+  Launch(OverlapAdd::name, y, of_floats ? spirv::signal_overlap_add : spirv::signal_overlap_add_int,
+         {.frames = call.inputs[0],
+          .signal = y,
+          .line = kernel.samples * width,
+          .frame_step = std::min(frame.step, kernel.samples) * width,
+          .frame_length = std::min(frame.length, kernel.samples) * width,
+          .count = frame.count})
       .fold({y.size() * parts, copies});
 }
 

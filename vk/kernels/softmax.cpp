@@ -10,10 +10,7 @@ Tensor statistics(std::string_view op, const Tensor& x) {
   const std::int64_t columns = x.shape().back();
   const std::int64_t rows = x.size() / columns;
   Tensor result = scratch(op, x, {{rows, 2}});
-  Launch(op, x, spirv::softmax_statistics)
-      .inputs(x)
-      .outputs(result)
-      .parameters(columns)
+  Launch(op, x, spirv::softmax_statistics, {.x = x, .statistics = result, .columns = columns})
       .fold({rows, columns, true});
   return result;
 }
@@ -22,11 +19,12 @@ void softmax(const kernels::Softmax& kernel, const KernelCall& call) {
   constexpr std::string_view op = kernels::Softmax::name;
   const Tensor& x = call.inputs[0];
   const Tensor rows = statistics(op, x);
-  Launch(op, x, spirv::softmax)
-      .inputs(x, rows)
-      .outputs(call.outputs[0])
-      .parameters(Divisor{x.shape().back()})
-      .constants(kernel.log)
+  Launch(op, x, spirv::softmax,
+         {.x = x,
+          .statistics = rows,
+          .y = call.outputs[0],
+          .columns = x.shape().back(),
+          .logarithm = kernel.log})
       .packed(packs(x.shape().back(), {&x}))
       .run(x.size());
 }
@@ -37,16 +35,11 @@ void softmax_grad(const kernels::SoftmaxGrad& kernel, const KernelCall& call) {
   const Tensor& y = call.inputs[1];
   const std::int64_t columns = y.shape().back();
   const Tensor sums = scratch(op, y, {{y.size() / columns}});
-  Launch(op, y, spirv::softmax_grad_sums)
-      .inputs(dy, kernel.log ? Tensor() : y)
-      .outputs(sums)
-      .parameters(columns)
+  Launch(op, y, spirv::softmax_grad_sums,
+         {.dy = dy, .y = kernel.log ? Tensor() : y, .sums = sums, .columns = columns})
       .fold({sums.size(), columns, true});
-  Launch(op, y, spirv::softmax_grad)
-      .inputs(dy, y, sums)
-      .outputs(call.outputs[0])
-      .parameters(Divisor{columns})
-      .constants(kernel.log)
+  Launch(op, y, spirv::softmax_grad,
+         {.dy = dy, .y = y, .sums = sums, .dx = call.outputs[0], .columns = columns, .logarithm = kernel.log})
       .packed(packs(columns, {&dy, &y}))
       .run(y.size());
 }
@@ -55,11 +48,13 @@ void cross_entropy(const kernels::CrossEntropy& /*kernel*/, const KernelCall& ca
   constexpr std::string_view op = kernels::CrossEntropy::name;
   const Tensor& logits = call.inputs[0];
   const Tensor rows = statistics(op, logits);
-  Launch(op, logits, spirv::softmax_cross_entropy)
-      .inputs(logits, rows)
-      .indices(call.inputs[1])
-      .outputs(call.outputs[0], call.outputs[1])
-      .parameters(Divisor{logits.shape().back()})
+  Launch(op, logits, spirv::softmax_cross_entropy,
+         {.logits = logits,
+          .statistics = rows,
+          .labels = call.inputs[1],
+          .losses = call.outputs[0],
+          .slopes = call.outputs[1],
+          .columns = logits.shape().back()})
       .run(logits.size());
 }
 

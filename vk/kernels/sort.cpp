@@ -22,12 +22,19 @@ void argsort(const kernels::ArgSort& kernel, const KernelCall& call) {
     const std::int64_t new_size = size / span * kept + std::min(size % span, kept);
     Tensor new_keys = scratch(op, keys, {{rows, new_size}, keys.dtype()});
     Tensor new_order = span == size ? call.outputs[0] : scratch(op, keys, {{rows, new_size}, DType::int32});
-    Launch(op, keys, spirv::sort)
-        .inputs(keys, order)
-        .outputs(new_keys, new_order)
-        .parameters(Divisor{size}, run, Divisor{span}, kept, new_size, kernel.descending)
-        .constants(keys.dtype() == DType::float32)
-        .run(keys.size(), 64 * Launch::element_cost);
+    Launch(op, keys, spirv::sort,
+           {.keys = keys,
+            .order = order,
+            .new_keys = new_keys,
+            .new_order = new_order,
+            .size = size,
+            .run = run,
+            .span = span,
+            .kept = kept,
+            .new_size = new_size,
+            .flip = kernel.descending,
+            .sort = {.floating = is_real(op, keys.dtype())}})
+        .run(keys.size(), 64 * element_cost);
     if (span == size) return;
     keys = std::move(new_keys);
     order = std::move(new_order);
@@ -37,15 +44,19 @@ void argsort(const kernels::ArgSort& kernel, const KernelCall& call) {
 }
 
 void searchsorted(const kernels::SearchSorted& kernel, const KernelCall& call) {
+  constexpr std::string_view op = kernels::SearchSorted::name;
   const Tensor& sorted = call.inputs[0];
   const Tensor& values = call.inputs[1];
   const std::int64_t per_row = sorted.rank() == 1 ? values.size() : values.shape().back();
-  Launch(kernels::SearchSorted::name, values, spirv::sort_search)
-      .inputs(sorted, values)
-      .outputs(call.outputs[0])
-      .parameters(sorted.shape().back(), Divisor{per_row}, kernel.right)
-      .constants(values.dtype() == DType::float32)
-      .run(values.size(), 16 * Launch::element_cost);
+  Launch(op, values, spirv::sort_search,
+         {.keys = sorted,
+          .values = values,
+          .y = call.outputs[0],
+          .size = sorted.shape().back(),
+          .per_row = per_row,
+          .right = kernel.right,
+          .sort = {.floating = is_real(op, values.dtype())}})
+      .run(values.size(), 16 * element_cost);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 void tile(const kernels::Tile& kernel, const KernelCall& call) {
   const Tensor& x = call.inputs[0];
-  Walk walk(1);
+  Walk<1> walk;
   for (int axis = 0; axis < x.rank(); ++axis) {
     walk.add({kernel.repeats[axis], {0}});
     walk.add({x.shape()[axis], {x.strides()[axis]}});
@@ -18,8 +18,8 @@ void tile(const kernels::Tile& kernel, const KernelCall& call) {
 void tile_grad(const kernels::TileGrad& kernel, const KernelCall& call) {
   const Tensor& dy = call.inputs[0];
   const Tensor& dx = call.outputs[0];
-  Walk elements(2);
-  Walk copies(1);
+  Walk<2> elements;
+  Walk<1> copies;
   for (int axis = 0; axis < dx.rank(); ++axis) {
     elements.add({kernel.shape[axis], {dy.strides()[axis], dx.strides()[axis]}});
     copies.add({kernel.repeats[axis], {kernel.shape[axis] * dy.strides()[axis]}});
@@ -30,7 +30,7 @@ void tile_grad(const kernels::TileGrad& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_tile_kernels(KernelTable& table) {
-  table.add<kernels::Tile>(tile, {.strided = true});
+  table.add<kernels::Tile>(tile, {.dtypes = movable, .strided = true});
   table.add<kernels::TileGrad>(tile_grad, {.dtypes = reals, .strided = true});
 }
 

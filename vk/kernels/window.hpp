@@ -5,31 +5,43 @@
 
 #include <reel/kernels/window.hpp>
 
-#include "launch.hpp"
+#include "plans.hpp"
+#include "shaders.hpp"
 
 namespace reel::vk {
 
-/// The axes that spirv/window.glsl works with: two, unless there are three.
-inline std::span<const kernels::WindowAxis> shader_axes(const kernels::Window& window) {
-  return std::span(window.axes).last(window.rank == 3 ? 3 : 2);
+/// float32 values, and the int32 positions of the greatest in each window.
+inline constexpr DTypeSet reals_and_positions{DType::float32, DType::int32};
+
+/// `measure`, a member or a function of an axis, for each axis that spirv/common/window.glsl works with: two,
+/// unless there are three.
+template <class Measure>
+Dims per_axis(const kernels::Window& window, const Measure& measure) {
+  Dims values;
+  for (const kernels::WindowAxis& axis : std::span(window.axes).last(window.rank == 3 ? 3 : 2))
+    values.push_back(std::invoke(measure, axis));
+  return values;
 }
 
-/// Gives an `Extent` of spirv/window.glsl for each of `measures`, which are members or functions of an axis.
-template <class... Measure>
-void add_extents(Launch& launch, const kernels::Window& window, Measure... measures) {
-  const auto add = [&](const auto& measure) {
-    for (const kernels::WindowAxis& axis : shader_axes(window))
-      launch.parameters(Divisor{std::invoke(measure, axis)});
-  };
-  (add(measures), ...);
-}
-
-/// Gives what spirv/window.glsl declares.
-inline Launch& add_window(Launch& launch, const kernels::Window& window) {
+inline spirv::common::Window window_of(const kernels::Window& window) {
   using Axis = kernels::WindowAxis;
-  add_extents(launch, window, &Axis::input, &Axis::output, &Axis::size, &Axis::stride, &Axis::dilation);
-  for (const Axis& axis : shader_axes(window)) launch.parameters(axis.before);
-  return launch.constants(window.rank == 3);
+  return {.volumetric = window.rank == 3,
+          .in_size = per_axis(window, &Axis::input),
+          .out_size = per_axis(window, &Axis::output),
+          .taps = per_axis(window, &Axis::size),
+          .stride = per_axis(window, &Axis::stride),
+          .dilation = per_axis(window, &Axis::dilation),
+          .before = per_axis(window, &Axis::before)};
+}
+
+/// For a shader that folds for each element of `y`.
+inline spirv::common::Pool pool_of(const kernels::Window& window, const Tensor& y) {
+  return {.window = window_of(window), .channels = y.shape().back()};
+}
+
+/// Each window folds into an element of `y`.
+inline Fold window_fold(const kernels::Window& window, const Tensor& y) {
+  return {y.size(), window.dims(&kernels::WindowAxis::size).product()};
 }
 
 }  // namespace reel::vk

@@ -1,4 +1,4 @@
-// The window of a convolution or pool, from `add_window`. It takes constant 0.
+// The window of a convolution or pool, from `window_of`. It takes constant 0.
 
 // Without it the first of the three axes has size 1, is not passed, and costs nothing.
 CONSTANT(0, bool, volumetric);

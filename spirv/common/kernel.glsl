@@ -1,7 +1,7 @@
 // What every shader starts with. The numbers here are those of vk/dispatch.hpp.
 //
-// A shader declares its tensors and parameters in the order in which its launcher gives them. Each declaration
-// takes the next words of one list; the driver folds the cursor away and is left with plain loads.
+// Each declaration of a tensor or a parameter takes the next words of one list; the driver folds the cursor away and
+// is left with plain loads. interface.py turns the declarations into the struct that the launcher fills.
 
 #extension GL_EXT_control_flow_attributes : require
 #ifdef VARIANT_subgroups

@@ -1,4 +1,4 @@
-// `activate`: a kernels::Epilogue, from `add_epilogue`.
+// `activate`: a kernels::Epilogue, from `epilogue_of`.
 
 // Numbered as Activation::Kind is.
 CONSTANT(16, uint, activation);

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+
+#include "dispatch.hpp"
+
+// How folds and products share out their work. A plan depends only on sizes and on the device's traits, and
+// fixes the order of every sum.
+namespace reel::vk {
+
+/// The shape of the work of a shader that ends in spirv/common/fold.glsl.
+struct Fold {
+  /// How many results there are, and how many terms go into each.
+  std::int64_t rows = 0;
+  std::int64_t length = 0;
+  /// Whether the terms of one result are neighbours in memory, rather than those of neighbouring results.
+  bool adjacent = false;
+};
+
+/// One pass of a fold takes each row in `parts` runs of `run` terms, each of which `team` threads fold
+/// together.
+struct FoldPlan {
+  std::int64_t team;
+  std::int64_t run;
+  std::int64_t parts;
+};
+
+/// There is at least one row. A pass is `merging` if its terms are the parts of an earlier one.
+FoldPlan plan_fold(const Fold& fold, const Traits& traits, bool merging);
+
+/// A batch of products [m, k] x [k, n].
+struct GemmShape {
+  std::int64_t batches = 1;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+};
+
+/// Whether tiles would be mostly empty, or not worth compiling, so that dot products serve better.
+bool is_thin(const GemmShape& shape);
+
+/// A thread's sums, in fours, and the threads that share a tile.
+struct GemmTile {
+  std::int64_t quads_down;
+  std::int64_t quads_across;
+  std::int64_t threads_down;
+  std::int64_t threads_across;
+
+  std::int64_t height() const { return 4 * quads_down * threads_down; }
+  std::int64_t width() const { return 4 * quads_across * threads_across; }
+  std::int64_t threads() const { return threads_down * threads_across; }
+  /// How many cover the results.
+  std::int64_t count(const GemmShape& shape) const {
+    return shape.batches * ceil_div(shape.m, height()) * ceil_div(shape.n, width());
+  }
+};
+
+/// A tiled product whose depth is split into `parts` of `part_depth` steps (split-K). Each has its own
+/// result.
+struct GemmPlan {
+  GemmTile tile;
+  std::int64_t parts;
+  std::int64_t part_depth;
+};
+
+/// The result is not empty, and binding it takes `result_bytes`.
+GemmPlan plan_gemm(const GemmShape& shape, const Traits& traits, std::int64_t result_bytes);
+
+}  // namespace reel::vk
