@@ -14,8 +14,9 @@ unoptimized = ['optimization=0']
 subdir('replay')
 executable('reel-replay', replay_sources, dependencies: [reel_io_dep, json], override_options: ['optimization=1'])
 
-workloads = static_library('workloads', 'bench/workload.cpp', 'bench/workloads.cpp', dependencies: reel_io_dep)
-reel_bench = executable('reel-bench', 'bench/main.cpp', 'bench/shapes.cpp', link_with: workloads, dependencies: [reel_io_dep, cli11])
+subdir('bench')
+workloads = static_library('workloads', workload_sources, dependencies: reel_io_dep)
+reel_bench = executable('reel-bench', bench_sources, link_with: workloads, dependencies: [reel_io_dep, cli11])
 benchmark('workloads', reel_bench, timeout: 600, verbose: true)
 if host_machine.cpu_family() == 'x86_64'
   benchmark('peak', executable('reel-peak', 'bench/peak.cpp', dependencies: reel_dep), timeout: 600, verbose: true)

@@ -11,14 +11,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from typing import Any
 
 HERE = pathlib.Path(__file__).parent
 # Stops glibc from handing big buffers back to the kernel, which would cost PyTorch a page fault for each page.
 PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
 SWEEP_TARGET = 0.8
 
+# The JSON lines of one program, by workload.
+Rows = dict[str, dict[str, Any]]
 
-def sweep():
+
+def sweep() -> Iterator[str]:
     """Odd shapes, under the names that test/bench/shapes.cpp reads."""
     forms = itertools.cycle(["0,0", "0,1", "1,0", "1,1", "0,1"])
     for m, k, n in itertools.product([1, 17, 100, 333, 1000], [17, 333, 1000], [1, 17, 100, 1000]):
@@ -35,16 +40,16 @@ def sweep():
         yield from (f"transpose:{shape}:{order}" for order in ["0,2,1", "1,0,2", "2,0,1", "2,1,0"])
 
 
-def rows(command, env=None):
+def rows(command: list[str | pathlib.Path], env: dict[str, str] | None = None) -> Rows:
     output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
     return {row["name"]: row for row in map(json.loads, output.splitlines())}
 
 
-def agree(ours, theirs):
+def agree(ours: list[float], theirs: list[float]) -> bool:
     return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=5e-3) for a, b in zip(ours, theirs))
 
 
-def one_round(args, names):
+def one_round(args: argparse.Namespace, names: list[str]) -> tuple[Rows, Rows]:
     with tempfile.TemporaryDirectory() as inputs:
         common = ["--seconds", args.seconds or ("0.02" if args.sweep else "0.5"), *names]
         peer = [args.python, HERE / "peer_torch.py", "--device", args.peer_device, "--dump", inputs]
@@ -52,8 +57,9 @@ def one_round(args, names):
         return rows([args.bench, "--device", args.device, "--inputs", inputs, *common]), theirs
 
 
-def main():
-    targets = json.loads((HERE / "targets.json").read_text())
+def main() -> int:
+    groups = json.loads((HERE / "targets.json").read_text())
+    targets = {name: ratio for group in groups.values() for name, ratio in group.items()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=sys.executable, help="a Python that has torch and safetensors")
     parser.add_argument("--bench", required=True, help="the reel-bench program")
@@ -61,14 +67,15 @@ def main():
     parser.add_argument("--peer-device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", help="for each workload, side and round")
-    parser.add_argument("--sweep", action="store_true", help="odd shapes, in place of the 17 workloads")
-    parser.add_argument("names", nargs="*")
+    parser.add_argument("--sweep", action="store_true", help="odd shapes, in place of the named workloads")
+    parser.add_argument("names", nargs="*", help=f"workloads, or their groups: {', '.join(groups)}")
     args = parser.parse_args()
-    names = args.names or list(sweep() if args.sweep else targets)
+    chosen = args.names or (sweep() if args.sweep else groups)
+    names = [name for word in chosen for name in groups.get(word, [word])]
     rounds = [one_round(args, names) for _ in range(args.rounds)]
 
     print(f"{'workload':28}{'PyTorch ms':>12}{'Reel ms':>12}{'ratio':>8}{'target':>8}")
-    short, ratios = [], []
+    short, ratios = [], {}
     for name in names:
         pairs = [(ours[name], theirs[name]) for ours, theirs in rounds]
         ratio = statistics.median(b["ms"] / a["ms"] for a, b in pairs)
@@ -79,13 +86,15 @@ def main():
         verdict = wrong[0] if wrong else "short" if ratio < target else ""
         our_ms, their_ms = (statistics.median(pair[side]["ms"] for pair in pairs) for side in (0, 1))
         print(f"{name:28}{their_ms:12.4f}{our_ms:12.4f}{ratio:8.2f}{target:8.2f}  {verdict}")
-        ratios.append(ratio)
+        group = next((group for group in groups if name in groups[group]), "odd shapes")
+        ratios.setdefault(group, []).append(ratio)
         if verdict:
             short.append(f"{name} {'wrong' if wrong else format(ratio, '.2f')}")
-    mean = statistics.geometric_mean(ratios)
-    print(
-        f"geometric mean {mean:.2f} times PyTorch, least {min(ratios):.2f}; short: {', '.join(short) or 'none'}"
-    )
+    # One mean over all would let the tiny workloads hide the networks.
+    for group, values in ratios.items():
+        mean = statistics.geometric_mean(values)
+        print(f"{group}: geometric mean {mean:.2f} times PyTorch, least {min(values):.2f}")
+    print(f"short: {', '.join(short) or 'none'}")
     return 1 if short else 0
 
 

@@ -21,15 +21,20 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// The first four losses of a training workload; else the sum of squares of each result.
+constexpr int checked_steps = 4;
+
+/// The first losses of a training workload; else the sum of squares of each result.
 std::vector<double> check_values(const Workload& workload) {
-  std::vector<Tensor> results;
-  for (int i = 0; i < (workload.trains ? 4 : 1); ++i) workload.step(results);
   std::vector<double> check;
+  if (workload.checked_loss) {
+    for (int i = 0; i < checked_steps; ++i) check.push_back(workload.checked_loss().item<double>());
+    return check;
+  }
+  std::vector<Tensor> results;
+  workload.step(results);
   for (const Tensor& result : results) {
     const std::vector<double> values = result.to_vector<double>();
-    check.push_back(workload.trains ? values[0]
-                                    : std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+    check.push_back(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
   }
   return check;
 }
@@ -106,7 +111,7 @@ int main(int argc, char** argv) try {
   app.add_option("--scale", scale, "Makes each workload this many times as large")
       ->check(CLI::PositiveNumber)
       ->excludes("--inputs");
-  app.add_option("names", names, "The workloads; by default the 17 with names of their own");
+  app.add_option("names", names, "The workloads; by default all those of a fixed size");
   app.footer(
       "Workloads of any size:\n"
       "  matmul:M,K,N:TRANSPOSE_A,TRANSPOSE_B\n"

@@ -1,5 +1,8 @@
 #include "workload.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include <reel/ops.hpp>
 
 namespace reel::bench {
@@ -22,6 +25,12 @@ void Inputs::load(nn::ModuleBase& model) const {
   state.erase("x");
   state.erase("y");
   model.load_state(state);
+}
+
+std::vector<NamedWorkload> workloads() {
+  std::vector<NamedWorkload> all = networks();
+  std::ranges::copy(small_workloads(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace reel::bench

@@ -47,7 +47,8 @@ class Inputs {
 struct Workload {
   /// One step. It gives the loss of a training step, or else the result and then each gradient.
   std::function<void(std::vector<Tensor>& results)> step;
-  bool trains = false;
+  /// For a workload that trains: takes a step whose loss can be compared with PyTorch's.
+  std::function<Tensor()> checked_loss{};
 };
 
 /// `f(x...)`, and its gradients.
@@ -66,7 +67,11 @@ struct NamedWorkload {
   Workload (*make)(const Inputs&);
 };
 
-/// Every workload, for the thread's default device.
+/// Training steps of real networks.
+std::vector<NamedWorkload> networks();
+/// Small models and single ops.
+std::vector<NamedWorkload> small_workloads();
+/// Both groups. Each workload is made for the thread's default device.
 std::vector<NamedWorkload> workloads();
 
 /// The workload that a name such as "matmul:17,333,100:0,1" describes.

@@ -52,6 +52,8 @@ foreach i : range(doc_executables.length())
   endforeach
 endforeach
 
+test('torch-names', find_program('torch_names.py'), suite: 'docs', timeout: 600)
+
 test(
   'pages',
   find_program('check.py'),

@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Neural network ops");
+
 Array attend(Arrays x, const Shape& batch, bool causal, double scale) {
   const std::int64_t keys = x[1].shape(-2);
   const Array powers = tabulate(batch.concat({x[0].shape(-2), keys}), [&](const Index& i) {
@@ -29,7 +31,7 @@ Array attend(Arrays x, const Shape& batch, bool causal, double scale) {
   });
 }
 
-REEL_RECORD(attention) {
+REEL_RECORD(attention, .torch = "F.scaled_dot_product_attention") {
   const auto check = [&](const Shape& q, const Shape& k, const Shape& v, const AttentionOptions& options,
                          int orders = 3) {
     const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.back())));

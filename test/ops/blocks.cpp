@@ -5,6 +5,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Images");
+
 using std::int64_t;
 
 /// The two sides of a move between space and batch.
@@ -46,8 +48,7 @@ std::vector<Blocks> examples() {
           {{0, 4, 2}, {2}, {}}};
 }
 
-REEL_RECORD(space_to_batch) {
-  record.tfjs = "spaceToBatchND";
+REEL_RECORD(space_to_batch, .tfjs = "spaceToBatchND", .torch = "-") {
   for (const Blocks& b : examples()) {
     record.check(
         {real(b.space)}, [=](Tensors x) { return space_to_batch(x[0], b.block, b.margins); },
@@ -66,8 +67,7 @@ REEL_RECORD(space_to_batch) {
                  [] { return space_to_batch(zeros({1, 4}), {2}, {{-2, 0}}); });
 }
 
-REEL_RECORD(batch_to_space) {
-  record.tfjs = "batchToSpaceND";
+REEL_RECORD(batch_to_space, .tfjs = "batchToSpaceND", .torch = "-") {
   for (const Blocks& b : examples()) {
     record.check(
         {real(b.batched())}, [=](Tensors x) { return batch_to_space(x[0], b.block, b.margins); },
@@ -94,7 +94,7 @@ void for_depth_examples(int64_t block, const F& add) {
   }
 }
 
-REEL_RECORD(space_to_depth) {
+REEL_RECORD(space_to_depth, .torch = "F.pixel_unshuffle") {
   for (const int64_t block : {2, 3, 1}) {
     for_depth_examples(block, [&](DepthOptions options, const Shape& space, const Shape& depth, auto place) {
       record.check(
@@ -111,8 +111,7 @@ REEL_RECORD(space_to_depth) {
   record.refuses("expected rank 4", [] { return space_to_depth(zeros({4, 4, 1}), 2); });
 }
 
-REEL_RECORD(depth_to_space) {
-  record.tfjs = "depthToSpace";
+REEL_RECORD(depth_to_space, .tfjs = "depthToSpace", .torch = "F.pixel_shuffle") {
   for (const int64_t block : {2, 3, 1}) {
     for_depth_examples(block, [&](DepthOptions options, const Shape& space, const Shape& depth, auto place) {
       record.check(

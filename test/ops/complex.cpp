@@ -10,6 +10,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Complex numbers and signals");
+
 using Number = std::complex<double>;
 using std::int64_t;
 
@@ -119,8 +121,7 @@ void check_sums(Record& record) {
       single);
 }
 
-REEL_RECORD(complex) {
-  record.tfjs = "complex";
+REEL_RECORD(complex, .tfjs = "complex", .torch = "complex") {
   record.check(
       {real({2, 3}), real({3})}, [](Tensors x) { return view_as_real(complex(x[0], x[1])); },
       [](Arrays x) {
@@ -135,29 +136,27 @@ REEL_RECORD(complex) {
   record.refuses("less: an operand is complex64", [] { return complex(1, 2) < 3; });
 }
 
-REEL_RECORD(real) {
-  record.tfjs = "real";
+REEL_RECORD(real, .tfjs = "real", .torch = "real") {
   check_unary(record, reel::real, [](Number z) -> Number { return z.real(); });
 }
 
-REEL_RECORD(imag) {
-  record.tfjs = "imag";
+REEL_RECORD(imag, .tfjs = "imag", .torch = "imag") {
   check_unary(record, imag, [](Number z) -> Number { return z.imag(); });
   record.check({real({3})}, [](Tensors x) { return imag(x[0]); }, [](Arrays) { return Array({3}, 0); });
 }
 
-REEL_RECORD(conj) {
+REEL_RECORD(conj, .torch = "conj") {
   check_unary(record, conj, [](Number z) { return std::conj(z); });
 }
 
-REEL_RECORD(angle) {
+REEL_RECORD(angle, .torch = "angle") {
   check_unary(record, angle, [](Number z) -> Number { return std::arg(z); });
   record.check(
       {given({3}, {-2, 0, 3})}, [](Tensors x) { return angle(x[0]); },
       [](Arrays) { return Array({3}, {std::numbers::pi, 0, 0}); });
 }
 
-REEL_RECORD(view_as_real) {
+REEL_RECORD(view_as_real, .torch = "view_as_real") {
   record.check(
       {real({2, 3})}, [](Tensors x) { return view_as_real(transpose(cast(x[0], DType::complex64))); },
       [](Arrays x) { return tabulate_pairs({3, 2}, [&](const Index& i) { return x[0][{i[1], i[0]}]; }); },
@@ -167,7 +166,7 @@ REEL_RECORD(view_as_real) {
                  [] { return view_as_real(zeros(Shape::filled(8, 1), {DType::complex64})); });
 }
 
-REEL_RECORD(view_as_complex) {
+REEL_RECORD(view_as_complex, .torch = "view_as_complex") {
   record.check(
       {real({3, 2})}, [](Tensors x) { return imag(view_as_complex(x[0])); },
       [](Arrays x) { return tabulate({3}, [&](const Index& i) { return x[0][{i[0], 1}]; }); }, single);
@@ -221,18 +220,11 @@ void check_complex_transform(Record& record, Tensor (*op)(const Tensor&, const F
   record.refuses(record.name + ": axis -1", [=] { return op(zeros({}), {}); });
 }
 
-REEL_RECORD(fft) {
-  record.tfjs = "spectral.fft";
-  check_complex_transform(record, fft, -1);
-}
+REEL_RECORD(fft, .tfjs = "spectral.fft", .torch = "fft.fft") { check_complex_transform(record, fft, -1); }
 
-REEL_RECORD(ifft) {
-  record.tfjs = "spectral.ifft";
-  check_complex_transform(record, ifft, 1);
-}
+REEL_RECORD(ifft, .tfjs = "spectral.ifft", .torch = "fft.ifft") { check_complex_transform(record, ifft, 1); }
 
-REEL_RECORD(rfft) {
-  record.tfjs = "spectral.rfft";
+REEL_RECORD(rfft, .tfjs = "spectral.rfft", .torch = "fft.rfft") {
   for_each_transform([&](const Shape& shape, int axis, int64_t n) {
     record.check(
         {real(shape)}, [=](Tensors x) { return view_as_real(rfft(x[0], {n, axis})); },
@@ -244,8 +236,7 @@ REEL_RECORD(rfft) {
   record.refuses("rfft: an input is complex64", [] { return rfft(zeros({2}, {DType::complex64})); });
 }
 
-REEL_RECORD(irfft) {
-  record.tfjs = "spectral.irfft";
+REEL_RECORD(irfft, .tfjs = "spectral.irfft", .torch = "fft.irfft") {
   for_each_transform([&](const Shape& shape, int axis, int64_t n) {
     record.check(
         {real(shape.concat(2))}, [=](Tensors x) { return irfft(joined(x[0]), {n, axis}); },

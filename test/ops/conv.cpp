@@ -6,6 +6,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Convolution");
+
 using ConvOp = Tensor (*)(const Tensor&, const Tensor&, const ConvOptions&);
 
 constexpr DataFormat nchw = DataFormat::channels_first;
@@ -35,8 +37,7 @@ void check_random(Record& record, ConvOp op, int rank, int count) {
   }
 }
 
-REEL_RECORD(conv1d) {
-  record.tfjs = "conv1d";
+REEL_RECORD(conv1d, .tfjs = "conv1d", .torch = "F.conv1d") {
   check_conv(record, conv1d, {{2, 7, 3}, {3, 3, 4}});
   check_random(record, conv1d, 1, 12);
   for (const Rounding rounding : {Rounding::floor, Rounding::ceil, Rounding::nearest}) {
@@ -54,8 +55,7 @@ REEL_RECORD(conv1d) {
   record.refuses("expected [batch, length, channels]", [] { return conv1d(ones({4}), ones({3, 1, 1})); });
 }
 
-REEL_RECORD(conv2d) {
-  record.tfjs = "conv2d";
+REEL_RECORD(conv2d, .tfjs = "conv2d", .torch = "F.conv2d") {
   check_conv(record, conv2d, {{2, 5, 6, 3}, {3, 2, 3, 4}});
   check_random(record, conv2d, 2, 16);
   check_conv(record, conv2d,
@@ -97,8 +97,7 @@ REEL_RECORD(conv2d) {
   record.refuses("a bias of shape [2] does not broadcast", [=] { return with({.bias = ones({2})}); });
 }
 
-REEL_RECORD(conv3d) {
-  record.tfjs = "conv3d";
+REEL_RECORD(conv3d, .tfjs = "conv3d", .torch = "F.conv3d") {
   check_conv(record, conv3d, {{1, 3, 4, 5, 2}, {2, 2, 3, 2, 3}});
   check_random(record, conv3d, 3, 10);
   check_conv(record, conv3d, {{2, 6, 7, 8, 5}, {3, 3, 3, 5, 9}, {.padding = Padding::same()}}, 1);

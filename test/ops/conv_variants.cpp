@@ -12,6 +12,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Convolution");
+
 using ConvOp = Tensor (*)(const Tensor&, const Tensor&, const ConvOptions&);
 using SeparableOp = Tensor (*)(const Tensor&, const Tensor&, const Tensor&, const ConvOptions&);
 using TransposeOp = Tensor (*)(const Tensor&, const Tensor&, const ConvTransposeOptions&);
@@ -71,21 +73,20 @@ void check_depthwise(Record& record, ConvOp op, int rank) {
   record.refuses("the filter has shape [2]", [=] { return op(ones(images), ones({2}), {}); });
 }
 
-REEL_RECORD(depthwise_conv1d) {
+REEL_RECORD(depthwise_conv1d, .torch = "F.conv1d") {
   check_depthwise(record, depthwise_conv1d, 1);
   check_depthwise(record, depthwise_conv1d,
                   {{1, 90, 4}, {4, 1, 4}, {.strides = 6, .padding = 5, .dilations = 4, .groups = 4}});
 }
 
-REEL_RECORD(depthwise_conv2d) {
-  record.tfjs = "depthwiseConv2d";
+REEL_RECORD(depthwise_conv2d, .tfjs = "depthwiseConv2d", .torch = "F.conv2d") {
   check_depthwise(record, depthwise_conv2d, 2);
   check_depthwise(record, depthwise_conv2d,
                   {{2, 47, 53, 12}, {3, 5, 1, 12}, {.strides = 2, .padding = Padding::same(), .groups = 12}},
                   1);
 }
 
-REEL_RECORD(depthwise_conv3d) { check_depthwise(record, depthwise_conv3d, 3); }
+REEL_RECORD(depthwise_conv3d, .torch = "F.conv3d") { check_depthwise(record, depthwise_conv3d, 3); }
 
 void check_separable(Record& record, SeparableOp op, int rank) {
   for (int i = 0; i < 4; ++i) {
@@ -108,14 +109,13 @@ void check_separable(Record& record, SeparableOp op, int rank) {
   });
 }
 
-REEL_RECORD(separable_conv1d) { check_separable(record, separable_conv1d, 1); }
+REEL_RECORD(separable_conv1d, .torch = "-") { check_separable(record, separable_conv1d, 1); }
 
-REEL_RECORD(separable_conv2d) {
-  record.tfjs = "separableConv2d";
+REEL_RECORD(separable_conv2d, .tfjs = "separableConv2d", .torch = "-") {
   check_separable(record, separable_conv2d, 2);
 }
 
-REEL_RECORD(separable_conv3d) { check_separable(record, separable_conv3d, 3); }
+REEL_RECORD(separable_conv3d, .torch = "-") { check_separable(record, separable_conv3d, 3); }
 
 /// The transpose of `conv`, which is told the size of its result only if `sized`.
 void check_transpose(Record& record, TransposeOp op, const Convolution& conv, bool sized) {
@@ -158,15 +158,13 @@ void check_transpose(Record& record, TransposeOp op, int rank) {
                  [=] { return op(ones(cubes(1, rank, 2, 2)), ones(filter), {}); });
 }
 
-REEL_RECORD(conv1d_transpose) { check_transpose(record, conv1d_transpose, 1); }
+REEL_RECORD(conv1d_transpose, .torch = "F.conv_transpose1d") { check_transpose(record, conv1d_transpose, 1); }
 
-REEL_RECORD(conv2d_transpose) {
-  record.tfjs = "conv2dTranspose";
+REEL_RECORD(conv2d_transpose, .tfjs = "conv2dTranspose", .torch = "F.conv_transpose2d") {
   check_transpose(record, conv2d_transpose, 2);
 }
 
-REEL_RECORD(conv3d_transpose) {
-  record.tfjs = "conv3dTranspose";
+REEL_RECORD(conv3d_transpose, .tfjs = "conv3dTranspose", .torch = "F.conv_transpose3d") {
   check_transpose(record, conv3d_transpose, 3);
 }
 
@@ -178,7 +176,7 @@ std::vector<Convolution> some_convolutions(Record& record) {
   return all;
 }
 
-REEL_RECORD(conv_grad_input) {
+REEL_RECORD(conv_grad_input, .torch = "nn.grad.conv2d_input") {
   for (const Convolution& conv : some_convolutions(record)) {
     record.check(
         {real(conv.y()), real(conv.filter)},
@@ -193,7 +191,7 @@ REEL_RECORD(conv_grad_input) {
   record.refuses("have an activation", [=] { return with({4, 1}, {.activation = Activation::relu()}); });
 }
 
-REEL_RECORD(conv_grad_filter) {
+REEL_RECORD(conv_grad_filter, .torch = "nn.grad.conv2d_weight") {
   for (const Convolution& conv : some_convolutions(record)) {
     record.check(
         {real(conv.x), real(conv.y())},
@@ -204,7 +202,7 @@ REEL_RECORD(conv_grad_filter) {
                  [] { return conv_grad_filter(ones({4, 1}), ones({4, 1}), {1, 1}); });
 }
 
-REEL_RECORD(activate) {
+REEL_RECORD(activate, .torch = "-") {
   const auto check = [&](const Activation& activation, double (*f)(double)) {
     record.check(
         {real({3, 9}, -8, 8)}, [=](Tensors x) { return activate(x[0], activation); },

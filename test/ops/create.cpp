@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Creating and casting");
+
 using std::int64_t;
 
 constexpr int64_t huge = int64_t{1} << 40U;
@@ -18,8 +20,7 @@ void check_made(Record& record, const std::function<Tensor()>& make, const Array
   record.check({}, [=](Tensors) { return make(); }, [=](Arrays) { return expected; }, {.dtype = dtype});
 }
 
-REEL_RECORD(tensor) {
-  record.tfjs = "tensor, scalar";
+REEL_RECORD(tensor, .tfjs = "tensor, scalar", .torch = "tensor") {
   check_made(record, [] { return tensor({{1.F, 2.F}, {3.F, 4.F}}); }, {{2, 2}, {1, 2, 3, 4}});
   check_made(record, [] { return tensor({{1.F}, {2.F}}); }, {{2, 1}, {1, 2}});
   check_made(
@@ -33,16 +34,14 @@ REEL_RECORD(tensor) {
                  [] { return tensor({{1, 2}, {3}}); });
 }
 
-REEL_RECORD(from_values) {
-  record.tfjs = "tensor";
+REEL_RECORD(from_values, .tfjs = "tensor", .torch = "tensor") {
   static const std::vector<float> values{1, 2, 3, 4, 5, 6};
   check_made(record, [] { return from_values(values, {3, 2}); }, {{3, 2}, {1, 2, 3, 4, 5, 6}});
   record.refuses("6 values do not fill shape [4]", [] { return from_values(values, {4}); });
   record.refuses("negative size", [] { return from_values(values, {-2, -3}); });
 }
 
-REEL_RECORD(full) {
-  record.tfjs = "fill";
+REEL_RECORD(full, .tfjs = "fill", .torch = "full") {
   check_made(record, [] { return full({2, 3}, 1.5); }, {{2, 3}, 1.5});
   check_made(record, [] { return full({}, -HUGE_VAL); }, {{}, -HUGE_VAL});
   check_made(record, [] { return full({0, 3}, 1); }, {{0, 3}, 1});
@@ -55,13 +54,11 @@ REEL_RECORD(full) {
   record.refuses("too many elements", [] { return full({huge, huge, 0}, 0); });
 }
 
-REEL_RECORD(zeros) {
-  record.tfjs = "zeros";
+REEL_RECORD(zeros, .tfjs = "zeros", .torch = "zeros") {
   check_made(record, [] { return zeros({2, 3}); }, {{2, 3}, 0});
 }
 
-REEL_RECORD(ones) {
-  record.tfjs = "ones";
+REEL_RECORD(ones, .tfjs = "ones", .torch = "ones") {
   check_made(record, [] { return ones({2, 3}); }, {{2, 3}, 1});
 }
 
@@ -74,23 +71,16 @@ void check_like(Record& record, const std::function<Tensor(const Tensor&, const 
                {.dtype = DType::int32});
 }
 
-REEL_RECORD(full_like) {
+REEL_RECORD(full_like, .torch = "full_like") {
   check_like(
       record, [](const Tensor& x, const TensorOptions& options) { return full_like(x, 3, options); }, 3);
 }
 
-REEL_RECORD(zeros_like) {
-  record.tfjs = "zerosLike";
-  check_like(record, zeros_like, 0);
-}
+REEL_RECORD(zeros_like, .tfjs = "zerosLike", .torch = "zeros_like") { check_like(record, zeros_like, 0); }
 
-REEL_RECORD(ones_like) {
-  record.tfjs = "onesLike";
-  check_like(record, ones_like, 1);
-}
+REEL_RECORD(ones_like, .tfjs = "onesLike", .torch = "ones_like") { check_like(record, ones_like, 1); }
 
-REEL_RECORD(cast) {
-  record.tfjs = "cast";
+REEL_RECORD(cast, .tfjs = "cast", .torch = "Tensor.to") {
   const auto check = [&](const Input& input, DType dtype, const std::function<Array(Arrays)>& reference) {
     record.check({input}, [=](Tensors x) { return cast(x[0], dtype); }, reference, {.dtype = dtype});
   };
@@ -111,8 +101,7 @@ REEL_RECORD(cast) {
       [](Arrays x) { return x[0]; }, {.may_fall_back = true});
 }
 
-REEL_RECORD(arange) {
-  record.tfjs = "range";
+REEL_RECORD(arange, .tfjs = "range", .torch = "arange") {
   check_made(record, [] { return arange(4); }, list({0, 1, 2, 3}), DType::int32);
   check_made(record, [] { return arange(2, 4, {DType::float32}); }, list({2, 3}));
   check_made(record, [] { return arange(5, -2, -3); }, list({5, 2, -1}), DType::int32);
@@ -134,8 +123,7 @@ REEL_RECORD(arange) {
   record.refuses("too many elements", [] { return arange(INT64_MIN, INT64_MAX, {DType::int64}); });
 }
 
-REEL_RECORD(linspace) {
-  record.tfjs = "linspace";
+REEL_RECORD(linspace, .tfjs = "linspace", .torch = "linspace") {
   check_made(record, [] { return linspace(1, -1, 5); }, list({1, 0.5, 0, -0.5, -1}));
   check_made(record, [] { return linspace(3, 9, 1); }, list({3}));
   check_made(record, [] { return linspace(3, 9, 0); }, list({}));
@@ -147,8 +135,7 @@ REEL_RECORD(linspace) {
   record.refuses("must be finite", [] { return linspace(0, HUGE_VAL, 3); });
 }
 
-REEL_RECORD(eye) {
-  record.tfjs = "eye";
+REEL_RECORD(eye, .tfjs = "eye", .torch = "eye") {
   const auto ones_on_diagonal = [](const Shape& shape) {
     return tabulate(shape, [](const Index& i) { return i[i.size() - 2] == i.back(); });
   };
@@ -177,8 +164,7 @@ void check_one_hot(Record& record, const Input& indices, int64_t depth, OneHotOp
       {.dtype = options.dtype});
 }
 
-REEL_RECORD(one_hot) {
-  record.tfjs = "oneHot";
+REEL_RECORD(one_hot, .tfjs = "oneHot", .torch = "F.one_hot") {
   check_one_hot(record, integers({5}, 0, 3), 4);
   check_one_hot(record, integers({}, 0, 1), 2);
   check_one_hot(record, integers({3, 4}, -2, 6), 5, {7, -1, DType::int32, 1});
@@ -191,7 +177,7 @@ REEL_RECORD(one_hot) {
   record.refuses("one_hot: axis 2", [] { return one_hot(tensor({0}), 3, {.axis = 2}); });
 }
 
-REEL_RECORD(diag) {
+REEL_RECORD(diag, .torch = "diag") {
   for (const int64_t offset : {0, 2, -1, 5, -7}) {
     const auto op = [=](Tensors x) { return diag(x[0], offset); };
     for (const int64_t size : {3, 0}) {
@@ -216,8 +202,7 @@ REEL_RECORD(diag) {
   record.refuses("too many elements", [] { return diag(zeros({2}), INT64_MIN); });
 }
 
-REEL_RECORD(tensor_diag) {
-  record.tfjs = "diag";
+REEL_RECORD(tensor_diag, .tfjs = "diag", .torch = "-") {
   for (const Input& input :
        {real({3}), real({}), real({2, 3}), real({2, 1, 2, 2}), real({0, 2}), bools({5})}) {
     record.check(
@@ -233,8 +218,7 @@ REEL_RECORD(tensor_diag) {
                  [] { return tensor_diag(zeros({1, 1, 1, 1, 1})); });
 }
 
-REEL_RECORD(meshgrid) {
-  record.tfjs = "meshgrid";
+REEL_RECORD(meshgrid, .tfjs = "meshgrid", .torch = "meshgrid") {
   const auto check = [&](GridIndexing indexing, const Shape& shape, int first_axis) {
     record.check(
         {real({2}), real({3}), real({4})},

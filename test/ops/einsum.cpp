@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Linear algebra");
+
 /// The sum over every value of every letter. `terms` has a letter for each axis, the output's last.
 Array summed(const std::vector<std::string>& terms, Arrays x) {
   std::string letters;
@@ -36,8 +38,7 @@ Array summed(const std::vector<std::string>& terms, Arrays x) {
   return y;
 }
 
-REEL_RECORD(einsum) {
-  record.tfjs = "einsum";
+REEL_RECORD(einsum, .tfjs = "einsum", .torch = "einsum") {
   const auto check = [&](const std::string& equation, const std::vector<std::string>& terms,
                          const std::vector<Input>& inputs) {
     record.check(

@@ -12,9 +12,11 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Element-wise ops");
+
 const auto gated_product = [](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); };
 
-REEL_RECORD(fuse) {
+REEL_RECORD(fuse, .torch = "-") {
   const auto check = [&](const Shape& a, const Shape& b, const auto& f, double (*reference)(double, double),
                          int orders = 3) {
     record.check(

@@ -7,6 +7,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Gathering, scattering and selecting");
+
 using std::int64_t;
 
 Dims from(const Dims& dims, int first) { return dims.slice(first, dims.size()); }
@@ -35,8 +37,7 @@ void check_gather(Record& record, const Input& table, const Input& indices, Gath
       options);
 }
 
-REEL_RECORD(gather) {
-  record.tfjs = "gather";
+REEL_RECORD(gather, .tfjs = "gather", .torch = "index_select") {
   check_gather(record, real({4, 3}), below({5}, 4));
   for (int rank = 1; rank <= 6; ++rank) {
     const Shape shape = record.pick_shape(rank, 1, 3);
@@ -64,7 +65,7 @@ REEL_RECORD(gather) {
   record.refuses("differ in their first 1 axes", [] { return gather(zeros({2, 3}), tensor({0}), {1, 1}); });
 }
 
-REEL_RECORD(take_along_axis) {
+REEL_RECORD(take_along_axis, .torch = "gather, take_along_dim") {
   const auto check = [&](const Shape& table, const Shape& indices, int axis, const Shape& shape) {
     record.check(
         {real(table), below(indices, table[axis])},
@@ -121,8 +122,7 @@ const std::vector<Coordinates>& coordinate_examples() {
   return all;
 }
 
-REEL_RECORD(gather_nd) {
-  record.tfjs = "gatherND";
+REEL_RECORD(gather_nd, .tfjs = "gatherND", .torch = "-") {
   for (const Coordinates& c : coordinate_examples()) {
     record.check(
         {real(c.shape), c.draw(record)}, [](Tensors x) { return gather_nd(x[0], x[1]); },
@@ -140,8 +140,7 @@ REEL_RECORD(gather_nd) {
   record.refuses("expected rank 1 or more", [] { return gather_nd(zeros({3}), tensor(0)); });
 }
 
-REEL_RECORD(scatter_nd) {
-  record.tfjs = "scatterND";
+REEL_RECORD(scatter_nd, .tfjs = "scatterND", .torch = "index_put") {
   for (const Coordinates& c : coordinate_examples()) {
     record.check(
         {real(c.picked()), c.draw(record)}, [=](Tensors x) { return scatter_nd(x[1], x[0], c.shape); },
@@ -161,8 +160,7 @@ REEL_RECORD(scatter_nd) {
                  [] { return scatter_nd(tensor({0}), zeros({}), {-3}); });
 }
 
-REEL_RECORD(tensor_scatter_update) {
-  record.tfjs = "tensorScatterUpdate";
+REEL_RECORD(tensor_scatter_update, .tfjs = "tensorScatterUpdate", .torch = "index_put") {
   const auto check = [&](const Coordinates& c, const Input& table, const Input& updates) {
     record.check(
         {table, c.draw(record), updates}, [](Tensors x) { return tensor_scatter_update(x[0], x[1], x[2]); },
@@ -183,8 +181,7 @@ REEL_RECORD(tensor_scatter_update) {
                  [] { return tensor_scatter_update(zeros({2}), tensor({0}), tensor(1)); });
 }
 
-REEL_RECORD(unsorted_segment_sum) {
-  record.tfjs = "unsortedSegmentSum";
+REEL_RECORD(unsorted_segment_sum, .tfjs = "unsortedSegmentSum", .torch = "index_add") {
   const auto check = [&](const Input& input, int id_rank, int64_t segments, CaseOptions options = {}) {
     record.check(
         {input, integers(input.shape.slice(0, id_rank), -1, static_cast<double>(segments - 1))},
@@ -223,8 +220,7 @@ REEL_RECORD(unsorted_segment_sum) {
   record.refuses("negative size", [=] { return sum_two(tensor({0, 0}), -1); });
 }
 
-REEL_RECORD(bincount) {
-  record.tfjs = "bincount, denseBincount";
+REEL_RECORD(bincount, .tfjs = "bincount, denseBincount", .torch = "bincount") {
   const auto check = [&](const std::vector<Input>& inputs, int64_t size, bool binary = false) {
     const bool weighted = inputs.size() > 1;
     record.check(

@@ -9,6 +9,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Images");
+
 using std::int64_t;
 
 /// Positions are rounded to float32 before pixels are blended at them.
@@ -28,8 +30,7 @@ double sample(const Array& images, int64_t n, double y, double x, int64_t c, Int
   });
 }
 
-REEL_RECORD(crop_and_resize) {
-  record.tfjs = "image.cropAndResize";
+REEL_RECORD(crop_and_resize, .tfjs = "image.cropAndResize", .torch = "-") {
   const auto check = [&](const Input& images, const Input& boxes, const Dims& size, Interpolation how) {
     const int64_t count = boxes.shape[0];
     record.check(
@@ -68,8 +69,7 @@ REEL_RECORD(crop_and_resize) {
   record.refuses("the size is [0, 2]", [=] { return crop({1, 4}, 0, {0, 2}); });
 }
 
-REEL_RECORD(rotate_with_offset) {
-  record.tfjs = "image.rotateWithOffset";
+REEL_RECORD(rotate_with_offset, .tfjs = "image.rotateWithOffset", .torch = "-") {
   for (const Interpolation how : {Interpolation::nearest, Interpolation::linear}) {
     record.check(
         {real({2, 5, 6, 3}), real({3})},
@@ -102,8 +102,7 @@ double fold_inside(double position, double size, FillMode mode) {
   return std::clamp(position, 0.0, size - 1);
 }
 
-REEL_RECORD(projective_transform) {
-  record.tfjs = "image.transform";
+REEL_RECORD(projective_transform, .tfjs = "image.transform", .torch = "-") {
   static const std::vector<double> rough{1.4, 0.3, -2.5, -0.3, 1.5, -1.2, 0.02, 0.03};
   const auto check = [&](int64_t rows, Interpolation how, FillMode mode) {
     record.check(
@@ -144,8 +143,7 @@ REEL_RECORD(projective_transform) {
                  [] { return projective_transform(zeros({2, 2, 2, 1}), zeros({3, 8})); });
 }
 
-REEL_RECORD(flip_left_right) {
-  record.tfjs = "image.flipLeftRight";
+REEL_RECORD(flip_left_right, .tfjs = "image.flipLeftRight", .torch = "flip") {
   for (const Shape& shape : {Shape{2, 3, 4, 2}, Shape{3, 5, 1}, Shape{2, 0, 3}}) {
     record.check(
         {real(shape)}, [](Tensors x) { return flip_left_right(x[0]); },
@@ -161,16 +159,14 @@ REEL_RECORD(flip_left_right) {
                  [] { return flip_left_right(zeros({2, 2})); });
 }
 
-REEL_RECORD(grayscale_to_rgb) {
-  record.tfjs = "image.grayscaleToRGB";
+REEL_RECORD(grayscale_to_rgb, .tfjs = "image.grayscaleToRGB", .torch = "-") {
   record.check(
       {real({2, 4, 1})}, [](Tensors x) { return grayscale_to_rgb(x[0]); },
       [](Arrays x) { return tabulate({2, 4, 3}, [&](const Index& i) { return x[0][i]; }); });
   record.refuses("expected [..., 1]", [] { return grayscale_to_rgb(zeros({2, 2})); });
 }
 
-REEL_RECORD(rgb_to_grayscale) {
-  record.tfjs = "image.rgbToGrayscale";
+REEL_RECORD(rgb_to_grayscale, .tfjs = "image.rgbToGrayscale", .torch = "-") {
   for (const Input& input : {real({2, 4, 3}), integers({2, 4, 3}, 0, 255, DType::uint8)}) {
     record.check(
         {input}, [](Tensors x) { return rgb_to_grayscale(x[0]); },
@@ -203,8 +199,7 @@ double tightest_level(const Array& images, int64_t n) {
   return best;
 }
 
-REEL_RECORD(threshold) {
-  record.tfjs = "image.threshold";
+REEL_RECORD(threshold, .tfjs = "image.threshold", .torch = "-") {
   const CaseOptions whole{.dtype = DType::int32};
   record.check(
       {given({1, 3, 1}, {127, 128, 3})}, [](Tensors x) { return threshold(x[0]); },
@@ -272,8 +267,7 @@ void for_each_suppression(
 
 constexpr CaseOptions picked_on_cpu{.dtype = DType::int32, .may_fall_back = true};
 
-REEL_RECORD(non_max_suppression) {
-  record.tfjs = "image.nonMaxSuppression";
+REEL_RECORD(non_max_suppression, .tfjs = "image.nonMaxSuppression", .torch = "-") {
   for_each_suppression([&](const std::vector<Input>& inputs, int limit, const SuppressionOptions& options) {
     record.check(
         inputs, [=](Tensors x) { return non_max_suppression(x[0], x[1], limit, options); },
@@ -285,8 +279,7 @@ REEL_RECORD(non_max_suppression) {
   record.refuses("iou_threshold is 2", [] { return non_max_suppression(zeros({1, 4}), zeros({1}), 1, {2}); });
 }
 
-REEL_RECORD(non_max_suppression_padded) {
-  record.tfjs = "image.nonMaxSuppressionPadded";
+REEL_RECORD(non_max_suppression_padded, .tfjs = "image.nonMaxSuppressionPadded", .torch = "-") {
   for_each_suppression([&](const std::vector<Input>& inputs, int limit, const SuppressionOptions& options) {
     record.check(
         inputs,
@@ -305,8 +298,7 @@ REEL_RECORD(non_max_suppression_padded) {
   });
 }
 
-REEL_RECORD(non_max_suppression_with_score) {
-  record.tfjs = "image.nonMaxSuppressionWithScore";
+REEL_RECORD(non_max_suppression_with_score, .tfjs = "image.nonMaxSuppressionWithScore", .torch = "-") {
   for_each_suppression([&](const std::vector<Input>& inputs, int limit, const SuppressionOptions& options) {
     record.check(
         inputs, [=](Tensors x) { return non_max_suppression_with_score(x[0], x[1], limit, options).scores; },

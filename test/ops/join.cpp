@@ -5,6 +5,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Joining, splitting, padding and tiling");
+
 using std::int64_t;
 
 Dims inserted(const Dims& dims, int axis, int64_t value) {
@@ -31,8 +33,7 @@ void check_concat(Record& record, const std::vector<Input>& inputs, int axis, Ca
       options);
 }
 
-REEL_RECORD(concat) {
-  record.tfjs = "concat";
+REEL_RECORD(concat, .tfjs = "concat", .torch = "cat") {
   check_concat(record, {real({2, 3}), real({1, 3})}, 0);
   for (int rank = 1; rank <= max_rank; ++rank) {
     const auto axis = static_cast<int>(record.pick(0, rank - 1));
@@ -58,8 +59,7 @@ REEL_RECORD(concat) {
   record.refuses("only for storage", [] { return concat({zeros({1}), zeros({1}, {DType::uint8})}); });
 }
 
-REEL_RECORD(stack) {
-  record.tfjs = "stack";
+REEL_RECORD(stack, .tfjs = "stack", .torch = "stack") {
   for (const int rank : {1, 0, 2, 3, 7}) {
     const auto axis = static_cast<int>(record.pick(0, rank));
     record.check(
@@ -89,8 +89,7 @@ std::function<Array(Arrays)> part(int axis, int64_t first, int64_t size) {
   };
 }
 
-REEL_RECORD(split) {
-  record.tfjs = "split";
+REEL_RECORD(split, .tfjs = "split", .torch = "split") {
   record.check({real({4, 3})}, [](Tensors x) { return split(x[0], 2)[1]; }, part(0, 2, 2));
   record.check({real({2, 6, 2})}, [](Tensors x) { return split(x[0], {1, -1, 2}, -2)[1]; }, part(1, 1, 3));
   record.check({real({2, 6})}, [](Tensors x) { return split(x[0], {6, 0}, 1)[1]; }, part(1, 6, 0));
@@ -113,8 +112,7 @@ REEL_RECORD(split) {
   record.refuses("only one may be -1", [] { return split(zeros({5}), {-1, -1})[0]; });
 }
 
-REEL_RECORD(unstack) {
-  record.tfjs = "unstack";
+REEL_RECORD(unstack, .tfjs = "unstack", .torch = "unbind") {
   for (const int rank : {2, 1, 3, 8}) {
     const auto axis = static_cast<int>(record.pick(0, rank - 1));
     const Shape rest = record.pick_shape(rank - 1, 1, rank < 5 ? 4 : 2);
@@ -132,8 +130,7 @@ REEL_RECORD(unstack) {
   record.refuses("unstack: axis 0", [] { return unstack(zeros({}))[0]; });
 }
 
-REEL_RECORD(add_n) {
-  record.tfjs = "addN";
+REEL_RECORD(add_n, .tfjs = "addN", .torch = "-") {
   const auto op = [](Tensors x) { return add_n(x); };
   const auto reference = [](Arrays x) {
     return tabulate(x[0].shape(), [&](const Index& index) {
@@ -170,8 +167,7 @@ void check_pad(Record& record, const Input& input, const std::vector<Margin>& ma
       });
 }
 
-REEL_RECORD(pad) {
-  record.tfjs = "pad, mirrorPad";
+REEL_RECORD(pad, .tfjs = "pad, mirrorPad", .torch = "F.pad") {
   check_pad(record, real({2, 3}), {{1, 0}, {2, 1}});
   for (const PadMode mode : {PadMode::constant, PadMode::reflect, PadMode::symmetric}) {
     for (const int rank : {0, 1, 2, 3, 8}) {

@@ -11,6 +11,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Neural network ops");
+
 /// `axis` is not negative.
 Array normalized_rows(const Array& x, int axis, bool center, double epsilon) {
   const Shape rows = x.shape().slice(0, axis).concat(Dims::filled(x.rank() - axis, 1));
@@ -65,12 +67,12 @@ void check_row_norm(Record& record, bool center) {
   record.refuses("epsilon is -1", [=] { return op(ones({3}), {.epsilon = -1}); });
 }
 
-REEL_RECORD(layer_norm) { check_row_norm(record, true); }
+REEL_RECORD(layer_norm, .torch = "F.layer_norm") { check_row_norm(record, true); }
 
-REEL_RECORD(rms_norm) { check_row_norm(record, false); }
+REEL_RECORD(rms_norm, .torch = "F.rms_norm") { check_row_norm(record, false); }
 
-REEL_RECORD(local_response_normalization) {
-  record.tfjs = "localResponseNormalization";
+REEL_RECORD(local_response_normalization, .tfjs = "localResponseNormalization",
+            .torch = "F.local_response_norm") {
   const auto check = [&](const Shape& shape, const LocalResponseOptions& options, int orders = 3) {
     record.check(
         {real(shape)}, [=](Tensors x) { return local_response_normalization(x[0], options); },
@@ -97,8 +99,7 @@ REEL_RECORD(local_response_normalization) {
   record.refuses("expected rank 1 or more", [] { return local_response_normalization(ones({})); });
 }
 
-REEL_RECORD(dropout) {
-  record.tfjs = "dropout";
+REEL_RECORD(dropout, .tfjs = "dropout", .torch = "F.dropout") {
   const auto check = [&](const Shape& shape, double rate, const std::optional<Shape>& noise = {}) {
     record.check(
         {real(shape)},
@@ -143,8 +144,7 @@ Array lstm_step(Arrays x, double forget_bias, bool memory) {
   });
 }
 
-REEL_RECORD(lstm_cell) {
-  record.tfjs = "basicLSTMCell";
+REEL_RECORD(lstm_cell, .tfjs = "basicLSTMCell", .torch = "nn.LSTMCell") {
   for (const double forget_bias : {0, 1}) {
     for (const bool memory : {false, true}) {
       record.check(

@@ -11,10 +11,11 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Linear algebra");
+
 using std::int64_t;
 
-REEL_RECORD(dot) {
-  record.tfjs = "dot";
+REEL_RECORD(dot, .tfjs = "dot", .torch = "dot, matmul") {
   const auto check = [&](const Shape& a, const Shape& b, const Shape& shape) {
     record.check(
         {real(a), real(b)}, [](Tensors x) { return dot(x[0], x[1]); },
@@ -42,8 +43,7 @@ REEL_RECORD(dot) {
   record.refuses("more than 8 axes", [] { return dot(ones(Dims::filled(6, 1)), ones(Dims::filled(5, 1))); });
 }
 
-REEL_RECORD(outer) {
-  record.tfjs = "outerProduct";
+REEL_RECORD(outer, .tfjs = "outerProduct", .torch = "outer") {
   for (const Shape& a : {Shape{2}, Shape{2, 2}, Shape{}, Shape{0}}) {
     record.check(
         {real(a), real({3})}, [](Tensors x) { return outer(x[0], x[1]); },
@@ -70,21 +70,20 @@ void check_band(Record& record, int64_t first, int64_t last, const std::function
 
 constexpr int64_t unbounded = std::numeric_limits<int64_t>::max();
 
-REEL_RECORD(band_part) {
-  record.tfjs = "linalg.bandPart";
+REEL_RECORD(band_part, .tfjs = "linalg.bandPart", .torch = "-") {
   check_band(record, -1, 0, [](Tensors x) { return band_part(x[0], 1, 0); });
   check_band(record, -unbounded, 1, [](Tensors x) { return band_part(x[0], -1, 1); });
   check_band(record, -unbounded, unbounded, [](Tensors x) { return band_part(x[0], unbounded, -1); });
   record.refuses("band_part: x has shape [3]", [] { return band_part(ones({3}), 0, 0); });
 }
 
-REEL_RECORD(tril) {
+REEL_RECORD(tril, .torch = "tril") {
   for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, -unbounded})
     check_band(record, -unbounded, k, [=](Tensors x) { return tril(x[0], k); });
   record.refuses("tril: x has shape [3]", [] { return tril(ones({3})); });
 }
 
-REEL_RECORD(triu) {
+REEL_RECORD(triu, .torch = "triu") {
   for (const int64_t k : {int64_t{0}, int64_t{-1}, int64_t{2}, unbounded})
     check_band(record, k, unbounded, [=](Tensors x) { return triu(x[0], k); });
   record.refuses("triu: x has shape []", [] { return triu(ones({})); });
@@ -145,8 +144,7 @@ void check_factors(Record& record, const Input& input, bool full, CaseOptions op
       [](Arrays x) { return x[0]; }, options);
 }
 
-REEL_RECORD(qr) {
-  record.tfjs = "linalg.qr";
+REEL_RECORD(qr, .tfjs = "linalg.qr", .torch = "linalg.qr") {
   for (const Shape& shape :
        {Shape{4, 3}, Shape{2, 3, 3}, Shape{2, 4}, Shape{1, 1}, Shape{2, 1, 1, 1, 1, 2, 3, 1}}) {
     record.check(
@@ -178,8 +176,7 @@ REEL_RECORD(qr) {
   record.refuses("qr: x has shape [3]", [] { return qr(ones({3})).q; });
 }
 
-REEL_RECORD(gram_schmidt) {
-  record.tfjs = "linalg.gramSchmidt";
+REEL_RECORD(gram_schmidt, .tfjs = "linalg.gramSchmidt", .torch = "-") {
   for (const Shape& shape : {Shape{2, 3}, Shape{2, 3, 5}}) {
     record.check(
         {real(shape)}, [](Tensors x) { return gram_schmidt(x[0]); },

@@ -10,6 +10,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Losses");
+
 using nn::Reduction;
 using Loss = std::function<Tensor(const Tensor&, const Tensor&, Reduction, const Tensor&)>;
 using Losses = std::function<Array(const Array&, const Array&)>;
@@ -70,8 +72,7 @@ void check_elementwise(Record& record, const Input& prediction, const Input& tar
   check_refusals(record, op);
 }
 
-REEL_RECORD(weighted_loss) {
-  record.tfjs = "losses.computeWeightedLoss";
+REEL_RECORD(weighted_loss, .tfjs = "losses.computeWeightedLoss", .torch = "-") {
   const Loss op = [](const Tensor& x, const Tensor&, Reduction reduction, const Tensor& weights) {
     return nn::weighted_loss(x, {reduction, weights});
   };
@@ -85,20 +86,17 @@ REEL_RECORD(weighted_loss) {
                  [] { return nn::weighted_loss(ones({3}), {.weights = ones({2, 3})}); });
 }
 
-REEL_RECORD(mean_squared_error) {
-  record.tfjs = "losses.meanSquaredError";
+REEL_RECORD(mean_squared_error, .tfjs = "losses.meanSquaredError", .torch = "F.mse_loss") {
   check_elementwise(record, real({3, 7}), real({3, 7}), with(nn::mean_squared_error),
                     [](double p, double t) { return (p - t) * (p - t); });
 }
 
-REEL_RECORD(mean_absolute_error) {
-  record.tfjs = "losses.absoluteDifference";
+REEL_RECORD(mean_absolute_error, .tfjs = "losses.absoluteDifference", .torch = "F.l1_loss") {
   check_elementwise(record, real({3, 7}), real({3, 7}), with(nn::mean_absolute_error),
                     [](double p, double t) { return std::abs(p - t); });
 }
 
-REEL_RECORD(huber_loss) {
-  record.tfjs = "losses.huberLoss";
+REEL_RECORD(huber_loss, .tfjs = "losses.huberLoss", .torch = "F.huber_loss") {
   check_elementwise(record, real({3, 7}), real({3, 7}), with(nn::huber_loss, {.delta = 1.5}),
                     [](double p, double t) {
                       const double error = std::abs(p - t);
@@ -107,14 +105,12 @@ REEL_RECORD(huber_loss) {
   record.refuses("delta is 0", [] { return nn::huber_loss(ones({2}), ones({2}), {.delta = 0}); });
 }
 
-REEL_RECORD(hinge_loss) {
-  record.tfjs = "losses.hingeLoss";
+REEL_RECORD(hinge_loss, .tfjs = "losses.hingeLoss", .torch = "-") {
   check_elementwise(record, real({3, 7}), integers({3, 7}, 0, 1), with(nn::hinge_loss),
                     [](double p, double t) { return std::max(t > 0 ? 1 - p : 1 + p, 0.0); });
 }
 
-REEL_RECORD(log_loss) {
-  record.tfjs = "losses.logLoss";
+REEL_RECORD(log_loss, .tfjs = "losses.logLoss", .torch = "F.binary_cross_entropy") {
   const auto f = [](double p, double t) {
     return -t * std::log(p + 1e-7) - (1 - t) * std::log(1 - p + 1e-7);
   };
@@ -123,8 +119,8 @@ REEL_RECORD(log_loss) {
   record.refuses("epsilon is -1", [] { return nn::log_loss(ones({2}), ones({2}), {.epsilon = -1}); });
 }
 
-REEL_RECORD(sigmoid_cross_entropy) {
-  record.tfjs = "losses.sigmoidCrossEntropy";
+REEL_RECORD(sigmoid_cross_entropy, .tfjs = "losses.sigmoidCrossEntropy",
+            .torch = "F.binary_cross_entropy_with_logits") {
   check_elementwise(record, real({3, 7}), real({3, 7}, 0, 1),
                     with(nn::sigmoid_cross_entropy, {.label_smoothing = 0.2}), [](double x, double t) {
                       const double p = 1 / (1 + std::exp(-x));
@@ -138,8 +134,7 @@ REEL_RECORD(sigmoid_cross_entropy) {
                  [] { return nn::sigmoid_cross_entropy(ones({2}), ones({2}), {.label_smoothing = 2}); });
 }
 
-REEL_RECORD(cosine_distance) {
-  record.tfjs = "losses.cosineDistance";
+REEL_RECORD(cosine_distance, .tfjs = "losses.cosineDistance", .torch = "-") {
   for (const bool normalize : {true, false}) {
     check_loss(record, real({4, 6}), real({4, 6}), 6,
                with(nn::cosine_distance, {.axis = 0, .normalize = normalize}),
@@ -171,8 +166,7 @@ Array row_entropies(const Array& logits, double smoothing,
   });
 }
 
-REEL_RECORD(softmax_cross_entropy) {
-  record.tfjs = "losses.softmaxCrossEntropy";
+REEL_RECORD(softmax_cross_entropy, .tfjs = "losses.softmaxCrossEntropy", .torch = "F.cross_entropy") {
   for (const double smoothing : {0.0, 0.3}) {
     check_loss(record, real({2, 6, 4}), real({2, 6, 4}, 0, 0.5), 6,
                with(nn::softmax_cross_entropy, {.label_smoothing = smoothing}),
@@ -187,7 +181,7 @@ REEL_RECORD(softmax_cross_entropy) {
   check_refusals(record, with(nn::softmax_cross_entropy));
 }
 
-REEL_RECORD(cross_entropy) {
+REEL_RECORD(cross_entropy, .torch = "F.cross_entropy") {
   const auto losses = [](const Array& x, const Array& labels, double smoothing) {
     return row_entropies(x, smoothing,
                          [&](const Index& row, std::int64_t c) { return labels.integer(row) == c ? 1 : 0; });

@@ -9,6 +9,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Linear algebra");
+
 using std::int64_t;
 
 /// One operand as a stack of matrices, with steps along the axis that is summed and along the other.
@@ -113,8 +115,7 @@ void check_blocking(Record& record) {
   }
 }
 
-REEL_RECORD(matmul) {
-  record.tfjs = "matMul";
+REEL_RECORD(matmul, .tfjs = "matMul", .torch = "matmul") {
   for (const bool ta : {false, true}) {
     for (const bool tb : {false, true}) {
       const Shape a = ta ? Shape{3, 2} : Shape{2, 3};

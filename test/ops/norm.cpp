@@ -7,6 +7,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Neural network ops");
+
 void check_batch_norm(Record& record, const Shape& shape, const Shape& mean, const Shape& variance,
                       const Shape& scale, const Shape& offset) {
   record.check(
@@ -19,8 +21,7 @@ void check_batch_norm(Record& record, const Shape& shape, const Shape& mean, con
       });
 }
 
-REEL_RECORD(batch_norm) {
-  record.tfjs = "batchNorm";
+REEL_RECORD(batch_norm, .tfjs = "batchNorm", .torch = "F.batch_norm") {
   check_batch_norm(record, {2, 3, 4, 8}, {8}, {8}, {8}, {8});
   check_batch_norm(record, {700, 67}, {67}, {67}, {67}, {67});
   check_batch_norm(record, {2, 3, 4}, {2, 3, 4}, {2, 3, 4}, {2, 3, 4}, {2, 3, 4});
@@ -80,7 +81,7 @@ Array normalized(Arrays x) {
   });
 }
 
-REEL_RECORD(batch_norm_training) {
+REEL_RECORD(batch_norm_training, .torch = "F.batch_norm") {
   for (const Shape& shape : {Shape{6, 1}, Shape{2, 3, 5, 19}, Shape{3, 23, 19, 32}}) {
     const Input channels = real({shape.back()});
     record.check(

@@ -9,6 +9,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Pooling");
+
 using PoolOp = std::function<Tensor(const Tensor&, const Dims&, const PoolOptions&)>;
 
 /// Where the window at `target` has its first NaN, or else its first greatest element.
@@ -76,19 +78,17 @@ struct Pool {
   }
 };
 
-REEL_RECORD(max_pool1d) {
+REEL_RECORD(max_pool1d, .torch = "F.max_pool1d") {
   const Pool pool{record, max_pool1d, 1, greatest};
   pool.check_all();
   pool.check(given({8, 1}, {1, NAN, NAN, 2, -HUGE_VAL, -HUGE_VAL, 3, HUGE_VAL}), 2);
 }
 
-REEL_RECORD(max_pool2d) {
-  record.tfjs = "maxPool";
+REEL_RECORD(max_pool2d, .tfjs = "maxPool", .torch = "F.max_pool2d") {
   Pool{record, max_pool2d, 2, greatest}.check_all();
 }
 
-REEL_RECORD(max_pool3d) {
-  record.tfjs = "maxPool3d";
+REEL_RECORD(max_pool3d, .tfjs = "maxPool3d", .torch = "F.max_pool3d") {
   Pool{record, max_pool3d, 3, greatest}.check_all();
 }
 
@@ -129,14 +129,17 @@ void check_argmax(Record& record, ArgmaxOp op, int rank) {
   });
 }
 
-REEL_RECORD(max_pool1d_with_argmax) { check_argmax(record, max_pool1d_with_argmax, 1); }
+REEL_RECORD(max_pool1d_with_argmax, .torch = "F.max_pool1d") {
+  check_argmax(record, max_pool1d_with_argmax, 1);
+}
 
-REEL_RECORD(max_pool2d_with_argmax) {
-  record.tfjs = "maxPoolWithArgmax";
+REEL_RECORD(max_pool2d_with_argmax, .tfjs = "maxPoolWithArgmax", .torch = "F.max_pool2d") {
   check_argmax(record, max_pool2d_with_argmax, 2);
 }
 
-REEL_RECORD(max_pool3d_with_argmax) { check_argmax(record, max_pool3d_with_argmax, 3); }
+REEL_RECORD(max_pool3d_with_argmax, .torch = "F.max_pool3d") {
+  check_argmax(record, max_pool3d_with_argmax, 3);
+}
 
 void check_dilation(Record& record, const Shape& images, const Dims& size, const PoolOptions& window,
                     int orders = 3) {
@@ -160,8 +163,7 @@ void check_dilation(Record& record, const Shape& images, const Dims& size, const
       {.orders = orders});
 }
 
-REEL_RECORD(dilation2d) {
-  record.tfjs = "dilation2d";
+REEL_RECORD(dilation2d, .tfjs = "dilation2d", .torch = "-") {
   check_dilation(record, {2, 4, 5, 3}, {2, 3}, {.strides = 1});
   for (int i = 0; i < 8; ++i) {
     const RandomWindow window(record, 2, record.pick(1, 5));
@@ -180,15 +182,13 @@ REEL_RECORD(dilation2d) {
                  [] { return dilation2d(ones({4, 4, 1}), ones({2, 2, 1}), {.padding = 2}); });
 }
 
-REEL_RECORD(avg_pool1d) { Pool{record, avg_pool1d, 1, average}.check_all(); }
+REEL_RECORD(avg_pool1d, .torch = "F.avg_pool1d") { Pool{record, avg_pool1d, 1, average}.check_all(); }
 
-REEL_RECORD(avg_pool2d) {
-  record.tfjs = "avgPool";
+REEL_RECORD(avg_pool2d, .tfjs = "avgPool", .torch = "F.avg_pool2d") {
   Pool{record, avg_pool2d, 2, average}.check_all();
 }
 
-REEL_RECORD(avg_pool3d) {
-  record.tfjs = "avgPool3d";
+REEL_RECORD(avg_pool3d, .tfjs = "avgPool3d", .torch = "F.avg_pool3d") {
   Pool{record, avg_pool3d, 3, average}.check_all();
 }
 

@@ -12,6 +12,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Random numbers");
+
 /// A random op with all but its shape and options chosen.
 using Sampler = std::function<Tensor(const Shape&, const RandomOptions&)>;
 
@@ -62,8 +64,7 @@ void check_stream(Record& record, const Sampler& sampler, double low, double hig
   }
 }
 
-REEL_RECORD(random_uniform) {
-  record.tfjs = "randomUniform";
+REEL_RECORD(random_uniform, .tfjs = "randomUniform", .torch = "rand") {
   check_stream(record, uniform(-1, 3), -1, std::nextafter(3, 0));
   // Half of these round to the bound that is left out.
   record.check(
@@ -75,8 +76,7 @@ REEL_RECORD(random_uniform) {
                  [] { return random_uniform({2}, 0, 1, {.dtype = DType::int32}); });
 }
 
-REEL_RECORD(random_uniform_int) {
-  record.tfjs = "randomUniformInt";
+REEL_RECORD(random_uniform_int, .tfjs = "randomUniformInt", .torch = "randint") {
   check_stream(record, whole(-3, 4), -3, 3, DType::int32);
   check_stream(record, whole(7, 8), 7, 7, DType::int32);
   // Half of all words are rejected.
@@ -87,22 +87,19 @@ REEL_RECORD(random_uniform_int) {
   record.refuses("expected int32", [] { return random_uniform_int({2}, 0, 1, {.dtype = DType::float32}); });
 }
 
-REEL_RECORD(random_normal) {
-  record.tfjs = "randomNormal";
+REEL_RECORD(random_normal, .tfjs = "randomNormal", .torch = "randn, normal") {
   check_stream(record, normal(1, 2), -11, 13);
   record.refuses("random_normal: stddev is -1", [] { return random_normal({2}, 0, -1); });
   record.refuses("random_normal: mean is nan", [] { return random_normal({2}, NAN); });
 }
 
-REEL_RECORD(truncated_normal) {
-  record.tfjs = "truncatedNormal";
+REEL_RECORD(truncated_normal, .tfjs = "truncatedNormal", .torch = "nn.init.trunc_normal_") {
   check_stream(record, truncated(1, 2), -3, 5);
   record.refuses("truncated_normal: stddev is -1", [] { return truncated_normal({2}, 0, -1); });
   record.refuses("truncated_normal: shape [-1]", [] { return truncated_normal({-1}); });
 }
 
-REEL_RECORD(random_gamma) {
-  record.tfjs = "randomGamma";
+REEL_RECORD(random_gamma, .tfjs = "randomGamma", .torch = "distributions.Gamma") {
   constexpr double least = std::numeric_limits<float>::min();
   check_stream(record, gamma(2, 0.5), least, 60);
   check_stream(record, gamma(0.3, 1), least, 30);
@@ -117,8 +114,7 @@ Tensor classes_of(const Tensor& logits, std::int64_t samples) {
   return multinomial(logits, samples, {&generator});
 }
 
-REEL_RECORD(multinomial) {
-  record.tfjs = "multinomial";
+REEL_RECORD(multinomial, .tfjs = "multinomial", .torch = "multinomial") {
   const auto certain = [&](const Input& logits, const Shape& shape, const Array& classes) {
     record.check(
         {logits}, [=](Tensors x) { return classes_of(x[0], shape.back()); },
@@ -134,7 +130,7 @@ REEL_RECORD(multinomial) {
   record.refuses("multinomial: samples is -1", [] { return multinomial(ones({2}), -1); });
 }
 
-REEL_RECORD(random_permutation) {
+REEL_RECORD(random_permutation, .torch = "randperm") {
   for (const int count : {5, 0, 1000}) {
     record.check(
         {}, [=](Tensors) { return sort(random_permutation(count)); },

@@ -12,6 +12,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Reductions, scans and statistics");
+
 ReductionCase plain(Tensor (*op)(const Tensor&, const Axes&, const ReduceOptions&),
                     double (*reference)(Group), CaseOptions options = {}) {
   return {[=](const Tensor& x, const Axes& axes, bool keep) { return op(x, axes, {keep}); }, reference,
@@ -34,8 +36,7 @@ void check_gradient(Record& record, const ReductionCase& reduction, const std::v
 
 double total(Group x) { return std::accumulate(x.begin(), x.end(), 0.0); }
 
-REEL_RECORD(sum) {
-  record.tfjs = "sum";
+REEL_RECORD(sum, .tfjs = "sum", .torch = "sum") {
   ReductionCase summed = plain(sum, total);
   check_reductions(record, summed);
   check_reduction(record, summed, real({2, 0}), {1});
@@ -54,8 +55,7 @@ REEL_RECORD(sum) {
   record.refuses("sum: x is float16", [] { return sum(ones({2}, {.dtype = DType::float16})); });
 }
 
-REEL_RECORD(mean) {
-  record.tfjs = "mean";
+REEL_RECORD(mean, .tfjs = "mean", .torch = "mean") {
   const ReductionCase average = plain(mean, [](Group x) { return total(x) / static_cast<double>(x.size()); });
   check_reductions(record, average);
   check_reduction(record, average, constant({2, 0}), {1});
@@ -63,8 +63,7 @@ REEL_RECORD(mean) {
   record.refuses("mean: axis -3", [] { return mean(ones({2, 2}), -3); });
 }
 
-REEL_RECORD(prod) {
-  record.tfjs = "prod";
+REEL_RECORD(prod, .tfjs = "prod", .torch = "prod") {
   const ReductionCase product =
       plain(prod, [](Group x) { return std::accumulate(x.begin(), x.end(), 1.0, std::multiplies()); });
   check_reductions(record, product, real({}, 0.9, 1.1));
@@ -107,13 +106,11 @@ void check_extreme(Record& record, const ReductionCase& extreme, double sign) {
   record.refuses(record.name + ": axis 1", [=] { return extreme.op(ones({2}), 1, false); });
 }
 
-REEL_RECORD(max) {
-  record.tfjs = "max";
+REEL_RECORD(max, .tfjs = "max", .torch = "amax") {
   check_extreme(record, plain(max, [](Group x) { return x.empty() ? -inf : x[first_extreme(x, 1)]; }), 1);
 }
 
-REEL_RECORD(min) {
-  record.tfjs = "min";
+REEL_RECORD(min, .tfjs = "min", .torch = "amin") {
   check_extreme(record, plain(min, [](Group x) { return x.empty() ? inf : x[first_extreme(x, -1)]; }), -1);
 }
 
@@ -136,15 +133,9 @@ void check_index(Record& record, Tensor (*op)(const Tensor&, int, const ReduceOp
   record.refuses(record.name + ": axis 0 of shape [0, 2] is empty", [=] { return op(ones({0, 2}), 0, {}); });
 }
 
-REEL_RECORD(argmax) {
-  record.tfjs = "argMax";
-  check_index(record, argmax, 1);
-}
+REEL_RECORD(argmax, .tfjs = "argMax", .torch = "argmax") { check_index(record, argmax, 1); }
 
-REEL_RECORD(argmin) {
-  record.tfjs = "argMin";
-  check_index(record, argmin, -1);
-}
+REEL_RECORD(argmin, .tfjs = "argMin", .torch = "argmin") { check_index(record, argmin, -1); }
 
 void check_truth(Record& record, const ReductionCase& truth) {
   check_reductions(record, giving(DType::boolean, truth), bools({}));
@@ -153,19 +144,16 @@ void check_truth(Record& record, const ReductionCase& truth) {
   record.refuses(record.name + ": axis 1", [=] { return truth.op(ones({2}), 1, false); });
 }
 
-REEL_RECORD(all) {
-  record.tfjs = "all";
+REEL_RECORD(all, .tfjs = "all", .torch = "all") {
   check_truth(record, plain(all, [](Group x) { return std::ranges::count(x, 0.0) == 0 ? 1.0 : 0.0; }));
 }
 
-REEL_RECORD(any) {
-  record.tfjs = "any";
+REEL_RECORD(any, .tfjs = "any", .torch = "any") {
   check_truth(record,
               plain(any, [](Group x) { return std::ranges::count(x, 0.0) < std::ssize(x) ? 1.0 : 0.0; }));
 }
 
-REEL_RECORD(logsumexp) {
-  record.tfjs = "logSumExp";
+REEL_RECORD(logsumexp, .tfjs = "logSumExp", .torch = "logsumexp") {
   const ReductionCase smooth = plain(logsumexp, [](Group x) {
     double powers = 0;
     for (const double value : x) powers += std::exp(value);
@@ -182,7 +170,7 @@ REEL_RECORD(logsumexp) {
   record.refuses("logsumexp: axis 1", [] { return logsumexp(ones({2}), 1); });
 }
 
-REEL_RECORD(sum_to) {
+REEL_RECORD(sum_to, .torch = "Tensor.sum_to_size") {
   const auto check = [&](const Shape& from, const Shape& to) {
     record.check(
         {real(from)}, [=](Tensors x) { return sum_to(x[0], to); },

@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Images");
+
 /// The textbook formula in floating point. The nudge decides exact ties the way that exact arithmetic does.
 std::int64_t nearest_source(std::int64_t i, std::int64_t in, std::int64_t out, const ResizeOptions& options) {
   const bool corners = options.align_corners && out > 1;
@@ -35,8 +37,7 @@ void for_each_resize(const std::function<void(const Shape&, const Shape&, const 
   }
 }
 
-REEL_RECORD(resize_nearest) {
-  record.tfjs = "image.resizeNearestNeighbor";
+REEL_RECORD(resize_nearest, .tfjs = "image.resizeNearestNeighbor", .torch = "F.interpolate") {
   const auto check = [&](const Input& input, const Shape& to, const ResizeOptions& options) {
     record.check(
         {input}, [=](Tensors x) { return resize_nearest(x[0], {to[1], to[2]}, options); },
@@ -63,7 +64,7 @@ REEL_RECORD(resize_nearest) {
                  [] { return resize_nearest(zeros({2, 2}), {3, 3}); });
 }
 
-REEL_RECORD(resize_nearest_grad) {
+REEL_RECORD(resize_nearest_grad, .torch = "-") {
   for_each_resize([&](const Shape& from, const Shape& to, const ResizeOptions& options) {
     record.check(
         {real(to)}, [=](Tensors x) { return resize_nearest_grad(x[0], {from[1], from[2]}, options); },
@@ -114,8 +115,7 @@ Array resize_linearly(Array x, const Shape& to, const ResizeOptions& options, bo
   return x;
 }
 
-REEL_RECORD(resize_bilinear) {
-  record.tfjs = "image.resizeBilinear";
+REEL_RECORD(resize_bilinear, .tfjs = "image.resizeBilinear", .torch = "F.interpolate") {
   const auto check = [&](const Input& input, const Shape& to, const ResizeOptions& options) {
     record.check(
         {input}, [=](Tensors x) { return resize_bilinear(x[0], {to[1], to[2]}, options); },
@@ -141,7 +141,7 @@ REEL_RECORD(resize_bilinear) {
                  [] { return resize_bilinear(zeros({1, 2, 2, 1}), {3, 3}, {true, true}); });
 }
 
-REEL_RECORD(resize_bilinear_grad) {
+REEL_RECORD(resize_bilinear_grad, .torch = "-") {
   for_each_resize([&](const Shape& from, const Shape& to, const ResizeOptions& options) {
     record.check(
         {real(to)}, [=](Tensors x) { return resize_bilinear_grad(x[0], {from[1], from[2]}, options); },

@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Reductions, scans and statistics");
+
 Array scanned(const Array& x, bool product, int axis, const ScanOptions& options) {
   if (axis < 0) axis += x.rank();
   Array y(x.shape(), 0);
@@ -50,8 +52,7 @@ void check_scans(Record& record, double low, double high) {
   check_scan(record, given({4}, {1, INFINITY, 2, NAN}), 0, {.exclusive = true});
 }
 
-REEL_RECORD(cumsum) {
-  record.tfjs = "cumsum";
+REEL_RECORD(cumsum, .tfjs = "cumsum", .torch = "cumsum") {
   check_scans(record, -2, 2);
   // One running float32 total would be off by 1e-3.
   check_scan(record, given({150000}, std::vector<double>(150000, 0.1)), 0);
@@ -60,8 +61,7 @@ REEL_RECORD(cumsum) {
   record.refuses("cumsum: axis 0", [] { return cumsum(ones({})); });
 }
 
-REEL_RECORD(cumprod) {
-  record.tfjs = "cumprod";
+REEL_RECORD(cumprod, .tfjs = "cumprod", .torch = "cumprod") {
   check_scans(record, 0.98, 1.02);
   record.refuses("cumprod: x is uint8", [] { return cumprod(ones({2}, {.dtype = DType::uint8})); });
 }

@@ -8,8 +8,9 @@
 namespace reel::test {
 namespace {
 
-REEL_RECORD(argwhere) {
-  record.tfjs = "whereAsync";
+REEL_FAMILY("Gathering, scattering and selecting");
+
+REEL_RECORD(argwhere, .tfjs = "whereAsync", .torch = "argwhere") {
   for (const Input& input : {bools({3, 4}), bools({2, 3, 1, 4}), bools({0, 2}), given({}, {1}),
                              given({}, {0}), given({4}, {0, NAN, -0.0, 0.5}), integers({40}, -1, 1)}) {
     record.check(
@@ -28,8 +29,7 @@ REEL_RECORD(argwhere) {
   }
 }
 
-REEL_RECORD(boolean_mask) {
-  record.tfjs = "booleanMaskAsync";
+REEL_RECORD(boolean_mask, .tfjs = "booleanMaskAsync", .torch = "masked_select") {
   const auto check = [&](const Shape& shape, int first, int end) {
     record.check(
         {real(shape), bools(shape.slice(first, end))},
@@ -71,8 +71,7 @@ struct Distinct {
   std::vector<double> inverse;
 };
 
-REEL_RECORD(unique) {
-  record.tfjs = "unique";
+REEL_RECORD(unique, .tfjs = "unique", .torch = "unique") {
   const auto check = [&](const Input& input, int axis) {
     record.check(
         {input}, [=](Tensors x) { return unique(x[0], axis).values; },
@@ -101,8 +100,7 @@ REEL_RECORD(unique) {
   record.refuses("unique: axis 0", [] { return unique(zeros({})).values; });
 }
 
-REEL_RECORD(setdiff1d) {
-  record.tfjs = "setdiff1dAsync";
+REEL_RECORD(setdiff1d, .tfjs = "setdiff1dAsync", .torch = "-") {
   const std::vector<Input> inputs{given({6}, {5, 1, 3, 5, NAN, -0.0}), given({4}, {3, 0, 7, NAN})};
   record.check(
       inputs, [](Tensors x) { return setdiff1d(x[0], x[1]).values; },

@@ -8,10 +8,11 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Complex numbers and signals");
+
 using std::int64_t;
 
-REEL_RECORD(frame) {
-  record.tfjs = "signal.frame";
+REEL_RECORD(frame, .tfjs = "signal.frame", .torch = "Tensor.unfold") {
   const auto check = [&](const Input& input, int64_t length, int64_t step, int64_t count,
                          FrameOptions options) {
     const int axis = resolve_axis(options.axis, input.shape, "frame");
@@ -46,7 +47,7 @@ REEL_RECORD(frame) {
   record.refuses("the most axes", [] { return frame(zeros(Shape::filled(8, 1)), 1, 1); });
 }
 
-REEL_RECORD(overlap_add) {
+REEL_RECORD(overlap_add, .torch = "-") {
   const auto check = [&](const Input& input, int64_t step, int64_t samples) {
     record.check(
         {input}, [=](Tensors x) { return overlap_add(x[0], step); },
@@ -82,13 +83,11 @@ void check_window(Record& record, Tensor (*op)(int64_t, const WindowOptions&), d
   record.refuses("the dtype is int32", [=] { return op(4, {.dtype = DType::int32}); });
 }
 
-REEL_RECORD(hann_window) {
-  record.tfjs = "signal.hannWindow";
+REEL_RECORD(hann_window, .tfjs = "signal.hannWindow", .torch = "hann_window") {
   check_window(record, hann_window, 0);
 }
 
-REEL_RECORD(hamming_window) {
-  record.tfjs = "signal.hammingWindow";
+REEL_RECORD(hamming_window, .tfjs = "signal.hammingWindow", .torch = "hamming_window") {
   check_window(record, hamming_window, 0.08);
 }
 
@@ -105,8 +104,7 @@ Array spectra(const Array& signal, const Array& window, int64_t step, int64_t fr
   });
 }
 
-REEL_RECORD(stft) {
-  record.tfjs = "signal.stft";
+REEL_RECORD(stft, .tfjs = "signal.stft", .torch = "stft") {
   record.check(
       {real({2, 11})}, [](Tensors x) { return view_as_real(stft(x[0], 5, 2)); },
       [](Arrays x) { return spectra(x[0], Array({5}, {0, 0.5, 1, 0.5, 0}), 2, 4, 8); }, {.float64 = false});

@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Neural network ops");
+
 /// `axis` is not negative.
 Array log_probabilities(const Array& x, int axis) {
   Shape lines = x.shape();
@@ -46,17 +48,11 @@ void check_softmax(Record& record, bool log) {
   record.refuses(record.name + ": axis -1", [=] { return op(ones({}), -1); });
 }
 
-REEL_RECORD(softmax) {
-  record.tfjs = "softmax";
-  check_softmax(record, false);
-}
+REEL_RECORD(softmax, .tfjs = "softmax", .torch = "F.softmax") { check_softmax(record, false); }
 
-REEL_RECORD(log_softmax) {
-  record.tfjs = "logSoftmax";
-  check_softmax(record, true);
-}
+REEL_RECORD(log_softmax, .tfjs = "logSoftmax", .torch = "F.log_softmax") { check_softmax(record, true); }
 
-REEL_RECORD(sparse_softmax_cross_entropy) {
+REEL_RECORD(sparse_softmax_cross_entropy, .torch = "F.cross_entropy") {
   const auto check = [&](const Input& logits, DType dtype, int orders = 3) {
     const int last = logits.shape.size() - 1;
     record.check(

@@ -11,6 +11,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Sorting and searching");
+
 constexpr CaseOptions gives_indices{.dtype = DType::int32};
 
 bool before(double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
@@ -63,19 +65,18 @@ void check_sorts(Record& record, bool indices) {
   }
 }
 
-REEL_RECORD(sort) {
+REEL_RECORD(sort, .torch = "sort") {
   check_sorts(record, false);
   record.refuses("sort: axis -1", [] { return sort(ones({})); });
   record.refuses("sort: x is complex64", [] { return sort(ones({2}, {.dtype = DType::complex64})); });
 }
 
-REEL_RECORD(argsort) {
+REEL_RECORD(argsort, .torch = "argsort") {
   check_sorts(record, true);
   record.refuses("argsort: axis 1", [] { return argsort(ones({2}), 1); });
 }
 
-REEL_RECORD(top_k) {
-  record.tfjs = "topk";
+REEL_RECORD(top_k, .tfjs = "topk", .torch = "topk") {
   const auto check = [&](const Input& input, std::int64_t k, TopKOptions options = {}) {
     record.check(
         {input}, [=](Tensors x) { return top_k(x[0], k, options).values; },
@@ -102,8 +103,7 @@ REEL_RECORD(top_k) {
   record.refuses("top_k: axis -1", [] { return top_k(ones({})).values; });
 }
 
-REEL_RECORD(in_top_k) {
-  record.tfjs = "inTopKAsync";
+REEL_RECORD(in_top_k, .tfjs = "inTopKAsync", .torch = "-") {
   const auto check = [&](const Input& predictions, const Input& targets, std::int64_t k) {
     record.check(
         {predictions, targets}, [=](Tensors x) { return in_top_k(x[0], x[1], k); },
@@ -130,8 +130,7 @@ REEL_RECORD(in_top_k) {
   record.refuses("in_top_k: k is 4", [] { return in_top_k(ones({2, 3}), tensor({0, 1}), 4); });
 }
 
-REEL_RECORD(searchsorted) {
-  record.tfjs = "searchSorted";
+REEL_RECORD(searchsorted, .tfjs = "searchSorted", .torch = "searchsorted") {
   for (const Side side : {Side::left, Side::right}) {
     const auto check = [&](const Input& sorted, const Input& values) {
       record.check(

@@ -9,6 +9,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Sparse and ragged tensors");
+
 using std::int64_t;
 
 Input ints(const std::vector<double>& values) { return given({values.size()}, values, DType::int32); }
@@ -45,8 +47,7 @@ SparseTensor with_ones(const Tensor& coordinates, const Shape& shape) {
   return {expand_dims(coordinates), zeros({1}), shape};
 }
 
-REEL_RECORD(sparse_to_dense) {
-  record.tfjs = "sparseToDense";
+REEL_RECORD(sparse_to_dense, .tfjs = "sparseToDense", .torch = "Tensor.to_dense") {
   record.check(
       {real({4}), real({})}, [](Tensors x) { return sparse_to_dense(matrix(x[0]), x[1]); },
       rows({4, 3}, {-1, 1, 3, -1, -1, -1, 2, -1, 0, -1, -1, -1}));
@@ -60,8 +61,7 @@ REEL_RECORD(sparse_to_dense) {
   record.refuses("the fill value is int32", [] { return sparse_to_dense(matrix(zeros({4})), tensor(1)); });
 }
 
-REEL_RECORD(sparse_reshape) {
-  record.tfjs = "sparse.sparseReshape";
+REEL_RECORD(sparse_reshape, .tfjs = "sparse.sparseReshape", .torch = "-") {
   record.check(
       {real({4}), real({})},
       [](Tensors x) { return sparse_to_dense(sparse_reshape(matrix(x[0]), {2, -1, 2}), x[1]); },
@@ -80,8 +80,7 @@ REEL_RECORD(sparse_reshape) {
   allow_host_work(record);
 }
 
-REEL_RECORD(sparse_fill_empty_rows) {
-  record.tfjs = "sparse.sparseFillEmptyRows";
+REEL_RECORD(sparse_fill_empty_rows, .tfjs = "sparse.sparseFillEmptyRows", .torch = "-") {
   const auto fill = [](Tensors x) { return sparse_fill_empty_rows(matrix(x[0]), x[1]); };
   const std::vector<Input> inputs{real({4}), real({})};
   record.check(inputs, [=](Tensors x) { return fill(x).filled.values; }, rows({6}, {1, 3, -1, 0, 2, -1}));
@@ -122,14 +121,12 @@ void check_segments(Record& record, Tensor (*op)(const Tensor&, const Tensor&, c
   record.refuses("too many elements", [=] { return op(zeros({4}), tensor({0}), tensor({INT64_MAX})); });
 }
 
-REEL_RECORD(sparse_segment_sum) {
-  record.tfjs = "sparse.sparseSegmentSum";
+REEL_RECORD(sparse_segment_sum, .tfjs = "sparse.sparseSegmentSum", .torch = "-") {
   check_segments(record, sparse_segment_sum, false);
   allow_host_work(record);
 }
 
-REEL_RECORD(sparse_segment_mean) {
-  record.tfjs = "sparse.sparseSegmentMean";
+REEL_RECORD(sparse_segment_mean, .tfjs = "sparse.sparseSegmentMean", .torch = "-") {
   check_segments(record, sparse_segment_mean, true);
   allow_host_work(record);
 }
@@ -140,7 +137,7 @@ RaggedTensor nested(const Tensor& values) {
   return {{tensor({0, 2, 2, 4}, options), tensor({0, 2, 2, 3, 5}, options)}, values};
 }
 
-REEL_RECORD(ragged_splits) {
+REEL_RECORD(ragged_splits, .torch = "-") {
   record.check(
       {ints({1, 1, 3})}, [](Tensors x) { return ragged_splits(x[0], 5); }, always({6}, {0, 0, 2, 2, 3, 3}));
   record.refuses("ragged_splits: the row id 3 is out of range for 3 rows",
@@ -149,8 +146,7 @@ REEL_RECORD(ragged_splits) {
   allow_host_work(record);
 }
 
-REEL_RECORD(ragged_gather) {
-  record.tfjs = "raggedGather";
+REEL_RECORD(ragged_gather, .tfjs = "raggedGather", .torch = "-") {
   const auto check = [&](const Input& indices, const std::vector<double>& sources,
                          const std::vector<double>& splits) {
     const auto op = [](Tensors x) { return ragged_gather(nested(x[0]), x[1]); };
@@ -171,8 +167,7 @@ REEL_RECORD(ragged_gather) {
   allow_host_work(record);
 }
 
-REEL_RECORD(ragged_range) {
-  record.tfjs = "raggedRange";
+REEL_RECORD(ragged_range, .tfjs = "raggedRange", .torch = "-") {
   const auto op = [](Tensors x) { return ragged_range(x[0], x[1], x[2]); };
   const std::vector<Input> whole{ints({0, 5, 8}), ints({5, 1, 8}), ints({2, -3, 1})};
   record.check(whole, [=](Tensors x) { return op(x).values; }, always({5}, {0, 2, 4, 5, 2}));
@@ -195,8 +190,7 @@ REEL_RECORD(ragged_range) {
   allow_host_work(record);
 }
 
-REEL_RECORD(ragged_to_dense) {
-  record.tfjs = "raggedTensorToTensor";
+REEL_RECORD(ragged_to_dense, .tfjs = "raggedTensorToTensor", .torch = "nested.to_padded_tensor") {
   const auto to = [](const Shape& shape) {
     return [=](Tensors x) { return ragged_to_dense(nested(x[0]), x[1], shape); };
   };

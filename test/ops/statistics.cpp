@@ -11,6 +11,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Reductions, scans and statistics");
+
 double mean_of(Group x) {
   double total = 0;
   for (const double value : x) total += value;
@@ -44,8 +46,7 @@ void check_flat(Record& record, double value, const std::function<Tensor(const T
       [](Arrays) { return Array({2}, 0); });
 }
 
-REEL_RECORD(moments) {
-  record.tfjs = "moments";
+REEL_RECORD(moments, .tfjs = "moments", .torch = "var_mean") {
   check_reductions(
       record,
       {[](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).mean; }, mean_of});
@@ -64,14 +65,14 @@ ReductionCase variance_with(double ddof) {
           [=](Group x) { return variance_of(x, ddof); }};
 }
 
-REEL_RECORD(variance) {
+REEL_RECORD(variance, .torch = "var") {
   check_reductions(record, variance_with(0));
   check_reduction(record, variance_with(1), real({3, 4}), {0});
   check_reduction(record, variance_with(1), constant({3, 1}), {1});
   record.refuses("variance: ddof is -1", [] { return variance(ones({2}), 0, {.ddof = -1}); });
 }
 
-REEL_RECORD(stddev) {
+REEL_RECORD(stddev, .torch = "std") {
   check_reductions(record,
                    {[](const Tensor& x, const Axes& axes, bool keep) { return stddev(x, axes, {keep}); },
                     [](Group x) { return std::sqrt(variance_of(x)); }});
@@ -84,8 +85,7 @@ ReductionCase norm_with(double order, CaseOptions options = {}) {
           [=](Group x) { return norm_of(x, order); }, options};
 }
 
-REEL_RECORD(norm) {
-  record.tfjs = "norm";
+REEL_RECORD(norm, .tfjs = "norm", .torch = "linalg.vector_norm") {
   check_reductions(record, norm_with(2));
   for (const double order : {2.0, 1.0, 0.0, 0.5, 1.5, 3.0, -1.0, -2.0, inf, -inf}) {
     check_reduction(record, norm_with(order), {.shape = {2, 3}, .values = {1, -2, 0.5, -0.75, 1.5, 3}}, {1});
@@ -105,8 +105,7 @@ REEL_RECORD(norm) {
   record.refuses("norm: axis 1", [] { return norm(ones({2}), 1); });
 }
 
-REEL_RECORD(matrix_norm) {
-  record.tfjs = "norm";
+REEL_RECORD(matrix_norm, .tfjs = "norm", .torch = "linalg.matrix_norm") {
   record.check(
       {real({2, 3, 4})}, [](Tensors x) { return matrix_norm(x[0]); },
       [](Arrays x) { return reduced(x[0], {1, 2}, false, [](Group g) { return norm_of(g, 2); }); });
@@ -125,8 +124,7 @@ REEL_RECORD(matrix_norm) {
   record.refuses("matrix_norm: axis -2", [] { return matrix_norm(ones({2})); });
 }
 
-REEL_RECORD(moving_average) {
-  record.tfjs = "movingAverage";
+REEL_RECORD(moving_average, .tfjs = "movingAverage", .torch = "-") {
   const auto check = [&](double decay, MovingAverageOptions options, double weight) {
     record.check(
         {real({2, 3}), real({2, 3})}, [=](Tensors x) { return moving_average(x[0], x[1], decay, options); },

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <set>
 
 #include <reel/backend.hpp>
@@ -66,14 +67,42 @@ bool differentiates(const Case& tested) {
                              &Tensor::defined);
 }
 
+/// A cell of the table for one of a record's `Aliases`.
+std::string alias_cell(std::string_view names) {
+  return names.empty() || names == "-" ? "-" : "`" + std::string(names) + "`";
+}
+
 std::string row_of(const Record& record, const Device& vulkan) {
   const Case& first = record.cases.at(0);
   const std::string dtypes = accepted_dtypes(first, Trial(first).inputs(cpu(), DType::float32));
   KernelNames kernels;
   const bool differentiable = std::ranges::any_of(record.cases, differentiates);
-  return "| " + (record.tfjs.empty() ? "" : "`" + record.tfjs + "`") + " | `" + record.name + "` | " +
-         dtypes + " | " + (kernels.all_on(vulkan) ? "CPU, Vulkan" : "CPU") + " | " +
-         (differentiable ? "yes" : "") + " |\n";
+  return "| `" + record.name + "` | " + alias_cell(record.aliases.torch) + " | " +
+         alias_cell(record.aliases.tfjs) + " | " + dtypes + " | " +
+         (kernels.all_on(vulkan) ? "CPU, Vulkan" : "CPU") + " | " + (differentiable ? "yes" : "") + " |\n";
+}
+
+/// A section for each family, in alphabetical order.
+std::string family_tables(const Device& vulkan) {
+  std::map<std::string_view, std::string> rows;
+  for (const Record& record : all_records()) rows[record.family] += row_of(record, vulkan);
+  std::string text;
+  for (const auto& [family, lines] : rows) {
+    text += "\n## " + std::string(family) + "\n\n";
+    text += "| Reel | PyTorch | TensorFlow.js | dtypes | backends | gradient |\n";
+    text += "| --- | --- | --- | --- | --- | --- |\n";
+    text += lines;
+  }
+  return text;
+}
+
+TEST_CASE("every op has a family and says what PyTorch calls it", "[table]") {
+  for (const Record& record : all_records()) {
+    INFO("the record of " << record.name
+                          << R"( needs a REEL_FAMILY in its file, and .torch = "NAME" or "-")");
+    CHECK(!record.family.empty());
+    CHECK(!record.aliases.torch.empty());
+  }
 }
 
 // It needs a Vulkan device for the list of its kernels.
@@ -86,12 +115,8 @@ TEST_CASE("the table of ops in the manual is current", "[vulkan][table]") {
   }
   std::ifstream file(path);
   const std::string page(std::istreambuf_iterator<char>(file), {});
-  const std::string heading =
-      "| TensorFlow.js | Reel | dtypes | backends | gradient |\n| --- | --- | --- | --- | --- |\n";
-  REQUIRE(page.find(heading) != std::string::npos);
-
-  std::string current = page.substr(0, page.find(heading)) + heading;
-  for (const Record& record : all_records()) current += row_of(record, vulkan[0]);
+  // The introduction, up to the first section, is written by hand.
+  const std::string current = page.substr(0, page.find("\n## ")) + family_tables(vulkan[0]);
   if (detail::platform::environment("REEL_REWRITE_OP_TABLE")) {
     std::ofstream(path) << current;
   } else if (current != page) {

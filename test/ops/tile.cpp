@@ -5,6 +5,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Joining, splitting, padding and tiling");
+
 void check_tile(Record& record, const Input& input, const Dims& repeats) {
   record.check(
       {input}, [=](Tensors x) { return tile(x[0], repeats); },
@@ -18,8 +20,7 @@ void check_tile(Record& record, const Input& input, const Dims& repeats) {
       });
 }
 
-REEL_RECORD(tile) {
-  record.tfjs = "tile";
+REEL_RECORD(tile, .tfjs = "tile", .torch = "tile") {
   check_tile(record, real({2, 3}), {2, 1});
   for (int rank = 0; rank <= max_rank; ++rank) {
     const Shape shape = record.pick_shape(rank, 1, rank < 5 ? 4 : 2);

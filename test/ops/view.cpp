@@ -8,6 +8,8 @@
 namespace reel::test {
 namespace {
 
+REEL_FAMILY("Shapes and views");
+
 using std::int64_t;
 using ViewFunction = std::function<Tensor(const Tensor&)>;
 
@@ -36,29 +38,28 @@ void check_order(Record& record, const Input& input, const ViewFunction& op, con
   });
 }
 
-REEL_RECORD(identity) {
-  record.tfjs = "clone";
+REEL_RECORD(identity, .tfjs = "clone", .torch = "clone") {
   check_in_order(record, real({2, 3}), identity, {2, 3});
 }
 
-REEL_RECORD(stop_gradient) { check_in_order(record, constant({2, 3}), stop_gradient, {2, 3}); }
+REEL_RECORD(stop_gradient, .torch = "Tensor.detach") {
+  check_in_order(record, constant({2, 3}), stop_gradient, {2, 3});
+}
 
-REEL_RECORD(contiguous) {
+REEL_RECORD(contiguous, .torch = "Tensor.contiguous") {
   check_in_order(record, real({2, 3}), contiguous, {2, 3});
   for (const Input& input : {real({201, 190}), bools({13, 7}), integers({70, 3}, -9, 9, DType::int64)})
     check_order(record, input, [](const Tensor& x) { return contiguous(transpose(x)); }, {1, 0});
 }
 
-REEL_RECORD(ensure_shape) {
-  record.tfjs = "ensureShape";
+REEL_RECORD(ensure_shape, .tfjs = "ensureShape", .torch = "-") {
   check_in_order(record, real({2, 3}), [](const Tensor& x) { return ensure_shape(x, {-1, 3}); }, {2, 3});
   record.refuses("ensure_shape: x has shape [2, 3]; expected [-1, 2]",
                  [] { return ensure_shape(zeros({2, 3}), {-1, 2}); });
   record.refuses("expected [2]", [] { return ensure_shape(zeros({2, 3}), {2}); });
 }
 
-REEL_RECORD(reshape) {
-  record.tfjs = "reshape";
+REEL_RECORD(reshape, .tfjs = "reshape", .torch = "reshape") {
   const auto check = [&](const Shape& from, const Shape& asked, const Shape& to) {
     check_in_order(record, real(from), [=](const Tensor& x) { return reshape(x, asked); }, to);
   };
@@ -76,22 +77,20 @@ REEL_RECORD(reshape) {
                  [] { return reshape(zeros({0}), {int64_t{1} << 32U, int64_t{1} << 32U}); });
 }
 
-REEL_RECORD(flatten) {
+REEL_RECORD(flatten, .torch = "flatten") {
   check_in_order(record, real({2, 3}), [](const Tensor& x) { return flatten(x); }, {6});
   check_in_order(record, real({}), [](const Tensor& x) { return flatten(x); }, {1});
   check_in_order(record, real({2, 3, 0, 2}), [](const Tensor& x) { return flatten(x, 0, -3); }, {6, 0, 2});
   record.refuses("flatten: axis 1 comes after axis 0", [] { return flatten(zeros({2, 3}), 1, 0); });
 }
 
-REEL_RECORD(expand_dims) {
-  record.tfjs = "expandDims";
+REEL_RECORD(expand_dims, .tfjs = "expandDims", .torch = "unsqueeze") {
   check_in_order(record, real({2, 3}), [](const Tensor& x) { return expand_dims(x, 1); }, {2, 1, 3});
   check_in_order(record, real({2, 3}), [](const Tensor& x) { return expand_dims(x, -1); }, {2, 3, 1});
   record.refuses("expand_dims: axis -4 is out of range", [] { return expand_dims(zeros({2, 3}), -4); });
 }
 
-REEL_RECORD(squeeze) {
-  record.tfjs = "squeeze";
+REEL_RECORD(squeeze, .tfjs = "squeeze", .torch = "squeeze") {
   check_in_order(record, real({1, 3, 1}), [](const Tensor& x) { return squeeze(x); }, {3});
   check_in_order(record, real({1, 3, 1}), [](const Tensor& x) { return squeeze(x, -1); }, {1, 3});
   check_in_order(record, real({1, 3}), [](const Tensor& x) { return squeeze(x, {}); }, {1, 3});
@@ -99,8 +98,7 @@ REEL_RECORD(squeeze) {
                  [] { return squeeze(zeros({1, 3}), 1); });
 }
 
-REEL_RECORD(transpose) {
-  record.tfjs = "transpose";
+REEL_RECORD(transpose, .tfjs = "transpose", .torch = "permute") {
   check_order(record, real({2, 3, 4}), [](const Tensor& x) { return transpose(x); }, {2, 1, 0});
   for (int rank = 0; rank <= max_rank; ++rank) {
     Dims order = Dims::filled(rank, 0);
@@ -114,19 +112,18 @@ REEL_RECORD(transpose) {
   record.refuses("does not name every axis", [] { return transpose(zeros({2, 3}), {1}); });
 }
 
-REEL_RECORD(swapaxes) {
+REEL_RECORD(swapaxes, .torch = "transpose") {
   check_order(record, real({2, 3, 4}), [](const Tensor& x) { return swapaxes(x, -1, 1); }, {0, 2, 1});
   record.refuses("swapaxes: axis 2", [] { return swapaxes(zeros({2, 3}), 0, 2); });
 }
 
-REEL_RECORD(moveaxis) {
+REEL_RECORD(moveaxis, .torch = "movedim") {
   check_order(record, real({2, 3, 4}), [](const Tensor& x) { return moveaxis(x, 0, -1); }, {1, 2, 0});
   check_order(record, real({2, 3, 4}), [](const Tensor& x) { return moveaxis(x, 2, 0); }, {2, 0, 1});
   record.refuses("moveaxis: axis -3", [] { return moveaxis(zeros({2, 3}), -3, 0); });
 }
 
-REEL_RECORD(broadcast_to) {
-  record.tfjs = "broadcastTo";
+REEL_RECORD(broadcast_to, .tfjs = "broadcastTo", .torch = "broadcast_to") {
   for (const Shape& shape : {Shape{2, 3, 4}, Shape{3, 0}, Shape{3, 1}}) {
     check_moves(
         record, real({3, 1}), [=](const Tensor& x) { return broadcast_to(x, shape); }, shape,
@@ -138,8 +135,7 @@ REEL_RECORD(broadcast_to) {
                  [] { return broadcast_to(zeros({1}), {-1}); });
 }
 
-REEL_RECORD(broadcast_args) {
-  record.tfjs = "broadcastArgs";
+REEL_RECORD(broadcast_args, .tfjs = "broadcastArgs", .torch = "broadcast_shapes") {
   const auto op = [](Tensors x) { return broadcast_args(x[0], x[1]); };
   record.check({given({2}, {5, 1}, DType::int32), given({3}, {2, 1, 0}, DType::int32)}, op,
                [](Arrays) { return Array({3}, {2, 5, 0}); }, {.may_fall_back = true});
@@ -150,8 +146,7 @@ REEL_RECORD(broadcast_args) {
   record.refuses("expected rank 1", [] { return broadcast_args(tensor(2), tensor({3})); });
 }
 
-REEL_RECORD(slice) {
-  record.tfjs = "slice";
+REEL_RECORD(slice, .tfjs = "slice", .torch = "narrow") {
   const auto check = [&](const Shape& from, const Dims& begin, const Dims& size, const Shape& to) {
     check_moves(
         record, real(from), [=](const Tensor& x) { return slice(x, begin, size); }, to,
@@ -169,8 +164,7 @@ REEL_RECORD(slice) {
   record.refuses("more entries", [] { return slice(zeros({3}), {0, 0}); });
 }
 
-REEL_RECORD(flip) {
-  record.tfjs = "reverse";
+REEL_RECORD(flip, .tfjs = "reverse", .torch = "flip") {
   check_moves(
       record, real({2, 3}), [](const Tensor& x) { return flip(x); }, {2, 3},
       [](const Index& i) { return Index{1 - i[0], 2 - i[1]}; });
@@ -182,8 +176,7 @@ REEL_RECORD(flip) {
   record.refuses("flip: axis 1", [] { return flip(zeros({3}), 1); });
 }
 
-REEL_RECORD(index) {
-  record.tfjs = "stridedSlice";
+REEL_RECORD(index, .tfjs = "stridedSlice", .torch = "Tensor.__getitem__") {
   const auto by = [](const std::vector<Subscript>& subscripts) {
     return [=](const Tensor& x) { return index(x, subscripts); };
   };

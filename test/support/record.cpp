@@ -7,9 +7,20 @@
 namespace reel::test {
 namespace {
 
-std::map<std::string, void (*)(Record&)>& registered() {
-  static std::map<std::string, void (*)(Record&)> fills;
-  return fills;
+struct Registration {
+  std::string_view file;
+  Aliases aliases;
+  void (*fill)(Record&) = nullptr;
+};
+
+std::map<std::string, Registration>& registered() {
+  static std::map<std::string, Registration> by_name;
+  return by_name;
+}
+
+std::map<std::string_view, std::string_view>& families() {
+  static std::map<std::string_view, std::string_view> by_file;
+  return by_file;
 }
 
 }  // namespace
@@ -33,15 +44,21 @@ Shape Record::pick_shape(int rank, std::int64_t low, std::int64_t high) {
   return shape;
 }
 
-Registrar::Registrar(const char* name, void (*fill)(Record&)) {
-  if (!registered().emplace(name, fill).second)
+Registrar::Registrar(const char* file, const char* name, const Aliases& aliases, void (*fill)(Record&)) {
+  if (!registered().emplace(name, Registration{file, aliases, fill}).second)
     throw std::logic_error(std::string("two records are named ") + name);
+}
+
+FamilyRegistrar::FamilyRegistrar(const char* file, const char* title) {
+  if (!families().emplace(file, title).second)
+    throw std::logic_error(std::string("two families are in ") + file);
 }
 
 const std::vector<Record>& all_records() {
   static const std::vector<Record> records = [] {
     std::vector<Record> list;
-    for (const auto& [name, fill] : registered()) fill(list.emplace_back(Record{name}));
+    for (const auto& [name, entry] : registered())
+      entry.fill(list.emplace_back(Record{name, entry.aliases, families()[entry.file]}));
     return list;
   }();
   return records;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <reel/tensor.hpp>
@@ -15,10 +16,19 @@
 /// Declares the record of an op; the block that follows fills in `record`. From each record, ops/records.cpp
 /// tests values, views as inputs, three orders of gradients, every instruction set, thread counts, Vulkan and
 /// bad input. Run one record with `reel-tests '[ops]' -c NAME`.
-#define REEL_RECORD(name)                                           \
-  void fill_##name(reel::test::Record& record);                     \
-  const reel::test::Registrar registrar_##name(#name, fill_##name); \
+///
+/// After the op's name come its `Aliases`: `REEL_RECORD(concat, .tfjs = "concat", .torch = "cat")`.
+#define REEL_RECORD(name, ...)                                                               \
+  void fill_##name(reel::test::Record& record);                                              \
+  const reel::test::Registrar registrar_##name(__FILE__, #name, {__VA_ARGS__}, fill_##name); \
   void fill_##name(reel::test::Record& record)
+
+/// Gives the heading under which docs/ops.md lists the records of this file. Files may share one.
+#define REEL_FAMILY(title) \
+  const reel::test::FamilyRegistrar REEL_NUMBERED(family_, __COUNTER__)(__FILE__, title)
+// Two steps, so that the number is expanded before it is pasted.
+#define REEL_NUMBERED(prefix, number) REEL_PASTED(prefix, number)
+#define REEL_PASTED(prefix, number) prefix##number
 
 namespace reel::test {
 
@@ -81,12 +91,22 @@ struct Refusal {
   std::function<Tensor()> call;
 };
 
+/// What other libraries call an op. Several names are separated by ", ".
+struct Aliases {
+  /// Under `tf`, such as "image.resizeBilinear"; empty if TensorFlow.js has no such op.
+  std::string_view tfjs{};
+  /// Under `torch`, with "F" for `nn.functional`; "-" if PyTorch has no such op. A test fails if it is left
+  /// out.
+  std::string_view torch{};
+};
+
 /// All that is tested about one op.
 struct Record {
   /// The public function's. It has a row in docs/ops.md, which is made by trying its first case.
   std::string name;
-  /// What TensorFlow.js calls it, such as "image.resizeBilinear"; empty if it has no such op.
-  std::string tfjs{};
+  Aliases aliases{};
+  /// The `REEL_FAMILY` of the record's file. A test fails if there is none.
+  std::string_view family{};
   std::vector<Case> cases{};
   std::vector<Refusal> refusals{};
   /// For cases of random shapes. It is seeded, so they are the same in each run.
@@ -104,7 +124,12 @@ struct Record {
 
 /// Adds a record to `all_records`.
 struct Registrar {
-  Registrar(const char* name, void (*fill)(Record&));
+  Registrar(const char* file, const char* name, const Aliases& aliases, void (*fill)(Record&));
+};
+
+/// Sets the `family` of a file's records.
+struct FamilyRegistrar {
+  FamilyRegistrar(const char* file, const char* title);
 };
 
 /// By name.

@@ -1,33 +1,14 @@
-// The workloads, written as a user would write them.
+// Small models and single ops, written as a user would write them.
 
-#include <memory>
 #include <utility>
 
 #include <reel/reel.hpp>
 
+#include "training.hpp"
 #include "workload.hpp"
 
 namespace reel::bench {
 namespace {
-
-using Loss = Tensor (*)(const Tensor&, const Tensor&);
-
-Tensor squared_error(const Tensor& prediction, const Tensor& target) {
-  return nn::mean_squared_error(prediction, target);
-}
-
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels) { return nn::cross_entropy(logits, labels); }
-
-template <class Model>
-Workload training(const Inputs& inputs, Model network, const Tensor& x, const Tensor& y, Loss loss) {
-  inputs.load(network);
-  const auto model = std::make_shared<Model>(std::move(network));
-  const auto adam = std::make_shared<nn::Adam>(model->parameters());
-  return {[=](std::vector<Tensor>& results) {
-            results.push_back(adam->minimize([&] { return loss((*model)(x, nn::training), y); }));
-          },
-          true};
-}
 
 Workload train_tiny(const Inputs& in) {
   return training(
@@ -191,7 +172,7 @@ Workload chain(const Inputs& in) {
 
 }  // namespace
 
-std::vector<NamedWorkload> workloads() {
+std::vector<NamedWorkload> small_workloads() {
   return {
       {"train_tiny", train_tiny},
       {"train_mlp", train_mlp},
