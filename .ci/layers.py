@@ -5,6 +5,7 @@ It prints a line for each entry that does not belong at the top, each include th
 header that <reel/reel.hpp> reaches, and each source that nothing builds or includes.
 """
 
+import ast
 import os
 import re
 import subprocess
@@ -48,7 +49,17 @@ THIRD_PARTY = {
 OPERATING_SYSTEM = ("engine/platform.cpp", "io/system.cpp")
 
 UMBRELLA = "reel/include/reel/reel.hpp"
-GENERATED = {"shaders.hpp": "vk"}
+GENERATED = {"shaders.hpp": {"vk"}, "families.hpp": {"ops/cpu", "grads", "vk"}}
+FAMILY_TABLE = "ops/families/meson.build"
+FOLDER_OF_PART = {
+    "op": "ops",
+    "cpu": "ops/cpu",
+    "simd": "ops/cpu/simd",
+    "grad": "grads/rules",
+    "vk": "vk/kernels",
+    "test": "test/ops",
+    "compat": "test/compat/later",
+}
 SOURCE = re.compile(r".*\.(cpp|hpp|c|h|def|comp|glsl)")
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)
 
@@ -84,6 +95,14 @@ class Tree:
             queue += new
         return reached
 
+    def built_by_families(self) -> Iterator[str]:
+        """The table is written so that Python can read it too."""
+        table = self.text[FAMILY_TABLE].partition("family_table = ")[2].partition("\n}\n")[0] + "}"
+        for name, family in ast.literal_eval(table).items():
+            yield from (f"{FOLDER_OF_PART[part]}/{name}.cpp" for part in family["parts"])
+            for shader in family.get("shaders", []) + family.get("folds", []):
+                yield f"spirv/{shader.partition(':')[0]}.comp"
+
     def built(self) -> Iterator[str]:
         """The sources that a build file or script above them names: by a path, a pattern, or a word in a list."""
         for file, text in self.text.items():
@@ -107,7 +126,7 @@ class Tree:
 def include_fault(file: str, name: str, target: str | None) -> str | None:
     folder = folder_of(file)
     if target is None:
-        if re.fullmatch(r"\w+", name) or GENERATED.get(name) == folder:
+        if re.fullmatch(r"\w+", name) or folder in GENERATED.get(name, ()):
             return None
         if name.startswith("reel/"):
             return "there is no such header"
@@ -137,7 +156,7 @@ def faults(tree: Tree) -> Iterator[str]:
         for name, _ in tree.includes(file):
             if re.match(r"xtensor/|xsimd/|vulkan/", name):
                 yield f"{file}: includes {name}, and <reel/reel.hpp> reaches it"
-    for file in sorted(set(tree.sources) - tree.reach(tree.built())):
+    for file in sorted(set(tree.sources) - tree.reach([*tree.built(), *tree.built_by_families()])):
         yield f"{file}: nothing builds or includes it"
 
 

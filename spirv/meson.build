@@ -12,77 +12,9 @@ if not have_vulkan
   subdir_done()
 endif
 
-# NAME is NAME.comp. NAME:VARIANT is the same file with VARIANT_<VARIANT> defined, and is called NAME_VARIANT.
-shader_names = [
-  'attention',
-  'cast',
-  'conv',
-  'conv_grad_input',
-  'copy',
-  'copy_into',
-  'depthwise',
-  'elementwise', 'elementwise:int', 'elementwise:simple',
-  'fft',
-  'fill',
-  'fuse',
-  'gather',
-  'gather_flat_index',
-  'gather_keys',
-  'gather_last_writer',
-  'gather_scatter', 'gather_scatter:int',
-  'gather_sort',
-  'gather_starts',
-  'layer_norm',
-  'layer_norm_grad',
-  'matmul', 'matmul:int',
-  'norm',
-  'norm_grad',
-  'optimizer',
-  'pool_select',
-  'random',
-  'random_gamma',
-  'random_integer',
-  'recurrent',
-  'recurrent_grad',
-  'resize_bilinear',
-  'resize_nearest',
-  'scan', 'scan:int',
-  'softmax',
-  'softmax_cross_entropy',
-  'softmax_grad',
-  'sort',
-  'sort_search',
-]
-
-# These end in fold.glsl, and each is also built with subgroup operations.
-folds = [
-  'conv:dots',
-  'conv_grad_input:dots',
-  'depthwise_grad_filter',
-  'dilation_argmax',
-  'gemm_parts',
-  'gemm_parts:int',
-  'layer_norm_grad_columns',
-  'layer_norm_grad_rows',
-  'layer_norm_statistics',
-  'matmul:dots',
-  'norm_grad_sums',
-  'norm_moments',
-  'pool_average',
-  'pool_grad',
-  'pool_max',
-  'reduce',
-  'reduce:int',
-  'reduce_index',
-  'reduce_index:int',
-  'resize_bilinear_grad',
-  'resize_nearest_grad',
-  'signal_overlap_add',
-  'signal_overlap_add:int',
-  'softmax_grad_sums',
-  'softmax_statistics',
-]
-foreach entry : folds
+# Those of ops/families/meson.build, and those that several families share.
+shader_names = family_shaders + ['copy', 'copy_into']
+foreach entry : family_folds + ['gemm_parts', 'gemm_parts:int']
   shader_names += [entry, entry + ':subgroups']
 endforeach
 

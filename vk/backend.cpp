@@ -35,31 +35,10 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
       context_(std::move(context)),
       stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)
-  KernelTable& table = kernels();
-  add_portable_kernels(table);
-  add_attention_kernels(table);
-  add_cast_kernels(table);
-  add_conv_kernels(table);
-  add_create_kernels(table);
-  add_dilation_kernels(table);
-  add_elementwise_kernels(table);
-  add_fft_kernels(table);
-  add_fuse_kernels(table);
-  add_gather_kernels(table);
-  add_layer_norm_kernels(table);
-  add_matmul_kernels(table);
-  add_norm_kernels(table);
-  add_optimizer_kernels(table);
-  add_pool_kernels(table);
-  add_random_kernels(table);
-  add_recurrent_kernels(table);
-  add_reduce_kernels(table);
-  add_resize_kernels(table);
-  add_scan_kernels(table);
-  add_signal_kernels(table);
-  add_softmax_kernels(table);
-  add_sort_kernels(table);
-  add_tile_kernels(table);
+  add_portable_kernels(kernels());
+#define REEL_ADD(family) add_##family##_kernels(kernels());
+  REEL_FAMILIES(REEL_ADD)
+#undef REEL_ADD
 }
 
 void* VulkanBackend::allocate(std::size_t bytes) {

@@ -7,8 +7,15 @@ endif
 
 vk_private_include = include_directories('.')
 
+launchers = []
+foreach file : family_sources['vk'] + ['copy.cpp', 'gemm.cpp']
+  launchers += files('kernels' / file)
+endforeach
+
 parts += static_library(
   'reel-vk',
+  launchers,
+  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['vk']}),
   'allocator.cpp',
   'api.cpp',
   'backend.cpp',
@@ -18,31 +25,6 @@ parts += static_library(
   'exit_guard.cpp',
   'instance.cpp',
   'interop.cpp',
-  'kernels/attention.cpp',
-  'kernels/cast.cpp',
-  'kernels/conv.cpp',
-  'kernels/create.cpp',
-  'kernels/dilation.cpp',
-  'kernels/elementwise.cpp',
-  'kernels/fft.cpp',
-  'kernels/fuse.cpp',
-  'kernels/gather.cpp',
-  'kernels/gemm.cpp',
-  'kernels/layer_norm.cpp',
-  'kernels/matmul.cpp',
-  'kernels/norm.cpp',
-  'kernels/optimizer.cpp',
-  'kernels/pool.cpp',
-  'kernels/random.cpp',
-  'kernels/recurrent.cpp',
-  'kernels/reduce.cpp',
-  'kernels/resize.cpp',
-  'kernels/scan.cpp',
-  'kernels/signal.cpp',
-  'kernels/softmax.cpp',
-  'kernels/sort.cpp',
-  'kernels/tile.cpp',
-  'kernels/view.cpp',
   'launch.cpp',
   'module.cpp',
   'pieces.cpp',

@@ -24,7 +24,7 @@ family_table = {
     'folds': ['conv:dots', 'conv_grad_input:dots', 'depthwise_grad_filter'],
   },
   'create': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['fill']},
-  'dilation': {'parts': ['op', 'cpu', 'grad'], 'folds': ['dilation_argmax']},
+  'dilation': {'parts': ['op', 'cpu', 'grad', 'vk'], 'folds': ['dilation_argmax']},
   'dropout': {'parts': ['op']},
   'einsum': {'parts': ['op', 'test']},
   'elementwise': {
@@ -89,7 +89,7 @@ family_table = {
   'statistics': {'parts': ['op', 'test']},
   'suppression': {'parts': ['op', 'cpu', 'grad']},
   'tile': {'parts': ['op', 'cpu', 'grad', 'vk', 'test']},
-  'view': {'parts': ['op', 'grad', 'vk', 'test']},
+  'view': {'parts': ['op', 'grad', 'test']},
 }
 
 # For each part, the families that have it. `REEL_FAMILIES(X)` in a folder's generated families.hpp is `X(NAME)` for each.

@@ -3,35 +3,17 @@
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 
+#include "families.hpp"
 #include "launch.hpp"
 #include "pieces.hpp"
 #include "shaders.hpp"
 
 namespace reel::vk {
 
-void add_attention_kernels(KernelTable& table);
-void add_cast_kernels(KernelTable& table);
-void add_conv_kernels(KernelTable& table);
-void add_create_kernels(KernelTable& table);
-void add_dilation_kernels(KernelTable& table);
-void add_elementwise_kernels(KernelTable& table);
-void add_fft_kernels(KernelTable& table);
-void add_fuse_kernels(KernelTable& table);
-void add_gather_kernels(KernelTable& table);
-void add_layer_norm_kernels(KernelTable& table);
-void add_matmul_kernels(KernelTable& table);
-void add_norm_kernels(KernelTable& table);
-void add_optimizer_kernels(KernelTable& table);
-void add_pool_kernels(KernelTable& table);
-void add_random_kernels(KernelTable& table);
-void add_recurrent_kernels(KernelTable& table);
-void add_reduce_kernels(KernelTable& table);
-void add_resize_kernels(KernelTable& table);
-void add_scan_kernels(KernelTable& table);
-void add_signal_kernels(KernelTable& table);
-void add_softmax_kernels(KernelTable& table);
-void add_sort_kernels(KernelTable& table);
-void add_tile_kernels(KernelTable& table);
+// Each is defined in FAMILY.cpp.
+#define REEL_DECLARE(family) void add_##family##_kernels(KernelTable& table);
+REEL_FAMILIES(REEL_DECLARE)
+#undef REEL_DECLARE
 
 /// What shaders compute with. A float64 call falls back to the CPU.
 inline constexpr DTypeSet reals{DType::float32};
