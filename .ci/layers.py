@@ -112,6 +112,8 @@ class Tree:
             # A script names files from the top, or after a variable that holds its own folder.
             patterns = [path for path in paths if "/" in path and text.startswith("#!")]
             words = {word.replace("-", "_") for word in re.findall(r"'([\w-]+)[:']", text)}
+            # A list of file names, which a loop puts after a folder: files('simd' / file).
+            paths |= {f"{sub}/{path}" for sub in re.findall(r"'(\w+)' / file", text) for path in paths}
             folder = Path(file).parent
             for source in (Path(s) for s in self.sources if Path(s).is_relative_to(folder)):
                 own = source.relative_to(folder)
@@ -152,7 +154,11 @@ def faults(tree: Tree) -> Iterator[str]:
                 yield f"{file}: includes {name}, but {fault}"
         if folder_of(file) in AS_A_USER and re.search(r"\bdetail::|::detail\b", tree.text[file]):
             yield f"{file}: uses reel::detail"
-    for file in sorted(tree.reach([UMBRELLA])):
+    umbrella = tree.reach([UMBRELLA])
+    for name in sorted(name for name, file in tree.public.items() if file not in umbrella):
+        if name.startswith("reel/ops/"):
+            yield f"<{name}>: <reel/ops.hpp> lacks it; run ./dev ops"
+    for file in sorted(umbrella):
         for name, _ in tree.includes(file):
             if re.match(r"xtensor/|xsimd/|vulkan/", name):
                 yield f"{file}: includes {name}, and <reel/reel.hpp> reaches it"

@@ -96,10 +96,12 @@ void decode_in_place(const Tensor& tensor, const StoredType& type, bool big_endi
   std::byte* data = storage::address(tensor);
   const auto count = static_cast<std::size_t>(tensor.size());
   const std::size_t word = type.dtype == DType::complex64 ? sizeof(float) : type.bytes();
-  for (std::size_t i = 0; big_endian && word > 1 && i < count * type.bytes(); i += word)
-    std::reverse(data + i, data + i + word);
-  for (std::size_t i = 0; type.dtype == DType::boolean && i < count; ++i)
-    data[i] = std::byte{data[i] != std::byte{0}};
+  if (big_endian && word > 1) {
+    for (std::size_t i = 0; i < count * type.bytes(); i += word) std::reverse(data + i, data + i + word);
+  }
+  if (type.dtype == DType::boolean) {
+    for (std::size_t i = 0; i < count; ++i) data[i] = std::byte{data[i] != std::byte{0}};
+  }
   switch (type.narrow) {
     case Narrow::int8:
       return widen<std::int8_t, std::int32_t>(data, count);

@@ -72,8 +72,10 @@ class Finder {
 
     if (header && records_[top].used > width_) refuse_length(records_[top], "the rows below have ");
     grid_.names.resize(width_);
-    Cells names = sheet_.cells(records_[top]);
-    for (std::size_t c = 0; header && c < width_; ++c) grid_.names[c] = names.next().unescaped();
+    if (header) {
+      Cells names = sheet_.cells(records_[top]);
+      for (std::string& name : grid_.names) name = names.next().unescaped();
+    }
     collect_rows(records_.subspan(header ? top + 1 : top), header ? &records_[top] : nullptr);
     if (grid_.rows.empty())
       refuse(sheet_.path, "it has no rows below its header, in line ", records_[top].line);

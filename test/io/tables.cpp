@@ -82,7 +82,7 @@ TEST_CASE("a table is the same however it was saved", "[io][csv]") {
 
 TEST_CASE("without an encoding, damaged or mixed text is still read", "[io][csv]") {
   CHECK(read_csv("a\nK\xf6ln \x80\nZürich\x81\n") == "a: [Köln €] [Zürich\ufffd]");
-  CHECK(load("a\nK\xf6ln\n").notes ==
+  CHECK(load("a,n\nK\xf6ln,1\n").notes ==
         std::vector<std::string>{"the text is not Unicode, and was read as Windows-1252"});
   CHECK(read_csv(samples::utf16(u"a\n\U0001f39e\nx\xd800y\n") + "z") == "a: [\U0001f39e] [x\ufffdy]");
   for (const auto number : {samples::little_endian, samples::big_endian}) {

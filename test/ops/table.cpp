@@ -107,16 +107,12 @@ TEST_CASE("every op has a family and says what PyTorch calls it", "[table]") {
 
 // It needs a Vulkan device for the list of its kernels.
 TEST_CASE("the table of ops in the manual is current", "[vulkan][table]") {
-  const std::vector<Device> vulkan = vulkan_test_devices();
+  const Device vulkan = vulkan_test_devices().front();
   const std::filesystem::path path = source_folder() / "docs/ops.md";
-  if (vulkan.empty()) {
-    WARN("skipped: there is no Vulkan device");
-    return;
-  }
   std::ifstream file(path);
   const std::string page(std::istreambuf_iterator<char>(file), {});
   // The introduction, up to the first section, is written by hand.
-  const std::string current = page.substr(0, page.find("\n## ")) + family_tables(vulkan[0]);
+  const std::string current = page.substr(0, page.find("\n## ")) + family_tables(vulkan);
   if (detail::platform::environment("REEL_REWRITE_OP_TABLE")) {
     std::ofstream(path) << current;
   } else if (current != page) {

@@ -129,7 +129,6 @@ const vk::Context& context_of(const Device& device) {
 
 TEST_CASE("An adopted device uses the host's lock and extensions, and destroys nothing",
           "[vulkan][interop]") {
-  if (!have_driver()) return;
   const Renderer renderer;
   std::int64_t submits = 0;
   for (int round = 0; round < 2; ++round) {
@@ -148,7 +147,6 @@ TEST_CASE("An adopted device uses the host's lock and extensions, and destroys n
 }
 
 TEST_CASE("A host's buffer is read in place and never written", "[vulkan][interop]") {
-  if (!have_driver()) return;
   const Renderer renderer;
   const Device device = vulkan::adopt(renderer.host);
   renderer.count_from(0);
@@ -167,7 +165,6 @@ TEST_CASE("A host's buffer is read in place and never written", "[vulkan][intero
 }
 
 TEST_CASE("Semaphores order the host's work and Reel's", "[vulkan][interop]") {
-  if (!have_driver()) return;
   Renderer renderer;
   // Only timelines may be waited for this early. examples/renderer.cpp has binary semaphores.
   VkSemaphore drawn = renderer.timeline();
@@ -237,7 +234,6 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance instance, 
 }  // namespace gated
 
 TEST_CASE("A thread that waits for a read lets others record", "[vulkan][interop]") {
-  if (!have_driver()) return;
   Renderer renderer;
   const detail::platform::SharedLibrary loader("libvulkan.so.1");
   gated::real_instance_function =
@@ -259,7 +255,6 @@ TEST_CASE("A thread that waits for a read lets others record", "[vulkan][interop
 TEST_CASE("Sharing with a host refuses what cannot work", "[vulkan][interop]") {
   CHECK_REFUSED(InvalidArgument, "adopt: the host's instance is null", vulkan::adopt({}));
   CHECK_REFUSED(InvalidArgument, "buffer_of: cpu is not a Vulkan device", vulkan::buffer_of(ones({1})));
-  if (!have_driver()) return;
   const Renderer renderer;
   const auto changed = [&](void (*change)(vulkan::Host&)) {
     vulkan::Host host = renderer.host;
@@ -295,7 +290,6 @@ constexpr std::uint32_t add_scaled[] = {
 };
 
 TEST_CASE("A user's shader runs on any views, in pieces, with its own constants", "[vulkan][interop]") {
-  if (!have_driver()) return;
   const Device device = vk::make_device({}, {.max_groups = 3, .memory_bytes = 1 << 20});
   const Tensor whole = noise({2, 31, 31}).to(device);
   const std::array inputs{unstack(whole)[1], transpose(unstack(whole)[0])};
@@ -322,7 +316,6 @@ TEST_CASE("A user's shader runs on any views, in pieces, with its own constants"
 }
 
 TEST_CASE("A module's constants can be given as their defaults", "[vulkan][interop]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const std::array inputs{ones({2}, {.device = device}), ones({2}, {.device = device})};
   const Tensor y = storage::allocate(device.backend(), {{2}});
@@ -358,7 +351,6 @@ TEST_CASE("A pipeline cache reaches only the driver that made it, and only whole
   io::save_pipeline_cache(folder / "cache", sealed);
   io::save_pipeline_cache(folder / "cache", vulkan_pipeline_cache(cpu()));
   CHECK(io::load_pipeline_cache(folder / "cache") == sealed);
-  if (!have_driver()) return;
   for (int run = 0; run < 2; ++run) {  // First with the stale file, then with its own.
     const Device device = make_vulkan_device({.pipeline_cache = io::load_pipeline_cache(folder / "cache")});
     CHECK(sum(ones({5}, {.device = device})).item<float>() == 5);

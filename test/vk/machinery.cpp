@@ -38,7 +38,6 @@ class Setting {
 
 TEST_CASE("Opening a Vulkan device says what is missing", "[vulkan]") {
   CHECK_REFUSED(DeviceError, "loader is missing", tuned({.loader = "libreel-no-such-loader.so"}));
-  if (!have_driver()) return;
   const int count = static_cast<int>(vulkan_devices().size());
   CHECK(make_vulkan_device({.index = 0}).name() == "vulkan:0");
   CHECK_REFUSED(DeviceError, "no device vulkan:" + std::to_string(count),
@@ -71,7 +70,6 @@ TEST_CASE("Only a write that overlaps another access needs a barrier", "[vulkan]
 }
 
 TEST_CASE("The steps of separate variables need no barrier between them", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const DeviceScope scope(device);
   std::vector<Variable> variables;
@@ -112,7 +110,6 @@ TEST_CASE("Memory types suit discrete and integrated GPUs", "[vulkan]") {
 }
 
 TEST_CASE("Transfers wrap round a small staging ring that is not coherent", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.extensions = false, .always_flush = true, .staging_bytes = 1024});
   for (const std::int64_t size : {1, 3, 255, 257, 10001}) {
     for (const DType dtype : {DType::boolean, DType::float16, DType::float32, DType::float64}) {
@@ -124,7 +121,6 @@ TEST_CASE("Transfers wrap round a small staging ring that is not coherent", "[vu
 }
 
 TEST_CASE("A warm step neither allocates nor waits", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const Tensor w = noise({16, 16}).to(device);
   DeviceStats before;
@@ -142,7 +138,6 @@ TEST_CASE("A warm step neither allocates nor waits", "[vulkan]") {
 }
 
 TEST_CASE("A long chain that reuses memory stays in order", "[vulkan]") {
-  if (!have_driver()) return;
   for (const bool extensions : {false, true}) {
     const Device device = tuned({.extensions = extensions});
     Tensor x = zeros({100}, {.device = device});
@@ -152,7 +147,6 @@ TEST_CASE("A long chain that reuses memory stays in order", "[vulkan]") {
 }
 
 TEST_CASE("Work beyond the limits on groups and submissions is split", "[vulkan]") {
-  if (!have_driver()) return;
   for (const bool cooperative : {false, true}) {
     const Device device =
         tuned({.cooperative = cooperative, .max_groups = 3, .max_submission_cost = 1 << 18});
@@ -171,7 +165,6 @@ TEST_CASE("Work beyond the limits on groups and submissions is split", "[vulkan]
 }
 
 TEST_CASE("Tensors beyond the limit on a binding are split or refused", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.max_binding_bytes = 4096});
   const std::vector inputs{noise({3, 41, 43}), noise({43}, 1), noise({43, 50}, 2), noise({50}, 3)};
   const auto check = [&](const std::function<Tensor(Operands)>& op) {
@@ -190,7 +183,6 @@ TEST_CASE("Tensors beyond the limit on a binding are split or refused", "[vulkan
 }
 
 TEST_CASE("A large transposed tensor is not split into single rows", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.max_binding_bytes = 4096});
   CHECK_FINE(
       against_cpu(device, {noise({7, 500})}, [](Operands t) { return contiguous(transpose(t[0])); }, exact));
@@ -199,7 +191,6 @@ TEST_CASE("A large transposed tensor is not split into single rows", "[vulkan]")
 }
 
 TEST_CASE("Every reduction and optimizer takes tensors beyond the limit on a binding", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.max_binding_bytes = 4096});
   const Tensor x = noise({3, 1100});
   // Ties everywhere, and NaNs in neither half of a row, in the second, or in both.
@@ -229,7 +220,6 @@ TEST_CASE("Every reduction and optimizer takes tensors beyond the limit on a bin
 }
 
 TEST_CASE("Memory is reused, merged, counted and given back", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const auto bytes = [&](std::int64_t count) { return zeros({count / 4}, {.device = device}); };
   {
@@ -251,7 +241,6 @@ TEST_CASE("Memory is reused, merged, counted and given back", "[vulkan]") {
 }
 
 TEST_CASE("Out of memory empties the cache, and leaves the device usable", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.memory_bytes = 24 * mebibyte});
   const DeviceScope scope(device);
   CHECK(ones({4}).defined());
@@ -261,7 +250,6 @@ TEST_CASE("Out of memory empties the cache, and leaves the device usable", "[vul
 }
 
 TEST_CASE("A lost device stays lost", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.submits_until_lost = 1});
   const Tensor x = ones({}, {.device = device});
   CHECK(x.item<float>() == 1);
@@ -271,7 +259,6 @@ TEST_CASE("A lost device stays lost", "[vulkan]") {
 }
 
 TEST_CASE("A bad index is thrown once, at the next read", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.always_flush = true});
   const DeviceScope scope(device);
   const Tensor x = ones({3, 2});
@@ -285,7 +272,6 @@ TEST_CASE("A bad index is thrown once, at the next read", "[vulkan]") {
 }
 
 TEST_CASE("float64 arithmetic falls back, and is counted", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const Tensor x = full({2}, 0.1, {.dtype = DType::float64, .device = device});
   CHECK(device.stats().fallbacks == 0);
@@ -294,7 +280,6 @@ TEST_CASE("float64 arithmetic falls back, and is counted", "[vulkan]") {
 }
 
 TEST_CASE("The profiler reads the device's clock, and outlasts a kernel that throws", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = tuned({.max_binding_bytes = 4096});
   const Tensor x = noise({40, 40}).to(device);
   const Profiler profiler;
@@ -314,13 +299,11 @@ TEST_CASE("The profiler reads the device's clock, and outlasts a kernel that thr
 }
 
 TEST_CASE("A tensor keeps its Vulkan device open", "[vulkan]") {
-  if (!have_driver()) return;
   const Tensor x = full({5}, 3, {.device = make_vulkan_device()});
   CHECK(sum(x).item<float>() == 15);
 }
 
 TEST_CASE("Threads share a Vulkan device", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const auto work = [&](int thread) {
     int total = 0;

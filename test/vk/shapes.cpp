@@ -14,7 +14,6 @@ namespace {
 using Op = std::function<Tensor(Operands)>;
 
 std::vector<Device> both_styles() {
-  if (!have_driver()) return {};
   return {vk::make_device({.packed = true}, {.cooperative = false}),
           vk::make_device({.packed = true}, {.cooperative = true})};
 }
@@ -110,7 +109,6 @@ TEST_CASE("Products apply their activation in the same dispatch", "[vulkan]") {
 }
 
 TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   for (const bool causal : {false, true}) {
     const Op op = [=](Operands t) { return attention(t[0], t[1], t[2], {.causal = causal}); };
@@ -130,7 +128,6 @@ TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan]") {
 }
 
 TEST_CASE("Subgroup operations change no bit of a fold", "[vulkan]") {
-  if (!have_driver()) return;
   const auto compute = [](bool fast_paths) {
     const Tensor x = noise({37, 900}).to(vk::make_device({.fast_paths = fast_paths}, {.cooperative = true}));
     return concat({sum(x, 1), sum(x, 0), cast(argmax(x, 1), DType::float32), flatten(layer_norm(x)),
@@ -141,7 +138,6 @@ TEST_CASE("Subgroup operations change no bit of a fold", "[vulkan]") {
 }
 
 TEST_CASE("Shapes that depend on the data count as fallbacks", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const Tensor x = tensor({0, 3, 0, 1}, {.device = device});
   argwhere(x);
@@ -189,7 +185,6 @@ TEST_CASE("Folds of several passes", "[vulkan]") {
 }
 
 TEST_CASE("Scatter with few, many and crowded indices", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const Op pick = [](Operands t) { return gather(t[0], t[1], {.axis = 2, .batch_dims = 1}); };
   for (const Dims& s : {Dims{5, 0}, Dims{5, 1}, Dims{700, 65}, Dims{3, 1100}, Dims{1, 70001}})
@@ -202,7 +197,6 @@ TEST_CASE("Scatter with few, many and crowded indices", "[vulkan]") {
 }
 
 TEST_CASE("Every dtype moves through views and casts", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const float infinity = std::numeric_limits<float>::infinity();
   const Tensor edges = tensor({0.F, -0.F, 1.5F, -2.5F, 255.9F, 256.F, 2049.F, 65520.F, 3e-6F, 2147483648.F,
@@ -228,7 +222,6 @@ TEST_CASE("Every dtype moves through views and casts", "[vulkan]") {
 }
 
 TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   const float infinity = std::numeric_limits<float>::infinity();
   std::vector<float> values{0,       1,       -1,          infinity, -infinity, std::nanf(""),
@@ -257,7 +250,6 @@ TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan
 }
 
 TEST_CASE("Packed and plain shaders give the same bits", "[vulkan]") {
-  if (!have_driver()) return;
   const auto compute = [](bool packed) {
     const DeviceScope scope(make_vulkan_device({.packed = packed}));
     const Tensor x = random_normal({40, 24});
@@ -273,7 +265,6 @@ TEST_CASE("Packed and plain shaders give the same bits", "[vulkan]") {
 }
 
 TEST_CASE("Random streams are the CPU's", "[vulkan]") {
-  if (!have_driver()) return;
   const Device device = make_vulkan_device();
   using Draw = Tensor (*)(const Shape&, double, double, const RandomOptions&);
   for (const auto draw : std::initializer_list<Draw>{random_uniform, random_normal}) {

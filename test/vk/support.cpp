@@ -2,15 +2,7 @@
 
 #include <utility>
 
-#include <reel/detail/platform.hpp>
-
 namespace reel::test {
-
-bool have_driver() {
-  static const bool found =
-      detail::platform::environment("REEL_TEST_VULKAN") == "require" || !vulkan_devices().empty();
-  return found;
-}
 
 Tensor noise(const Shape& shape, std::uint64_t seed) {
   Generator generator(seed);

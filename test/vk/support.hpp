@@ -12,9 +12,6 @@
 
 namespace reel::test {
 
-/// Whether the tests that need a driver can run. With `REEL_TEST_VULKAN=require` they always try.
-bool have_driver();
-
 /// Normal numbers on the CPU that depend only on `shape` and `seed`.
 Tensor noise(const Shape& shape, std::uint64_t seed = 0);
 /// int32 from `low` up to, but without, `high`, likewise.

@@ -132,7 +132,8 @@ class Compiler {
       const auto found = numbers_.find(split_index(reference).first);
       if (found != numbers_.end() && nodes_[found->second].op != "Const") add_input(found->second);
     }
-    for (std::size_t i = 0; signature.empty() && i < nodes_.size(); ++i) {
+    if (!signature.empty()) return;
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (nodes_[i].op == "Placeholder") add_input(i);
     }
   }
@@ -150,8 +151,8 @@ class Compiler {
     }
     if (!wanted.empty()) return outputs;
     for (const Field& entry : signature) add(entry.name(), entry["name"].text(entry.name()));
-    for (std::size_t i = 0; signature.empty() && i < nodes_.size(); ++i) {
-      const Vertex& node = nodes_[i];
+    if (!signature.empty()) return outputs;
+    for (const Vertex& node : nodes_) {
       if (!node.has_consumer && node.op != "NoOp" && node.op != "Assert") add(node.name, node.name);
     }
     return outputs;

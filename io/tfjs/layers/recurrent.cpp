@@ -80,7 +80,9 @@ class Recurrent {
       done += cell.states();
       x = sequences_ || done < states_ ? stack(steps, 1) : steps.back();
     }
-    for (std::size_t i = 0; memory_ && i < states_; ++i) c.states[*memory_ + i] = stop_gradient(state[i]);
+    if (memory_) {
+      for (std::size_t i = 0; i < states_; ++i) c.states[*memory_ + i] = stop_gradient(state[i]);
+    }
     c.masks.resize(sequences_ ? 1 : 0);
     if (!returns_state_) state.clear();
     state.insert(state.begin(), x);

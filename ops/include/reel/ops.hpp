@@ -1,6 +1,6 @@
 #pragma once
 
-// Every op.
+// Every op. `./dev ops` writes the list.
 
 #include <reel/default_device.hpp>
 #include <reel/ops/activation.hpp>
@@ -23,7 +23,9 @@
 #include <reel/ops/linalg.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/norm.hpp>
+#include <reel/ops/operand.hpp>
 #include <reel/ops/pad.hpp>
+#include <reel/ops/padding.hpp>
 #include <reel/ops/pool.hpp>
 #include <reel/ops/ragged.hpp>
 #include <reel/ops/random.hpp>
