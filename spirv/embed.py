@@ -47,7 +47,10 @@ def declare(sources: list[Path]) -> list[str]:
                 raise ShaderError("it must declare the same with and without subgroups")
         except ShaderError as error:
             sys.exit(f"shader {source.stem}: {error}")
-    return [*interfaces.definitions.values(), *(f"extern const {type_} {name};" for name, type_ in types.items())]
+    return [
+        *interfaces.definitions.values(),
+        *(f"extern const {type_} {name};" for name, type_ in types.items()),
+    ]
 
 
 def main() -> None:

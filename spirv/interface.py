@@ -119,7 +119,9 @@ class Shader:
                 for struct in self.structs(item):
                     name = "_".join(re.findall("[A-Z][^A-Z]*", struct)).lower()
                     if name in members or struct in ENDINGS:
-                        raise ShaderError(f"{file.path.name} cannot have {item.path.name} as its member {name}")
+                        raise ShaderError(
+                            f"{file.path.name} cannot have {item.path.name} as its member {name}"
+                        )
                     members[name] = struct
             elif found := re.match(r"layout \( binding = (\d+) \) (?:(\w+) )?buffer (\w+) \{", item):
                 blocks.setdefault(found[1], (found[3], "Input" if found[2] == "readonly" else "Output"))
@@ -164,8 +166,12 @@ class Shader:
             members = {name: self.parameter_type(call[1]) for name, call in calls.items() if call and call[1]}
             self.composites[found[2]] = file.scope + found[1]
             self.interfaces.define_struct(file.scope + found[1], members)
-        elif re.search(r"_parameter \(|\bcursor\b", statement) and not re.match(r"\w+ \w+_parameter ", statement):
-            raise ShaderError(f"only a global or a NAME_parameter() may read parameters, in: {statement[:60]}")
+        elif re.search(r"_parameter \(|\bcursor\b", statement) and not re.match(
+            r"\w+ \w+_parameter ", statement
+        ):
+            raise ShaderError(
+                f"only a global or a NAME_parameter() may read parameters, in: {statement[:60]}"
+            )
 
     def read_parameters(self, statement: str, members: dict[str, str]) -> None:
         """Of a declaration of globals."""

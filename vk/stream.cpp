@@ -1,9 +1,9 @@
 #include "stream.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include <reel/detail/message.hpp>
@@ -192,12 +192,17 @@ std::uint32_t Stream::fault_tag(std::string_view op) {
 void Stream::dispatch(const Dispatch& dispatch) {
   static FILE* const out = std::getenv("VKTRACE") ? std::fopen(std::getenv("VKTRACE"), "a") : nullptr;
   if (out) {
-    unsigned h = 0; for (unsigned w : *dispatch.variant.shader) h = h * 31 + w;
+    unsigned h = 0;
+    for (unsigned w : *dispatch.variant.shader) h = h * 31 + w;
     std::fprintf(out, "%08x c", h);
     for (unsigned c : dispatch.variant.constants) std::fprintf(out, " %u", c);
-    std::fprintf(out, " w"); for (std::size_t i = 0; i < dispatch.word_count; ++i) std::fprintf(out, " %u", dispatch.words[i]);
-    for (const Binding& b : dispatch.bindings) std::fprintf(out, " [%ld %ld %ld %d%d]", b.allocation ? b.allocation->region.offset : -1L, b.offset, b.bytes, b.used, b.written);
-    std::fprintf(out, " %ld %ld %s\n", dispatch.groups, dispatch.group_cost, std::string(dispatch.checked_op).c_str());
+    std::fprintf(out, " w");
+    for (std::size_t i = 0; i < dispatch.word_count; ++i) std::fprintf(out, " %u", dispatch.words[i]);
+    for (const Binding& b : dispatch.bindings)
+      std::fprintf(out, " [%ld %ld %ld %d%d]", b.allocation ? b.allocation->region.offset : -1L, b.offset,
+                   b.bytes, b.used, b.written);
+    std::fprintf(out, " %ld %ld %s\n", dispatch.groups, dispatch.group_cost,
+                 std::string(dispatch.checked_op).c_str());
     std::fflush(out);
     return;
   }

@@ -1,5 +1,6 @@
 // Which node stands for a kernel of TensorFlow.js. A kernel takes as attributes much of what a node takes as
-// inputs, and names its inputs where a node orders them. A row only says where each goes: the importer computes.
+// inputs, and names its inputs where a node orders them. A row only says where each goes: the importer
+// computes.
 
 #include "kernels.hpp"
 
@@ -125,7 +126,9 @@ Tensors windowed(const Request& r, Tensors inputs) {
 }
 
 Tensors convolution(const Request& r) { return windowed(r, {r["x"], r["filter"]}); }
-Tensors input_grad(const Request& r) { return windowed(r, {integers(r("inputShape")), r["filter"], r["dy"]}); }
+Tensors input_grad(const Request& r) {
+  return windowed(r, {integers(r("inputShape")), r["filter"], r["dy"]});
+}
 Tensors filter_grad(const Request& r) { return windowed(r, {r["x"], integers(r("filterShape")), r["dy"]}); }
 Tensors dilation_grad(const Request& r) { return windowed(r, {r["x"], r["filter"], r["dy"]}); }
 Tensors pool(const Request& r) { return windowed(r, {r["x"]}); }
@@ -144,12 +147,14 @@ Tensors transform(const Request& r) {
 /// `more` are the inputs that a later version adds.
 Tensors suppression(const Request& r, const Tensors& more = {}) {
   return run_node(r, r.kernel,
-                  joined({r["boxes"], r["scores"], integers(r("maxOutputSize")), number(r("iouThreshold", 0.5)),
-                          number(r("scoreThreshold", "-Infinity"))},
+                  joined({r["boxes"], r["scores"], integers(r("maxOutputSize")),
+                          number(r("iouThreshold", 0.5)), number(r("scoreThreshold", "-Infinity"))},
                          more));
 }
 
-Tensors counting(const Request& r) { return run_node(r, r.kernel, {r["x"], integers(r("size")), r["weights"]}); }
+Tensors counting(const Request& r) {
+  return run_node(r, r.kernel, {r["x"], integers(r("size")), r["weights"]});
+}
 
 Tensors sparse_segments(const Request& r) {
   return run_node(r, r.kernel, {r["data"], r["indices"], r["segmentIds"]});
@@ -187,8 +192,10 @@ const Table& translations() {
 
       // Products and normalizations.
       {"BatchMatMul", REEL_NODE("BatchMatMulV2", operands(r),
-                                {{"adj_x", r("transposeA", false)}, {"transposeA", nullptr},
-                                 {"adj_y", r("transposeB", false)}, {"transposeB", nullptr}})},
+                                {{"adj_x", r("transposeA", false)},
+                                 {"transposeA", nullptr},
+                                 {"adj_y", r("transposeB", false)},
+                                 {"transposeB", nullptr}})},
       {"_FusedMatMul", [](const Request& r) { return fused(r, r.kernel, {r["a"], r["b"]}, Json::object()); }},
       {"FusedBatchNorm", batch_normalization},
       {"LRNGrad", REEL_NODE("LRNGrad", {r["dy"], r["x"], r["y"]})},
@@ -198,9 +205,10 @@ const Table& translations() {
       // Creation.
       {"Fill", filled},
       {"LinSpace", REEL_NODE("LinSpace", {number(r("start")), number(r("stop")), integers(r("num"))})},
-      {"OneHot", REEL_NODE("OneHot",
-                           {r["indices"], integers(r("depth")), number(r("onValue", 1)), number(r("offValue", 0))},
-                           {{"T", data_type(r("dtype", "int32"))}})},
+      {"OneHot",
+       REEL_NODE("OneHot",
+                 {r["indices"], integers(r("depth")), number(r("onValue", 1)), number(r("offValue", 0))},
+                 {{"T", data_type(r("dtype", "int32"))}})},
       {"Range", REEL_NODE("Range", {number(r("start")), number(r("stop")), number(r("step", 1))},
                           {{"Tidx", data_type(r("dtype", "float32"))}})},
 
@@ -214,7 +222,8 @@ const Table& translations() {
       {"Reshape", REEL_NODE("Reshape", {r["x"], integers(r("shape"))})},
       {"Reverse", [](const Request& r) { return over_axes(r, "ReverseV2", "dims"); }},
       {"Slice", REEL_NODE("Slice", {r["x"], integers(r("begin")), integers(r("size", Json::array()))})},
-      {"SpaceToBatchND", REEL_NODE("SpaceToBatchND", {r["x"], integers(r("blockShape")), pairs(r("paddings"))})},
+      {"SpaceToBatchND",
+       REEL_NODE("SpaceToBatchND", {r["x"], integers(r("blockShape")), pairs(r("paddings"))})},
       {"SplitV", splitting},
       {"StridedSlice", strided_slice},
       {"Tile", REEL_NODE("Tile", {r["x"], integers(r("reps"))})},
@@ -226,12 +235,13 @@ const Table& translations() {
       {"GatherNd", REEL_NODE("GatherNd", {r["params"], r["indices"]})},
       {"GatherV2", REEL_NODE("GatherV2", {r["x"], r["indices"], integers(r("axis", 0))})},
       {"ScatterNd", REEL_NODE("ScatterNd", {r["indices"], r["updates"], integers(r("shape"))})},
-      {"SearchSorted",
-       REEL_NODE(r("side", "left") == "right" ? "UpperBound" : "LowerBound", {r["sortedSequence"], r["values"]})},
+      {"SearchSorted", REEL_NODE(r("side", "left") == "right" ? "UpperBound" : "LowerBound",
+                                 {r["sortedSequence"], r["values"]})},
       {"TensorScatterUpdate", REEL_NODE("TensorScatterUpdate", {r["tensor"], r["indices"], r["updates"]})},
       {"TopK", REEL_NODE("TopKV2", {r["x"], integers(r("k", 1))})},
       {"Unique", REEL_NODE("UniqueV2", {r["x"], integers(Json::array({r("axis", 0)}))})},
-      {"UnsortedSegmentSum", REEL_NODE("UnsortedSegmentSum", {r["x"], r["segmentIds"], integers(r("numSegments"))})},
+      {"UnsortedSegmentSum",
+       REEL_NODE("UnsortedSegmentSum", {r["x"], r["segmentIds"], integers(r("numSegments"))})},
 
       // Sparse and ragged tensors.
       {"RaggedGather", REEL_NODE("RaggedGather", joined(r.list(), {r["paramsDenseValues"], r["indices"]}))},
@@ -252,7 +262,8 @@ const Table& translations() {
       {"DepthwiseConv2dNative", convolution},
       {"Dilation2D", convolution},
       {"FusedConv2D", [](const Request& r) { return fused_convolution(r, "_FusedConv2D"); }},
-      {"FusedDepthwiseConv2D", [](const Request& r) { return fused_convolution(r, "FusedDepthwiseConv2dNative"); }},
+      {"FusedDepthwiseConv2D",
+       [](const Request& r) { return fused_convolution(r, "FusedDepthwiseConv2dNative"); }},
       {"Conv2DBackpropInput", input_grad},
       {"Conv3DBackpropInputV2", input_grad},
       {"DepthwiseConv2dNativeBackpropInput", input_grad},
@@ -272,14 +283,17 @@ const Table& translations() {
       {"MaxPool3DGrad", max_pool_grad},
 
       // Images.
-      {"CropAndResize", REEL_NODE("CropAndResize", {r["image"], r["boxes"], r["boxInd"], integers(r("cropSize"))})},
+      {"CropAndResize",
+       REEL_NODE("CropAndResize", {r["image"], r["boxes"], r["boxInd"], integers(r("cropSize"))})},
       {"NonMaxSuppressionV3", [](const Request& r) { return first(1, suppression(r)); }},
       {"NonMaxSuppressionV4", [](const Request& r) { return suppression(r); }},
-      {"NonMaxSuppressionV5", [](const Request& r) { return first(2, suppression(r, {number(r("softNmsSigma", 0))})); }},
+      {"NonMaxSuppressionV5",
+       [](const Request& r) { return first(2, suppression(r, {number(r("softNmsSigma", 0))})); }},
       {"ResizeBilinear", resizing},
       {"ResizeNearestNeighbor", resizing},
       {"ResizeBilinearGrad", REEL_NODE("ResizeBilinearGrad", {r["dy"], r["images"]})},
-      {"ResizeNearestNeighborGrad", REEL_NODE("ResizeNearestNeighborGrad", {r["dy"], image_size(r["images"])})},
+      {"ResizeNearestNeighborGrad",
+       REEL_NODE("ResizeNearestNeighborGrad", {r["dy"], image_size(r["images"])})},
       {"Transform", transform},
   };
   return table;

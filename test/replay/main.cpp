@@ -1,5 +1,5 @@
-// Answers kernel calls in TensorFlow.js's terms with the ops of the graph importer: one JSON request a line on
-// standard input, and one JSON reply a line on standard output. docs/testing.md has the format.
+// Answers kernel calls in TensorFlow.js's terms with the ops of the graph importer: one JSON request a line
+// on standard input, and one JSON reply a line on standard output. docs/testing.md has the format.
 
 #include <iostream>
 #include <string>
@@ -56,7 +56,8 @@ Json answer(const Json& request) {
     inner.watch(sources.back());
   }
 
-  const std::vector<Tensor> outputs = run_kernel({request.at("kernel"), inputs, request.value("attrs", Json::object())});
+  const std::vector<Tensor> outputs =
+      run_kernel({request.at("kernel"), inputs, request.value("attrs", Json::object())});
   Json reply{{"outputs", Json::array()}};
   for (const Tensor& output : outputs) reply["outputs"].push_back(encode(output));
   if (!request.contains("dy")) return reply;

@@ -16,7 +16,9 @@ namespace {
 namespace tfjs = io::tfjs;
 
 /// Both a request and a graph write these numbers as strings.
-bool is_non_finite(const Json& value) { return value == "NaN" || value == "Infinity" || value == "-Infinity"; }
+bool is_non_finite(const Json& value) {
+  return value == "NaN" || value == "Infinity" || value == "-Infinity";
+}
 
 /// The member of TensorFlow's `AttrValue` that holds a scalar, and what it holds.
 std::pair<std::string, Json> typed(const Json& scalar) {

@@ -7,10 +7,12 @@
 // A kernel call as a node of a TensorFlow graph.
 namespace reel::replay {
 
-/// Runs one node through the importer's table, and throws `io::tfjs::Unsupported` if that lacks `op`. The node
-/// has the request's attributes, since the importer reads `keepDims` as `keep_dims`. `changes` is a JSON merge
-/// patch for those that TensorFlow names or writes otherwise: a member sets one, or removes it if it is null.
-Tensors run_node(const Request& r, const std::string& op, Tensors inputs, const Json& changes = Json::object());
+/// Runs one node through the importer's table, and throws `io::tfjs::Unsupported` if that lacks `op`. The
+/// node has the request's attributes, since the importer reads `keepDims` as `keep_dims`. `changes` is a JSON
+/// merge patch for those that TensorFlow names or writes otherwise: a member sets one, or removes it if it is
+/// null.
+Tensors run_node(const Request& r, const std::string& op, Tensors inputs,
+                 const Json& changes = Json::object());
 
 /// An attribute as a node's input: a number, or lists of numbers to any depth.
 Tensor constant(const Json& value, DType dtype);

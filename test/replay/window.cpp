@@ -7,8 +7,8 @@
 namespace reel::replay {
 namespace {
 
-/// TensorFlow's form of a setting that a kernel gives once, or for each spatial axis: a list in the order of the
-/// data format, with `neutral` for the batch and the channels.
+/// TensorFlow's form of a setting that a kernel gives once, or for each spatial axis: a list in the order of
+/// the data format, with `neutral` for the batch and the channels.
 Json for_every_axis(const Request& r, Json spatial, const Json& neutral) {
   const std::size_t rank = r.kernel.find("3D") != std::string::npos ? 3 : 2;
   if (!spatial.is_array()) spatial = Json::array({spatial});

@@ -247,6 +247,20 @@ TEST_CASE("random nodes draw what they are asked for", "[tfjs]") {
   CHECK_FINE(difference(got, {5}, {0.5, 1, 0.88, 0.5, 0.75}, {0, 0.05}));
 }
 
+TEST_CASE("Step keeps integers, and Bincount counts over all axes", "[tfjs]") {
+  const TemporaryFolder folder;
+  const std::string nodes = node("values", "Const") + node("size", "Const") + node("none", "Const") +
+                            node("steps", "Step", "values") + node("counts", "Bincount", "values size none");
+  const NamedTensors constants{
+      {"values", from_values(std::vector{0, 2, 2, 1}, {2, 1, 2})}, {"size", tensor(3)}, {"none", zeros({0})}};
+  const io::TfjsModel model =
+      io::load_tfjs(write_model(folder, graph(nodes), constants), {.outputs = {"steps", "counts"}});
+  const std::vector<Tensor> y = model(std::vector{ones({1})});
+  CHECK(y[0].dtype() == DType::int32);
+  CHECK_FINE(difference(y[0], {2, 1, 2}, {0, 1, 1, 1}, exact));
+  CHECK_FINE(difference(y[1], {3}, {1, 1, 2}, exact));
+}
+
 TEST_CASE("a stateful layer goes on where it stopped", "[tfjs]") {
   const TemporaryFolder folder;
   io::TfjsModel model = io::load_tfjs(

@@ -1,6 +1,7 @@
 // Element-wise ops, reductions, products and normalizations.
 
 #include <array>
+#include <cmath>
 
 #include <reel/ops/cast.hpp>
 #include <reel/ops/complex.hpp>
@@ -48,7 +49,10 @@ Function leaky(const Node& n) {
 }
 
 Function unit_step(const Node& n) {
-  return [alpha = n["alpha"].number(0)](Call& c) { return Tensors{step(c.take(0), alpha)}; };
+  return [alpha = n["alpha"].number(0)](Call& c) {
+    const bool stays_whole = c[0].dtype() == DType::int32 && alpha == std::trunc(alpha);
+    return Tensors{step(c.take(0), stays_whole ? Operand(std::llround(alpha)) : Operand(alpha))};
+  };
 }
 
 Function convert(const Node& n) {

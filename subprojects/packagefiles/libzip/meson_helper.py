@@ -27,4 +27,6 @@ def table(name: str, header: str) -> str:
 if sys.argv[1] == "sources":
     print(*(f"lib/{file.name}" for file in sorted(LIB.glob("*.c")) if not LEFT_OUT.search(file.name)))
 else:
-    print('#include "zipint.h"', table("_zip_err_str", "zip.h"), table("_zip_err_details", "zipint.h"), sep="\n")
+    print(
+        '#include "zipint.h"', table("_zip_err_str", "zip.h"), table("_zip_err_details", "zipint.h"), sep="\n"
+    )
