@@ -61,28 +61,28 @@ struct Uint {
   Uint(I given) : value(given) {}
   template <std::same_as<std::uint32_t> I>
   Uint(I bits) : value(static_cast<std::int32_t>(bits)) {}
-  std::int64_t value;
+  std::int64_t value = 0;
 };
 
 /// `bool_parameter()`.
 struct Bool {
   template <std::same_as<bool> B>
   Bool(B given) : value(given) {}
-  bool value;
+  bool value = false;
 };
 
 /// `float_parameter()`.
 struct Float {
   template <std::floating_point F>
   Float(F given) : value(static_cast<float>(given)) {}
-  float value;
+  float value = 0;
 };
 
 /// `divisor_parameter()`: a size that the shader divides by, with a multiplication. 0 counts as 1.
 struct Divisor {
   template <std::signed_integral I>
   Divisor(I given) : value(given) {}
-  std::int64_t value;
+  std::int64_t value = 0;
 };
 
 /// A parameter for each axis. The shader knows from a constant how many there are.
@@ -114,7 +114,7 @@ struct UintConstant {
   template <class T>
     requires Integer<T> || std::is_enum_v<T>
   UintConstant(T given) : value(static_cast<std::uint32_t>(given)) {}
-  std::uint32_t value;
+  std::uint32_t value = 0;
 };
 
 /// `WALK`, whose rank is the constant `id`. It has to live until the `Launch` is made.

@@ -1,8 +1,6 @@
 #include "stream.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -190,22 +188,6 @@ std::uint32_t Stream::fault_tag(std::string_view op) {
 }
 
 void Stream::dispatch(const Dispatch& dispatch) {
-  static FILE* const out = std::getenv("VKTRACE") ? std::fopen(std::getenv("VKTRACE"), "a") : nullptr;
-  if (out) {
-    unsigned h = 0;
-    for (unsigned w : *dispatch.variant.shader) h = h * 31 + w;
-    std::fprintf(out, "%08x c", h);
-    for (unsigned c : dispatch.variant.constants) std::fprintf(out, " %u", c);
-    std::fprintf(out, " w");
-    for (std::size_t i = 0; i < dispatch.word_count; ++i) std::fprintf(out, " %u", dispatch.words[i]);
-    for (const Binding& b : dispatch.bindings)
-      std::fprintf(out, " [%ld %ld %ld %d%d]", b.allocation ? b.allocation->region.offset : -1L, b.offset,
-                   b.bytes, b.used, b.written);
-    std::fprintf(out, " %ld %ld %s\n", dispatch.groups, dispatch.group_cost,
-                 std::string(dispatch.checked_op).c_str());
-    std::fflush(out);
-    return;
-  }
   if (context_.tuning.divert) return context_.tuning.divert(dispatch.variant);
   const bool checks = !dispatch.checked_op.empty();
   Regions regions{};

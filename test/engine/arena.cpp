@@ -53,7 +53,7 @@ TEST_CASE("A tensor keeps its arena open, and the last one closes it", "[arena]"
   CHECK(backend.expired());
 }
 
-TEST_CASE("Threads that share an arena never get the same block", "[arena]") {
+TEST_CASE("Threads that share an arena never get the same block", "[arena][threads]") {
   const Device device = with_arena(4 << 20);
   std::array<std::future<bool>, 4> results;
   float thread = 0;

@@ -159,7 +159,7 @@ TEST_CASE("kernels neither depend on the host's floating-point mode nor change i
   CHECK(tiny * 2 > 0);
 }
 
-TEST_CASE("threads share a CPU device", "[backend]") {
+TEST_CASE("threads share a CPU device", "[backend][threads]") {
   const DeviceScope scope(make_cpu_device({.threads = 3}));
   const Tensor a = random_normal({150, 150});
   const Tensor expected = tanh(matmul(a, a));

@@ -44,7 +44,7 @@ TEST_CASE("reads convert, and check their size", "[tensor]") {
   CHECK_REFUSED(InvalidArgument, "undefined", Tensor().shape());
 }
 
-TEST_CASE("copies share an id, and every result has its own", "[tensor]") {
+TEST_CASE("copies share an id, and every result has its own", "[tensor][threads]") {
   const Tensor x = ones({2, 2});
   CHECK(Tensor(x).id() == x.id());
   CHECK(reshape(x, {4}).id() != x.id());
@@ -82,7 +82,7 @@ TEST_CASE("a buffer is reused only when nobody can tell", "[tensor]") {
   }
 }
 
-TEST_CASE("tensors keep their device and borrowed memory alive", "[tensor]") {
+TEST_CASE("tensors keep their device and borrowed memory alive", "[tensor][threads]") {
   auto memory = std::make_shared<std::vector<float>>(3, 2.F);
   const std::weak_ptr<void> watch = memory;
   Tensor view = flatten(borrow(*memory, {3, 1}, {make_cpu_device({.threads = 2}), memory}));
@@ -142,7 +142,7 @@ TEST_CASE("a failed update leaves no wrong value, and assigning mends it", "[var
   CHECK(sum(v).item<int>() == 7);
 }
 
-TEST_CASE("readers see whole values while a variable is updated", "[variable]") {
+TEST_CASE("readers see whole values while a variable is updated", "[variable][threads]") {
   const Variable v(zeros({5000}));
   std::thread writer([&] {
     for (int i = 0; i < 2000; ++i) v.update([](Tensor& value) { value = std::move(value) + 1; });

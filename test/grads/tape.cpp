@@ -60,7 +60,7 @@ TEST_CASE("no silent zeros", "[tape]") {
                 tape.gradient(y, x, {other}));
 }
 
-TEST_CASE("a tape is used up, unless it is persistent, and belongs to its thread", "[tape]") {
+TEST_CASE("a tape is used up, unless it is persistent, and belongs to its thread", "[tape][threads]") {
   const Tensor x = tensor(2.F);
   GradientTape once;
   once.watch(x);

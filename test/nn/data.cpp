@@ -74,7 +74,7 @@ TEST_CASE("datasets are cut up, and built from single samples", "[nn][data]") {
   CHECK(std::ranges::is_permutation(both, contents(numbers)));
 }
 
-TEST_CASE("prefetching and resuming change no batch, even with a random loader", "[nn][data]") {
+TEST_CASE("prefetching and resuming change no batch, even with a random loader", "[nn][data][threads]") {
   const nn::Dataset noisy = nn::Dataset(arange(0, 11)).map([](const nn::Batch& batch) {
     return nn::Batch{batch.x * 1000 + random_uniform_int(batch.x.shape(), 0, 1000)};
   });
@@ -102,7 +102,8 @@ TEST_CASE("prefetching and resuming change no batch, even with a random loader",
                 nn::Batches(noisy.take(5)).load_state(ahead.state()));
 }
 
-TEST_CASE("the loader runs ahead on its own thread, and its exception reaches this one", "[nn][data]") {
+TEST_CASE("the loader runs ahead on its own thread, and its exception reaches this one",
+          "[nn][data][threads]") {
   std::atomic<int> loaded = 0;
   std::atomic<bool> elsewhere = true;
   const nn::Dataset dataset =

@@ -143,7 +143,7 @@ TEST_CASE("early stopping ends the run, and brings back the best epoch", "[nn][f
   CHECK(train({.monitor = "loss", .patience = 1, .maximize = true}) == std::vector{2, 1});
 }
 
-TEST_CASE("another thread cancels fit", "[nn][fit]") {
+TEST_CASE("another thread cancels fit", "[nn][fit][threads]") {
   Constant model;
   nn::Sgd sgd(model.parameters());
   nn::Batches batches = targets(ones({5}), 1);

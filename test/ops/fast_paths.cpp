@@ -144,7 +144,7 @@ TEST_CASE("quotients and square roots are correctly rounded", "[fast-paths]") {
   }
 }
 
-TEST_CASE("a recurrence shares its batch among threads", "[fast-paths]") {
+TEST_CASE("a recurrence shares its batch among threads", "[fast-paths][threads]") {
   check_paths({{9, 53, 3 * 37}, {3 * 37, 37}, {53, 37}}, [](Tensors x) {
     return detail::recur({kernels::Recurrence::Cell::gru}, x[0], x[1], {}, x[2], x[2])[0];
   });

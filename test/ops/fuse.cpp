@@ -148,7 +148,7 @@ TEST_CASE("a fused function keeps stop_gradient, bools and unused arguments", "[
   CHECK_FINE(difference(either, {2}, {0, 1}));
 }
 
-TEST_CASE("threads may share a fused function from its first call on", "[fuse]") {
+TEST_CASE("threads may share a fused function from its first call on", "[fuse][threads]") {
   const auto f = fuse(gated_product);
   const Tensor x = random_normal({50});
   const auto slope = [&](const auto& g) {

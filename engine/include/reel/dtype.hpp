@@ -55,27 +55,26 @@ concept Element = std::is_same_v<T, bool> || std::is_same_v<T, std::uint8_t> ||
                   std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> || std::is_same_v<T, float> ||
                   std::is_same_v<T, double> || std::is_same_v<T, std::complex<float>>;
 
+namespace detail {
+/// Not constexpr, so that reaching it stops the compiler.
+void element_type_has_no_dtype();
+}  // namespace detail
+
 /// The dtype whose elements are `T`.
 template <Element T>
 inline constexpr DType dtype_of = [] {
-  if constexpr (std::is_same_v<T, bool>) {
-    return DType::boolean;
-  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
-    return DType::uint8;
-  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) {
-    return sizeof(T) == 4 ? DType::int32 : DType::int64;
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    return DType::float16;
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return DType::bfloat16;
-  } else if constexpr (std::is_same_v<T, float>) {
-    return DType::float32;
-  } else if constexpr (std::is_same_v<T, double>) {
-    return DType::float64;
-  } else {
-    static_assert(std::is_same_v<T, std::complex<float>>, "this element type has no dtype");
-    return DType::complex64;
-  }
+  constexpr bool is_signed_integer = std::is_integral_v<T> && std::is_signed_v<T>;
+  if (std::is_same_v<T, bool>) return DType::boolean;
+  if (std::is_same_v<T, std::uint8_t>) return DType::uint8;
+  if (is_signed_integer && sizeof(T) == 4) return DType::int32;
+  if (is_signed_integer && sizeof(T) == 8) return DType::int64;
+  if (std::is_same_v<T, Float16>) return DType::float16;
+  if (std::is_same_v<T, BFloat16>) return DType::bfloat16;
+  if (std::is_same_v<T, float>) return DType::float32;
+  if (std::is_same_v<T, double>) return DType::float64;
+  if (std::is_same_v<T, std::complex<float>>) return DType::complex64;
+  detail::element_type_has_no_dtype();
+  return DType{};
 }();
 
 /// Calls `f(T{})` with the element type `T` of `dtype`.

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
-"""Usage: .ci/tidy.py [FILE...]  Runs clang-tidy on those source files, or on all of them, as built in build/.
+"""Usage: .ci/clang.py tidy|syntax [FILE...]  Checks those source files, or all of them, as built in build/.
 
-Files are checked in the groups in which they are compiled. A group that passed is not checked again until one of its
-files, a header that it includes, or the configuration changes.
+tidy    runs clang-tidy on the groups in which the files are compiled.
+syntax  has clang parse each file on its own, with warnings as errors, so that none leans on its group's includes.
+
+A group that passed is not checked again until one of its files, a header that it includes, or the configuration changes.
 """
 
 import functools
@@ -19,10 +21,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reel-tidy"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reel-clang"
 TIDY = "clang-tidy-19"
+CLANG = "clang++-19"
 
 UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized|-f(no-)?gnu-unique")
+# Without the first, clang 19 cannot parse xtensor 0.24. In libstdc++ 12, std::stable_sort calls a deprecated function.
+FOR_CLANG = ["-fno-relaxed-template-template-args", "-Wno-deprecated", "-Wno-deprecated-declarations"]
 
 
 @dataclass
@@ -30,7 +35,7 @@ class Unit:
     path: Path
     sources: frozenset[Path]
     flags: list[str]
-    stamp: Path
+    key: str
 
 
 @functools.cache
@@ -61,40 +66,45 @@ def units() -> list[Unit]:
         parts = sorted(digest(file) for file in (used - {path}) | sources) if used else [os.urandom(32)]
         key = hashlib.sha256(b"".join([configuration, *parts])).hexdigest()
         if sources:
-            found[sources] = Unit(
-                path, sources, [w for w in words if not UNKNOWN_TO_CLANG.match(w)], CACHE / key
-            )
+            flags = [word for word in words if not UNKNOWN_TO_CLANG.match(word)]
+            found[sources] = Unit(path, sources, flags + FOR_CLANG, key)
     return sorted(found.values(), key=lambda unit: len(unit.sources), reverse=True)
 
 
-def check(unit: Unit) -> bool:
-    # Without the last flag, clang 19 cannot parse xtensor 0.24.
-    command = [
-        TIDY,
-        "--quiet",
-        str(unit.path),
-        "--",
-        *unit.flags,
-        "-w",
-        "-fno-relaxed-template-template-args",
-    ]
+def tidy(unit: Unit) -> list[list[str]]:
+    return [[TIDY, "--quiet", str(unit.path), "--", *unit.flags, "-w"]]
+
+
+def syntax(unit: Unit) -> list[list[str]]:
+    return [[CLANG, *unit.flags, "-Werror", "-fsyntax-only", str(file)] for file in sorted(unit.sources)]
+
+
+def passes(command: list[str]) -> bool:
     result = subprocess.run(command, cwd=BUILD, check=False, capture_output=True, text=True)
-    if result.returncode == 0:
-        unit.stamp.touch()
-    else:
-        print(f"{result.stdout}clang-tidy failed on {unit.path.relative_to(ROOT)}", flush=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
 
 
 def main() -> int:
-    wanted = {Path(name).resolve() for name in sys.argv[1:]}
-    CACHE.mkdir(parents=True, exist_ok=True)
-    unchecked = [
-        unit for unit in units() if (not wanted or unit.sources & wanted) and not unit.stamp.exists()
-    ]
+    checks = {"tidy": tidy, "syntax": syntax}
+    if len(sys.argv) < 2 or sys.argv[1] not in checks:
+        sys.exit(__doc__)
+    name, *files = sys.argv[1:]
+    wanted = {Path(file).resolve() for file in files}
+    stamps = CACHE / name
+    stamps.mkdir(parents=True, exist_ok=True)
+
+    def check(unit: Unit) -> bool:
+        passed = sum(not passes(command) for command in checks[name](unit)) == 0
+        if passed:
+            (stamps / unit.key).touch()
+        return passed
+
+    chosen = (unit for unit in units() if not wanted or unit.sources & wanted)
+    unchecked = [unit for unit in chosen if not (stamps / unit.key).exists()]
     print(
-        f"clang-tidy: {sum(len(unit.sources) for unit in unchecked)} files in {len(unchecked)} groups",
-        flush=True,
+        f"{name}: {sum(len(unit.sources) for unit in unchecked)} files in {len(unchecked)} groups", flush=True
     )
     with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
         return 0 if all(list(pool.map(check, unchecked))) else 1
