@@ -25,7 +25,7 @@ namespace {
 /// Gives 0, or the error.
 int write_all(int descriptor, const void* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t count = write(descriptor, static_cast<const char*>(from) + done, bytes - done);
+    const ssize_t count = ::write(descriptor, static_cast<const char*>(from) + done, bytes - done);
     if (count < 0 && errno != EINTR) return errno;
     if (count > 0) done += static_cast<std::size_t>(count);
   }

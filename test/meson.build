@@ -127,7 +127,8 @@ reel_tests = executable(
   override_options: unoptimized,
 )
 
-test('cpu', reel_tests, args: '~[vulkan]~[threads]', timeout: 1200)
+test('cpu', reel_tests, args: '~[vulkan]~[threads]~[long]', timeout: 1200)
+test('long', reel_tests, args: '[long]~[vulkan]', suite: 'long', timeout: 1200)
 test('threads', reel_tests, args: '[threads]~[vulkan]', suite: 'threads', timeout: 1200)
 if have_vulkan
   test('vulkan', reel_tests, args: '[vulkan]~[vulkan-ops]', suite: 'vulkan', timeout: 1800, priority: 1)

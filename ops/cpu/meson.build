@@ -19,15 +19,20 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-# A check of every pointer and temporary in the unrolled loops takes GCC many minutes to compile, and AddressSanitizer
-# sees their loads and stores anyway. Sanitizers also make it warn about xsimd's arrays.
+# A check of every pointer and temporary in the unrolled loops takes minutes to compile, and AddressSanitizer sees their
+# loads and stores anyway. Sanitizers also make GCC warn about xsimd's arrays, and xsimd converts lanes to integers that
+# it then discards.
 sanitizer_args = []
-if get_option('b_sanitize') != 'none' and cpp.get_id() == 'gcc'
-  sanitizer_args = [
+if get_option('b_sanitize') != 'none'
+  sanitizer_args = cpp.get_supported_arguments(
+    '-O1',
+    '-fsanitize-address-outline-instrumentation',
     '-fno-sanitize-address-use-after-scope',
+    '-fno-sanitize=float-cast-overflow',
     '-fno-sanitize=null,alignment,object-size,pointer-overflow,vptr,nonnull-attribute,returns-nonnull-attribute',
     '-Wno-maybe-uninitialized',
-  ]
+    '-Wno-unused-command-line-argument',
+  )
 endif
 
 # Each build of the loops gets an xsimd namespace of its own, and is always optimized, so that it leaves no inline

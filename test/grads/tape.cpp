@@ -207,7 +207,7 @@ TEST_CASE("an input that the tape saves is not overwritten", "[tape]") {
         Approx(2 * std::cos(1.0)));
 }
 
-TEST_CASE("a million ops are replayed and destroyed without recursion", "[tape]") {
+TEST_CASE("a million ops are replayed and destroyed without recursion", "[tape][long]") {
   const Tensor x = tensor(1.0, {.device = make_cpu_device()});
   for (const bool replay : {true, false}) {
     GradientTape tape;

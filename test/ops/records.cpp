@@ -67,7 +67,7 @@ TEST_CASE("views serve as inputs", "[ops]") {
   for_each_case([](const Case&, const Trial& trial) { CHECK_FINE(trial.views(cpu())); });
 }
 
-TEST_CASE("gradients of each order match finite differences", "[ops]") {
+TEST_CASE("gradients of each order match finite differences", "[ops][long]") {
   for_each_case([](const Case&, const Trial& trial) { CHECK_FINE(trial.finite_differences()); });
 }
 
