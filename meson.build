@@ -38,6 +38,8 @@ build_shared = get_option('default_library') == 'shared' or (get_option('default
 export_args = build_shared ? ['-DREEL_EXPORTING'] : []
 # Another project's defaults take the place of those above.
 grouping = meson.is_subproject() ? ['unity=on', 'unity_size=16'] : []
+# Meson 1.0 expects one object too many from a library whose sources fill their last group exactly.
+regrouping = (meson.is_subproject() ? ['unity=on'] : []) + ['unity_size=17']
 
 system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]
 

@@ -1,7 +1,6 @@
 engine_include = include_directories('include')
 
-parts += static_library(
-  'reel-engine',
+sources = [
   'arena.cpp',
   'backend.cpp',
   'backward_context.cpp',
@@ -24,8 +23,12 @@ parts += static_library(
   'tensor.cpp',
   'thread_state.cpp',
   'variable.cpp',
+]
+parts += static_library(
+  'reel-engine',
+  sources,
   cpp_args: export_args,
   include_directories: engine_include,
   dependencies: system_dependencies,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

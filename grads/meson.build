@@ -5,8 +5,7 @@ foreach file : family_sources['grad'] + ['composite.cpp']
   rule_sources += files('rules' / file)
 endforeach
 
-parts += static_library(
-  'reel-grads',
+sources = rule_sources + [
   'check_gradients.cpp',
   'checkpoint.cpp',
   'configs.cpp',
@@ -16,9 +15,12 @@ parts += static_library(
   'replay.cpp',
   'transforms.cpp',
   'unrecorded_call.cpp',
+]
+parts += static_library(
+  'reel-grads',
+  sources,
   configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['grad']}),
-  rule_sources,
   cpp_args: export_args,
   include_directories: grads_include,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

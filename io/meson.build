@@ -22,8 +22,7 @@ endif
 io_include = include_directories('include')
 subdir('tfjs')
 
-io_part = static_library(
-  'reel-io-part',
+sources = tfjs_sources + [
   'byte_reader.cpp',
   'checkpoint.cpp',
   'csv/cell.cpp',
@@ -50,12 +49,15 @@ io_part = static_library(
   'table.cpp',
   'tensor_file.cpp',
   'tensorboard.cpp',
-  tfjs_sources,
   'text.cpp',
   'zip.cpp',
+]
+io_part = static_library(
+  'reel-io-part',
+  sources,
   build_by_default: false,
   cpp_args: ['-DZLIB_CONST'] + export_args,
   include_directories: [io_include, nn_include],
   dependencies: io_dependencies,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

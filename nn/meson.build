@@ -1,7 +1,6 @@
 nn_include = [grads_include, include_directories('include')]
 
-parts += static_library(
-  'reel-nn',
+sources = [
   'activation.cpp',
   'attention.cpp',
   'batches.cpp',
@@ -32,7 +31,11 @@ parts += static_library(
   'summary.cpp',
   'training_state.cpp',
   'upsample.cpp',
+]
+parts += static_library(
+  'reel-nn',
+  sources,
   cpp_args: export_args,
   include_directories: nn_include,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

@@ -1,8 +1,6 @@
 ops_include = [engine_include, include_directories('include')]
 
-parts += static_library(
-  'reel-ops',
-  family_sources['op'],
+sources = family_sources['op'] + [
   'check.cpp',
   'complex_math.cpp',
   'default_device.cpp',
@@ -16,7 +14,11 @@ parts += static_library(
   'portable_kernels.cpp',
   'qr.cpp',
   'window.cpp',
+]
+parts += static_library(
+  'reel-ops',
+  sources,
   cpp_args: export_args,
   include_directories: ops_include,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

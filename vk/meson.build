@@ -12,10 +12,7 @@ foreach file : family_sources['vk'] + ['copy.cpp', 'gemm.cpp']
   launchers += files('kernels' / file)
 endforeach
 
-parts += static_library(
-  'reel-vk',
-  launchers,
-  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['vk']}),
+sources = launchers + [
   'allocator.cpp',
   'api.cpp',
   'backend.cpp',
@@ -37,9 +34,14 @@ parts += static_library(
   'user_shader.cpp',
   'vulkan_device.cpp',
   'walk.cpp',
-  embedded_shaders,
+]
+parts += static_library(
+  'reel-vk',
+  sources,
+  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['vk']}),
+  embedded_shaders,  # One more source.
   cpp_args: export_args,
   include_directories: [vk_include, vk_private_include],
   dependencies: vulkan_headers,
-  override_options: grouping,
+  override_options: (sources.length() + 1) % 16 == 0 ? regrouping : grouping,
 )

@@ -45,16 +45,13 @@ foreach name, flags : instruction_sets
     cpp_args: cpu_args + flags + sanitizer_args + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
     include_directories: cpu_include,
     dependencies: xsimd,
-    override_options: ['optimization=2'] + grouping,
+    override_options: ['optimization=2'] + (simd_sources.length() % 16 == 0 ? regrouping : grouping),
   )
   parts += loops
   simd_libraries += {name: loops}
 endforeach
 
-parts += static_library(
-  'reel-cpu',
-  family_sources['cpu'],
-  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['cpu']}),
+sources = family_sources['cpu'] + [
   'backend.cpp',
   'copy.cpp',
   'cpu_device.cpp',
@@ -68,9 +65,14 @@ parts += static_library(
   'products/winograd.cpp',
   'scalar_formulas.cpp',
   'thread_pool.cpp',
+]
+parts += static_library(
+  'reel-cpu',
+  sources,
+  configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['cpu']}),
   # On Arm the compiler would fuse products into sums, and random numbers, for one, would differ from x86's.
   cpp_args: cpu_args + ['-ffp-contract=off'] + export_args,
   include_directories: cpu_include,
   dependencies: system_dependencies,
-  override_options: grouping,
+  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
 )

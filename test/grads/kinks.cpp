@@ -39,7 +39,7 @@ TEST_CASE("slopes at kinks", "[kinks]") {
   for (const Device& device : cpu_devices()) check_kinks(device);
 }
 
-TEST_CASE("slopes at kinks on Vulkan", "[vulkan]") {
+TEST_CASE("slopes at kinks on Vulkan", "[vulkan][long]") {
   for (const Device& device : vulkan_test_devices()) check_kinks(device);
 }
 

@@ -248,7 +248,7 @@ TEST_CASE("layers and losses give PyTorch's and TensorFlow.js's numbers", "[nn][
   compare_layers(cpu());
 }
 
-TEST_CASE("layers and losses give those numbers on Vulkan", "[vulkan][pytorch]") {
+TEST_CASE("layers and losses give those numbers on Vulkan", "[vulkan][pytorch][long]") {
   const std::vector<Device> devices = vulkan_test_devices();
   devices[0].set_strict(true);
   compare_layers(devices[0]);

@@ -66,7 +66,7 @@ void check_long_transforms() {
 
 TEST_CASE("long transforms stay accurate", "[fft]") { check_long_transforms(); }
 
-TEST_CASE("long transforms stay accurate on Vulkan", "[vulkan]") {
+TEST_CASE("long transforms stay accurate on Vulkan", "[vulkan][long]") {
   for (const Device& device : vulkan_test_devices()) {
     const DeviceScope scope(device);
     device.set_strict(true);

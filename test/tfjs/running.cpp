@@ -77,7 +77,7 @@ TEST_CASE("nested and shared layers have the gradients of TensorFlow.js", "[tfjs
   check_gradients(cpu());
 }
 
-TEST_CASE("loaded models run and learn on Vulkan", "[tfjs][vulkan]") {
+TEST_CASE("loaded models run and learn on Vulkan", "[tfjs][vulkan][long]") {
   for (const Device& device : vulkan_test_devices()) {
     check_answers(device);
     check_gradients(device);

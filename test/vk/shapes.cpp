@@ -26,7 +26,7 @@ void check(const Device& device, Operands inputs, const Op& op, std::size_t diff
     CHECK_FINE(against_cpu(device, inputs, gradient_of(op, i)));
 }
 
-TEST_CASE("Matmul in every tile and layout", "[vulkan]") {
+TEST_CASE("Matmul in every tile and layout", "[vulkan][long]") {
   const Op product = [](Operands t) { return matmul(t[0], t[1], {.bias = t[2]}); };
   for (const Device& device : both_styles()) {
     for (const Dims& s :
@@ -59,7 +59,7 @@ TEST_CASE("Convolution and its gradients in tiles", "[vulkan]") {
   }
 }
 
-TEST_CASE("The input gradient of a convolution under each mix of stride and dilation", "[vulkan]") {
+TEST_CASE("The input gradient of a convolution under each mix of stride and dilation", "[vulkan][long]") {
   const auto input_gradient = [](const ConvOptions& options) {
     return gradient_of([options](Operands t) { return conv2d(t[0], t[1], options); }, 0);
   };
@@ -108,7 +108,7 @@ TEST_CASE("Products apply their activation in the same dispatch", "[vulkan]") {
   }
 }
 
-TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan]") {
+TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan][long]") {
   const Device device = make_vulkan_device();
   for (const bool causal : {false, true}) {
     const Op op = [=](Operands t) { return attention(t[0], t[1], t[2], {.causal = causal}); };
@@ -146,7 +146,7 @@ TEST_CASE("Shapes that depend on the data count as fallbacks", "[vulkan]") {
   CHECK_REFUSED(DeviceError, "argwhere: the result's shape depends on values", argwhere(x));
 }
 
-TEST_CASE("Folds of several passes", "[vulkan]") {
+TEST_CASE("Folds of several passes", "[vulkan][long]") {
   for (const Device& device : both_styles()) {
     for (const Shape& shape : {Shape{3, 300001}, Shape{70001, 5}, Shape{130, 67}}) {
       const std::vector x{noise(shape) + 3};
@@ -221,7 +221,7 @@ TEST_CASE("Every dtype moves through views and casts", "[vulkan]") {
   }
 }
 
-TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan]") {
+TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan][long]") {
   const Device device = make_vulkan_device();
   const float infinity = std::numeric_limits<float>::infinity();
   std::vector<float> values{0,       1,       -1,          infinity, -infinity, std::nanf(""),
