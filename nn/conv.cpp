@@ -10,10 +10,10 @@
 namespace reel::nn {
 namespace {
 
-using Names = std::array<std::string_view, 3>;
-constexpr Names plain_names{"Conv1d", "Conv2d", "Conv3d"};
-constexpr Names depthwise_names{"DepthwiseConv1d", "DepthwiseConv2d", "DepthwiseConv3d"};
-constexpr Names transposed_names{"ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"};
+using NamesByRank = std::array<std::string_view, 3>;
+constexpr NamesByRank plain_names{"Conv1d", "Conv2d", "Conv3d"};
+constexpr NamesByRank depthwise_names{"DepthwiseConv1d", "DepthwiseConv2d", "DepthwiseConv3d"};
+constexpr NamesByRank transposed_names{"ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"};
 
 void check_channels(std::string_view layer, std::int64_t in, std::int64_t out, std::int64_t groups) {
   positive(layer, "in_channels", in);

@@ -13,14 +13,14 @@ namespace {
 
 REEL_FAMILY("Reductions, scans and statistics");
 
-double mean_of(Group x) {
+double mean_of_terms(Group x) {
   double total = 0;
   for (const double value : x) total += value;
   return total / static_cast<double>(x.size());
 }
 
 double variance_of(Group x, double ddof = 0) {
-  const double centre = mean_of(x);
+  const double centre = mean_of_terms(x);
   double total = 0;
   for (const double value : x) total += (value - centre) * (value - centre);
   return total / (static_cast<double>(x.size()) - ddof);
@@ -48,8 +48,8 @@ void check_flat(Record& record, double value, const std::function<Tensor(const T
 
 REEL_RECORD(moments, .tfjs = "moments", .torch = "var_mean") {
   check_reductions(
-      record,
-      {[](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).mean; }, mean_of});
+      record, {[](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).mean; },
+               mean_of_terms});
   ReductionCase spread{
       [](const Tensor& x, const Axes& axes, bool keep) { return moments(x, axes, {keep}).variance; },
       [](Group x) { return variance_of(x); }};

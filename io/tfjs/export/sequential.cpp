@@ -23,36 +23,40 @@ void add_along_last_axis(LayerList& list, const char* name, int axis) {
   add_activation(list, name);
 }
 
-void add(LayerList& /*list*/, const nn::Identity& /*layer*/) {}
-void add(LayerList& list, const nn::Elu& /*layer*/) { add_activation(list, "elu"); }
-void add(LayerList& list, const nn::Gelu& /*layer*/) { add_activation(list, "gelu"); }
-void add(LayerList& list, const nn::Mish& /*layer*/) { add_activation(list, "mish"); }
-void add(LayerList& list, const nn::Relu& /*layer*/) { add_activation(list, "relu"); }
-void add(LayerList& list, const nn::Relu6& /*layer*/) { add_activation(list, "relu6"); }
-void add(LayerList& list, const nn::Selu& /*layer*/) { add_activation(list, "selu"); }
-void add(LayerList& list, const nn::Sigmoid& /*layer*/) { add_activation(list, "sigmoid"); }
-void add(LayerList& list, const nn::Silu& /*layer*/) { add_activation(list, "swish"); }
-void add(LayerList& list, const nn::Softplus& /*layer*/) { add_activation(list, "softplus"); }
-void add(LayerList& list, const nn::Tanh& /*layer*/) { add_activation(list, "tanh"); }
-void add(LayerList& list, const nn::LeakyRelu& layer) { list.add("LeakyReLU", {{"alpha", layer.slope()}}); }
-void add(LayerList& list, const nn::Softmax& layer) { add_along_last_axis(list, "softmax", layer.axis()); }
-void add(LayerList& list, const nn::LogSoftmax& layer) {
+void export_layer(LayerList& /*list*/, const nn::Identity& /*layer*/) {}
+void export_layer(LayerList& list, const nn::Elu& /*layer*/) { add_activation(list, "elu"); }
+void export_layer(LayerList& list, const nn::Gelu& /*layer*/) { add_activation(list, "gelu"); }
+void export_layer(LayerList& list, const nn::Mish& /*layer*/) { add_activation(list, "mish"); }
+void export_layer(LayerList& list, const nn::Relu& /*layer*/) { add_activation(list, "relu"); }
+void export_layer(LayerList& list, const nn::Relu6& /*layer*/) { add_activation(list, "relu6"); }
+void export_layer(LayerList& list, const nn::Selu& /*layer*/) { add_activation(list, "selu"); }
+void export_layer(LayerList& list, const nn::Sigmoid& /*layer*/) { add_activation(list, "sigmoid"); }
+void export_layer(LayerList& list, const nn::Silu& /*layer*/) { add_activation(list, "swish"); }
+void export_layer(LayerList& list, const nn::Softplus& /*layer*/) { add_activation(list, "softplus"); }
+void export_layer(LayerList& list, const nn::Tanh& /*layer*/) { add_activation(list, "tanh"); }
+void export_layer(LayerList& list, const nn::LeakyRelu& layer) {
+  list.add("LeakyReLU", {{"alpha", layer.slope()}});
+}
+void export_layer(LayerList& list, const nn::Softmax& layer) {
+  add_along_last_axis(list, "softmax", layer.axis());
+}
+void export_layer(LayerList& list, const nn::LogSoftmax& layer) {
   add_along_last_axis(list, "log_softmax", layer.axis());
 }
 
 /// Its slope is 1/6, and that of TensorFlow.js is 1/5.
-void add(LayerList& list, const nn::HardSigmoid& /*layer*/) {
+void export_layer(LayerList& list, const nn::HardSigmoid& /*layer*/) {
   add_scaling(list, 5. / 6);
   add_activation(list, "hard_sigmoid");
 }
 
-void add(LayerList& list, const nn::LogSigmoid& /*layer*/) {
+void export_layer(LayerList& list, const nn::LogSigmoid& /*layer*/) {
   add_scaling(list, -1);
   add_activation(list, "softplus");
   add_scaling(list, -1);
 }
 
-void add(LayerList& list, const nn::Prelu& layer) {
+void export_layer(LayerList& list, const nn::Prelu& layer) {
   const int rank = list.before.size();
   const std::int64_t slopes = layer.weight.shape()[0];
   Dims shared;
@@ -61,30 +65,30 @@ void add(LayerList& list, const nn::Prelu& layer) {
            {{"alpha", reshape(layer.weight, Dims::filled(rank - 2, 1).concat(slopes))}});
 }
 
-void add(LayerList& list, const nn::Flatten& /*layer*/) {
+void export_layer(LayerList& list, const nn::Flatten& /*layer*/) {
   if (list.before.size() == 2) return;
   if (list.any_size) reject("Flatten needs an input of one size, and any_size is set");
   list.add("Flatten");
 }
 
-void add(LayerList& list, const nn::Linear& layer) {
+void export_layer(LayerList& list, const nn::Linear& layer) {
   list.add("Dense", {{"units", layer.weight.shape()[0]}, {"use_bias", layer.bias.defined()}},
            {{"kernel", transpose(layer.weight)}, {"bias", layer.bias}});
 }
 
-void add(LayerList& list, const nn::Embedding& layer) {
+void export_layer(LayerList& list, const nn::Embedding& layer) {
   const Shape& shape = layer.weight.shape();
   list.add("Embedding", {{"input_dim", shape[0]}, {"output_dim", shape[1]}}, {{"embeddings", layer.weight}});
 }
 
-void add(LayerList& list, const nn::Dropout& layer) {
+void export_layer(LayerList& list, const nn::Dropout& layer) {
   Shape mask = Dims::filled(list.before.size(), 1);
   mask[0] = mask.back() = -1;
   list.add("Dropout", {{"rate", layer.rate()},
                        {"noise_shape", layer.options().whole_channels ? with_nulls(mask) : Json()}});
 }
 
-void add(LayerList& list, const nn::BatchNorm& layer) {
+void export_layer(LayerList& list, const nn::BatchNorm& layer) {
   const nn::BatchNormOptions& options = layer.options();
   list.add("BatchNormalization",
            {{"epsilon", options.epsilon},
@@ -97,7 +101,7 @@ void add(LayerList& list, const nn::BatchNorm& layer) {
             {"moving_variance", layer.running_var}});
 }
 
-void add(LayerList& list, const nn::LayerNorm& layer) {
+void export_layer(LayerList& list, const nn::LayerNorm& layer) {
   Dims axes;
   for (int axis = -layer.shape().size(); axis < 0; ++axis) axes.push_back(list.before.size() + axis);
   list.add("LayerNormalization",
@@ -108,38 +112,40 @@ void add(LayerList& list, const nn::LayerNorm& layer) {
            {{"gamma", layer.weight}, {"beta", layer.bias}});
 }
 
-void add(LayerList& list, const nn::GlobalAvgPool& /*layer*/) { add_global_pool(list, "Average"); }
-void add(LayerList& list, const nn::GlobalMaxPool& /*layer*/) { add_global_pool(list, "Max"); }
-void add(LayerList& list, const nn::Upsample& layer) { add_upsample(list, layer.factors(), layer.options()); }
+void export_layer(LayerList& list, const nn::GlobalAvgPool& /*layer*/) { add_global_pool(list, "Average"); }
+void export_layer(LayerList& list, const nn::GlobalMaxPool& /*layer*/) { add_global_pool(list, "Max"); }
+void export_layer(LayerList& list, const nn::Upsample& layer) {
+  add_upsample(list, layer.factors(), layer.options());
+}
 
 template <int Rank>
-void add(LayerList& list, const nn::Conv<Rank>& layer) {
+void export_layer(LayerList& list, const nn::Conv<Rank>& layer) {
   add_conv(list, layer.weight, layer.bias, layer.options());
 }
 
 template <int Rank>
-void add(LayerList& list, const nn::DepthwiseConv<Rank>& layer) {
+void export_layer(LayerList& list, const nn::DepthwiseConv<Rank>& layer) {
   add_conv(list, layer.weight, layer.bias, layer.options());
 }
 
 template <int Rank>
-void add(LayerList& list, const nn::SeparableConv<Rank>& layer) {
-  add(list, layer.depthwise);
-  add(list, layer.pointwise);
+void export_layer(LayerList& list, const nn::SeparableConv<Rank>& layer) {
+  export_layer(list, layer.depthwise);
+  export_layer(list, layer.pointwise);
 }
 
 template <int Rank>
-void add(LayerList& list, const nn::ConvTranspose<Rank>& layer) {
+void export_layer(LayerList& list, const nn::ConvTranspose<Rank>& layer) {
   add_conv_transpose(list, layer.weight, layer.bias, layer.options());
 }
 
 template <int Rank>
-void add(LayerList& list, const nn::MaxPool<Rank>& layer) {
+void export_layer(LayerList& list, const nn::MaxPool<Rank>& layer) {
   add_max_pool(list, layer.size(), layer.options());
 }
 
 template <int Rank>
-void add(LayerList& list, const nn::AvgPool<Rank>& layer) {
+void export_layer(LayerList& list, const nn::AvgPool<Rank>& layer) {
   add_avg_pool(list, layer.size(), layer.options());
 }
 
@@ -180,7 +186,7 @@ class Exporter {
       list_.before = x_.shape();
       x_ = layer(x_);
       list_.after = x_.shape();
-      add(list_, layer);
+      export_layer(list_, layer);
       return true;
     };
     return ((model.holds<Layers>(i) && take(model.get<Layers>(i))) || ...);
