@@ -192,8 +192,9 @@ void ZipReader::open_archive(const Limits& limits) {
   };
   const int error = archive_->open(source, ZIP_RDONLY);
   if (error == ZIP_ER_MEMORY) throw std::bad_alloc();
+  if (error == ZIP_ER_NOZIP) refuse(file_.path(), "the file is truncated: the zip archive has no directory");
   if (error != ZIP_ER_OK)
-    refuse(file_.path(), "the file is truncated or corrupt: the zip archive has no valid directory");
+    refuse(file_.path(), "the archive is corrupt or truncated: its directory is not valid");
 }
 
 // libzip tells no offsets, but shows one by reading the member's first byte.
