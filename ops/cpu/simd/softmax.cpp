@@ -11,7 +11,8 @@ T softmax_row(const T* x, int64_t length, bool log, int64_t at, T* y) {
   for (int64_t i = 0; i < length; i += lanes<T>)
     highest = xsimd::max(highest, keep_first<T>(load(x + i, length - i), length - i, x[0]));
   const T top = fold_lanes<T>(highest, [](Vec<T> a, Vec<T> b) { return xsimd::max(a, b); });
-  const T total = sum_terms<T>(length, [&](int64_t i, int64_t count) {
+  // Left to itself, GCC inlines this term or not depending on the other files of the unity group.
+  const T total = sum_terms<T>(length, [&](int64_t i, int64_t count) __attribute__((always_inline)) {
     prefetch(x + length + i);  // The next row arrives while this one computes.
     const Vec<T> power = exp(load(x + i, count) - top);
     if (!log) store(y + i, power, count);
