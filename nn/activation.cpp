@@ -8,18 +8,24 @@
 #include "layer_support.hpp"
 
 namespace reel::nn {
+namespace {
+
+/// `x * gate`, for a gate that is exactly 0 below -1000. There, minus infinity too must give 0.
+Tensor gated(const Tensor& x, Tensor gate) { return maximum(x, -1000) * std::move(gate); }
+
+}  // namespace
 
 Tensor GeluTanh::forward(const Tensor& x) {
   // (1 + tanh(u)) / 2 is sigmoid(2 u), which loses no digits for negative u.
   const double factor = 2 * std::sqrt(2 / std::numbers::pi);
-  return x * sigmoid(x * multiply_add(square(x), 0.044715 * factor, factor));
+  return gated(x, sigmoid(x * multiply_add(square(x), 0.044715 * factor, factor)));
 }
 
 Tensor HardSigmoid::forward(Tensor x) { return relu6(std::move(x) + 3) / 6; }
 
-Tensor HardSwish::forward(const Tensor& x) { return x * HardSigmoid::forward(x); }
+Tensor HardSwish::forward(const Tensor& x) { return gated(x, HardSigmoid::forward(x)); }
 
-Tensor Mish::forward(const Tensor& x) { return x * tanh(softplus(x)); }
+Tensor Mish::forward(const Tensor& x) { return gated(x, tanh(softplus(x))); }
 
 Prelu::Prelu(std::int64_t channels)
     : weight({positive("Prelu", "channels", channels)}, init::constant(0.25)) {}

@@ -15,6 +15,17 @@ void check_limit(const char* op, double limit) {
   if (!(limit > 0)) detail::fail(op, "the limit is ", limit, "; expected more than 0");
 }
 
+/// Of all the elements times `scale`. Undefined if all the gradients are.
+Tensor sum_of_squares(std::span<const Tensor> gradients, double scale) {
+  Tensor total;
+  for (const Tensor& gradient : gradients) {
+    if (!gradient.defined()) continue;
+    const Tensor term = sum(square(scale == 1 ? gradient : gradient * scale));
+    total = total.defined() ? term.to(total.device()) + total : term;
+  }
+  return total;
+}
+
 }  // namespace
 
 void clip_by_value(std::span<Tensor> gradients, double limit) {
@@ -26,14 +37,13 @@ void clip_by_value(std::span<Tensor> gradients, double limit) {
 
 Tensor clip_by_global_norm(std::span<Tensor> gradients, double limit) {
   check_limit("clip_by_global_norm", limit);
-  Tensor total;
-  for (const Tensor& gradient : gradients) {
-    if (!gradient.defined()) continue;
-    const Tensor term = sum(square(gradient));
-    total = total.defined() ? term.to(total.device()) + total : term;
-  }
-  if (!total.defined()) return zeros({});
-  Tensor norm = sqrt(std::move(total));
+  const Tensor squares = sum_of_squares(gradients, 1);
+  if (!squares.defined()) return zeros({});
+  // Squares may overflow where the norm does not. Both sums are made, since asking would wait for the device.
+  const double shrink = squares.dtype() == DType::float64 ? 0x1p-600 : 0x1p-80;
+  const Tensor overflowed = isinf(squares);
+  const Tensor root = sqrt(where(overflowed, sum_of_squares(gradients, shrink), squares));
+  Tensor norm = where(overflowed, root * (1 / shrink), root);
   const Tensor factor = minimum(limit / (norm + 1e-6), 1);
   for (Tensor& gradient : gradients) {
     if (gradient.defined()) gradient *= cast(factor, gradient.dtype()).to(gradient.device());

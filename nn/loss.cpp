@@ -9,6 +9,7 @@
 #include <reel/ops/gather.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
+#include <reel/ops/statistics.hpp>
 #include <reel/ops/view.hpp>
 
 namespace reel::nn {
@@ -36,12 +37,17 @@ void check_weights(std::string_view op, const Tensor& weights, const Shape& loss
          losses);
 }
 
+/// `share * value`, but 0 where the share is 0 and the value infinite.
+Tensor share_of(const Tensor& share, const Tensor& value) {
+  return share * where(logical_and(equal(share, 0), isinf(value)), 0, value);
+}
+
 /// `counts` tells how much each loss counts towards the divisor of a mean, besides its weight; 1 if absent.
 Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction, const Tensor& weights,
               const Tensor& counts = {}) {
   check_weights(op, weights, losses.shape());
   Tensor factors = weights.defined() ? real(op, weights, losses) : Tensor();
-  Tensor weighted = factors.defined() ? losses * factors : losses;
+  Tensor weighted = factors.defined() ? share_of(factors, losses) : losses;
   if (reduction == Reduction::none) return weighted;
   if (reduction == Reduction::sum) return sum(weighted);
   if (counts.defined()) factors = factors.defined() ? factors * counts : counts;
@@ -59,11 +65,6 @@ double checked_smoothing(std::string_view op, double smoothing) {
 Tensor smoothed(std::string_view op, const Tensor& target, double smoothing, std::int64_t classes) {
   if (checked_smoothing(op, smoothing) == 0) return target;
   return multiply_add(target, 1 - smoothing, smoothing / static_cast<double>(classes));
-}
-
-/// `share * value`, but 0 where the share is 0 and the value infinite.
-Tensor share_of(const Tensor& share, const Tensor& value) {
-  return share * where(logical_and(equal(share, 0), isinf(value)), 0, value);
 }
 
 /// Labels as int32, which can be compared. Those beyond its range saturate, and so stay out of range.
@@ -113,9 +114,10 @@ Tensor cosine_distance(const Tensor& prediction, const Tensor& target, const Cos
   constexpr std::string_view op = "cosine_distance";
   const auto [p, t] = operands(op, prediction, target);
   const int axis = resolve_axis(options.axis, p.shape(), op);
-  const auto inverse_length = [&](const Tensor& x) { return rsqrt(maximum(sum(square(x), axis), 1e-16)); };
-  Tensor cosine = sum(p * t, axis);
-  if (options.normalize) cosine = cosine * inverse_length(p) * inverse_length(t);
+  const auto direction = [&](const Tensor& x) {
+    return options.normalize ? x / maximum(norm(x, axis, {.keep_dims = true}), 1e-8) : x;
+  };
+  const Tensor cosine = sum(direction(p) * direction(t), axis);
   return reduce(op, 1 - cosine, options.reduction, options.weights);
 }
 
@@ -123,8 +125,8 @@ Tensor log_loss(const Tensor& probabilities, const Tensor& target, const LogLoss
   constexpr std::string_view op = "log_loss";
   if (!(options.epsilon >= 0)) fail(op, "epsilon is ", options.epsilon, "; expected 0 or more");
   const auto [p, t] = operands(op, probabilities, target);
-  return reduce(op, (t - 1) * log(1 - p + options.epsilon) - t * log(p + options.epsilon), options.reduction,
-                options.weights);
+  return reduce(op, share_of(t - 1, log(1 - p + options.epsilon)) - share_of(t, log(p + options.epsilon)),
+                options.reduction, options.weights);
 }
 
 Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {
@@ -132,7 +134,8 @@ Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const S
   const auto [x, given] = operands(op, logits, target);
   const Tensor t = smoothed(op, given, options.label_smoothing, 2);
   // Neither term is negative, so nothing cancels however large the logits are.
-  return reduce(op, multiply_add(t, softplus(-x), (1 - t) * softplus(x)), options.reduction, options.weights);
+  return reduce(op, share_of(t, softplus(-x)) + share_of(1 - t, softplus(x)), options.reduction,
+                options.weights);
 }
 
 Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {

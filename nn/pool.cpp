@@ -7,6 +7,7 @@
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/view.hpp>
 
 #include "layer_support.hpp"
 
@@ -41,7 +42,10 @@ Tensor AvgPool<Rank>::forward(const Tensor& x) const {
   for (int i = 0; i < Rank; ++i) padded[i] += before[i] + after[i];
   const kernels::Slice inside{before.concat(0), plane, Dims::filled(Rank + 1, 1)};
   const Tensor real = run(kernels::Embed{padded, inside, 0}, ones(plane, {y.dtype(), y.device()}));
-  return std::move(y) * pool(real, size_, {.strides = options_.strides, .rounding = options_.rounding});
+  const Tensor shares = pool(real, size_, {.strides = options_.strides, .rounding = options_.rounding});
+  // Those may have a last window that starts in the padding, which `y` lacks.
+  const Shape windows = y.shape().slice(y.rank() - Rank - 1, y.rank() - 1).concat(1);
+  return std::move(y) * slice(shares, Dims::filled(Rank + 1, 0), windows);
 }
 
 Tensor GlobalMaxPool::forward(const Tensor& x) { return max(x, spatial_axes("GlobalMaxPool", x)); }

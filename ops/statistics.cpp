@@ -27,18 +27,6 @@ Tensor flat_power(const Tensor& x, double p) {
   return where(zero, std::pow(0.0, p), p == 0.5 ? sqrt(std::move(base)) : pow(std::move(base), p));
 }
 
-Moments moments_of(std::string_view op, const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  const Dims over = axes.resolve(x.shape(), op);
-  if (!(options.ddof >= 0)) fail(op, "ddof is ", options.ddof, "; expected 0 or more");
-  const Tensor real = detail::to_real(op, x);
-  double count = 1;
-  for (const std::int64_t axis : over) count *= static_cast<double>(x.shape(static_cast<int>(axis)));
-  const Tensor centre = mean(real, over, keep);
-  return {
-      finish(centre, over, options.keep_dims),
-      sum(squared_difference(real, centre), over, {options.keep_dims}) / std::max(count - options.ddof, 0.0)};
-}
-
 /// The greatest or least of `magnitudes`, as `order` is positive or negative. The greatest of none is 0.
 Tensor dominant(const Tensor& magnitudes, const Dims& axes, double order) {
   if (order < 0) return min(magnitudes, axes, keep);
@@ -51,6 +39,33 @@ Tensor safe_scale(const Tensor& x, const Dims& axes, double order) {
   const double limit = std::pow(1e16, 1 / std::max(std::abs(order), 1.0));
   const Tensor top = dominant(abs(stop_gradient(x)), axes, order);
   return where(((top > limit) & isfinite(top)) | ((top < 1 / limit) & (top > 0)), top, 1);
+}
+
+/// The variance is `scaled_variance * scale²`, which may overflow where the standard deviation does not.
+struct Spread {
+  Tensor mean;
+  Tensor scaled_variance;
+  Tensor scale;
+
+  Tensor variance() const { return scaled_variance * scale * scale; }
+};
+
+/// By the corrected two-pass algorithm: the first mean is rounded, so the deviations from it have a mean too.
+Spread spread_of(std::string_view op, const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+  const Dims over = axes.resolve(x.shape(), op);
+  if (!(options.ddof >= 0)) fail(op, "ddof is ", options.ddof, "; expected 0 or more");
+  const Tensor real = detail::to_real(op, x);
+  double count = 1;
+  for (const std::int64_t axis : over) count *= static_cast<double>(x.shape(static_cast<int>(axis)));
+
+  const Tensor centre = mean(real, over, keep);
+  Tensor shifted = real - stop_gradient(centre);
+  const Tensor rest = mean(shifted, over, keep);
+  Tensor deviations = std::move(shifted) - rest;
+  const Tensor scale = safe_scale(deviations, over, 2);
+  const Tensor squares = sum(square(std::move(deviations) / scale), over, {options.keep_dims});
+  return {finish(centre, over, options.keep_dims), squares / std::max(count - options.ddof, 0.0),
+          finish(scale, over, options.keep_dims)};
 }
 
 /// With size 1 along `axes`.
@@ -69,15 +84,17 @@ Tensor vector_norm(const Tensor& x, const Dims& axes, double order) {
 }  // namespace
 
 Moments moments(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  return moments_of("moments", x, axes, options);
+  const Spread spread = spread_of("moments", x, axes, options);
+  return {spread.mean, spread.variance()};
 }
 
 Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  return moments_of("variance", x, axes, options).variance;
+  return spread_of("variance", x, axes, options).variance();
 }
 
 Tensor stddev(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  return flat_power(moments_of("stddev", x, axes, options).variance, 0.5);
+  const Spread spread = spread_of("stddev", x, axes, options);
+  return flat_power(spread.scaled_variance, 0.5) * spread.scale;
 }
 
 Tensor norm(const Tensor& x, const Axes& axes, const NormOptions& options) {

@@ -78,8 +78,12 @@ kernels::Window plan_window(std::string_view op, const Shape& input, const Windo
 }
 
 kernels::Window plan_pool_window(std::string_view op, const Shape& input, const WindowRequest& request) {
-  const kernels::Window window = plan_window(op, input, request);
-  for (const kernels::WindowAxis& axis : window.axes) {
+  kernels::Window window = plan_window(op, input, request);
+  for (kernels::WindowAxis& axis : window.axes) {
+    // As in PyTorch, rounding up adds no window that starts beyond the input.
+    if (request.rounding != Rounding::floor && axis.output > 1 &&
+        axis.source(axis.output - 1, 0) >= axis.input)
+      --axis.output;
     // Taps that are closer together than the input is long cannot straddle it, so only the ends can miss it.
     const std::int64_t step = axis.dilation <= axis.input ? std::max<std::int64_t>(axis.output - 1, 1) : 1;
     for (std::int64_t position = 0; position < axis.output; position += step) {

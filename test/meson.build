@@ -80,6 +80,7 @@ other_op_tests = [
   'conv_variants.cpp',
   'cpu_backend.cpp',
   'elements.cpp',
+  'extremes.cpp',
   'fast_paths.cpp',
   'gemm_plan.cpp',
   'layer_answers.cpp',

@@ -195,5 +195,25 @@ TEST_CASE("checkpoint saves memory", "[transforms]") {
   CHECK(3 * peak(checkpoint(block)) < peak(block));
 }
 
+TEST_CASE("a custom rule that works on the host is not silently differentiated to zero", "[transforms]") {
+  const auto tripled = custom_gradient([](const Tensor& x) { return 3 * x; },
+                                       [](const Tensor& dy, const Tensor& /*y*/, const Tensor& /*x*/) {
+                                         std::vector<float> values = dy.to_vector<float>();
+                                         for (float& value : values) value *= 3;
+                                         return from_values(values, dy.shape());
+                                       });
+  const Tensor x = tensor({1.F, 2.F});
+  const auto energy = [&](const Tensor& t) { return sum(square(tripled(t))); };
+  CHECK_FINE(difference(grad(energy)(x), {2}, {18, 36}));
+  CHECK_REFUSED(GradientError, "from dy with ops", jvp(tripled, x, x));
+  CHECK_REFUSED(GradientError, "from dy with ops", hvp(energy, x, x));
+
+  const auto flat = custom_gradient(
+      [](const Tensor& t) { return round(t); },
+      [](const Tensor& /*dy*/, const Tensor& /*y*/, const Tensor& t) { return zeros_like(t); });
+  const auto [y, tangent] = jvp(flat, x, x);
+  CHECK_FINE(difference(tangent, {2}, {0, 0}, exact));
+}
+
 }  // namespace
 }  // namespace reel::test

@@ -189,5 +189,14 @@ TEST_CASE("top-k accuracy", "[nn][layers]") {
   CHECK_REFUSED(InvalidArgument, "k is 0", within(0));
 }
 
+TEST_CASE("a pool that rounds up drops a window that starts beyond the input", "[nn][layers]") {
+  const Tensor x = reshape(arange(0., 7.), {1, 7, 1});
+  const nn::MaxPool1d greatest(2, {.padding = 1, .rounding = Rounding::ceil});
+  CHECK_FINE(difference(greatest(x), {1, 4, 1}, {0, 2, 4, 6}));
+  CHECK_FINE(difference(grad(std::cref(greatest))(x), {1, 7, 1}, {1, 0, 1, 0, 1, 0, 1}));
+  const nn::AvgPool1d average(2, {.padding = 1, .rounding = Rounding::ceil});
+  CHECK_FINE(difference(average(x + 1), {1, 4, 1}, {0.5, 2.5, 4.5, 6.5}));
+}
+
 }  // namespace
 }  // namespace reel::test

@@ -18,7 +18,7 @@ using V = Vec<float>;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::select, xsimd::sqrt;
 using xsimd::acos, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::cosh, xsimd::sin, xsimd::sinh,
     xsimd::tan;
-using xsimd::erf, xsimd::erfc, xsimd::expm1, xsimd::log, xsimd::log1p, xsimd::asinh;
+using xsimd::erf, xsimd::erfc, xsimd::log, xsimd::log1p, xsimd::asinh;
 
 inline V truth(V::batch_bool_type condition) { return select(condition, V(1), V(0)); }
 inline V::batch_bool_type is_nan(V x) { return !(x == x); }  // NOLINT(misc-redundant-expression)

@@ -1,7 +1,7 @@
 #pragma once
 
-// exp and tanh, which most activations are made of. For float32 these take half the instructions of xsimd's,
-// in shorter chains and without a branch, and are within 3 units in the last place.
+// exp, expm1 and tanh, which most activations are made of. For float32 these take half the instructions of
+// xsimd's, in shorter chains and without a branch, and are within 3 units in the last place.
 
 #include "vec.hpp"
 
@@ -50,7 +50,21 @@ constexpr auto exp = []<class V>(V x) __attribute__((always_inline)) -> V {
     const Exponential e(bounded<false>(bounded<true>(x, V(88.8F)), V(-87.4F)));
     return xsimd::fma(e.rest, V(2.F), V(2.F)) * e.half_scale;
   } else {
-    return xsimd::exp(x);
+    // xsimd's overflows from 709.44 on, and the result only from 709.78.
+    const auto large = x > V(700.);
+    return xsimd::exp(xsimd::select(large, x - V(1.), x)) * xsimd::select(large, V(2.718281828459045), V(1.));
+  }
+};
+
+// xsimd's overflows before its result does.
+constexpr auto expm1 = []<class V>(V x) __attribute__((always_inline)) -> V {
+  if constexpr (std::is_same_v<V, Vec<float>>) {
+    const Exponential e(bounded<false>(bounded<true>(x, V(88.8F)), V(-87.4F)));
+    const V half = xsimd::fma(e.half_scale, e.rest, e.half_scale - V(0.5F));
+    // Halving would lose the sign of a zero, and flush the least numbers.
+    return xsimd::select(xsimd::abs(x) < V(1e-20F), x, half + half);
+  } else {
+    return xsimd::select(x > V(700.), exp(x), xsimd::expm1(x));
   }
 };
 

@@ -46,7 +46,7 @@ class Padding {
 /// What becomes of a last window that does not fit the padded input. If it is kept, it sees more padding.
 enum class Rounding : std::uint8_t {
   floor,    ///< It is dropped.
-  ceil,     ///< It is kept.
+  ceil,     ///< It is kept; by a pool, only if it starts within the input or before it.
   nearest,  ///< It is kept if it overhangs by at most half a stride.
 };
 
