@@ -8,6 +8,7 @@
 #include <reel/detail/distribution.hpp>
 #include <reel/io/safetensors.hpp>
 
+#include "checksum.hpp"
 #include "reading.hpp"
 
 namespace reel::io {
@@ -24,7 +25,7 @@ constexpr const char* checkpoint_version = "1";
 bool has_the_file(const Peers* peers) { return peers == nullptr || peers->rank() == 0; }
 
 void write(const fs::path& path, const NamedTensors& state) {
-  save_safetensors(path, state, {{version_key, checkpoint_version}});
+  save_safetensors(path, state, {{version_key, checkpoint_version}, {checksum_key, ""}});
 }
 
 NamedTensors read(const fs::path& path) {
@@ -35,6 +36,10 @@ NamedTensors read(const fs::path& path) {
   if (found->second != checkpoint_version)
     refuse(path, "it is a checkpoint of version ", found->second, ", and this Reel reads version ",
            checkpoint_version);
+  // Release 1.0 stored none.
+  const auto checksum = file.metadata.find(checksum_key);
+  if (checksum != file.metadata.end() && checksum->second != checksum_of(file.tensors))
+    refuse(path, "the checkpoint is corrupt: its checksum is wrong");
   return std::move(file.tensors);
 }
 

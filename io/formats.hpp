@@ -11,6 +11,8 @@ namespace reel::io {
 
 bool is_safetensors(std::string_view start);
 Contents read_safetensors(const InputFile& file, const LoadOptions& options);
+/// An index is known by its name.
+Contents read_safetensors_index(const InputFile& file, const LoadOptions& options);
 
 bool is_npy(std::string_view start);
 Contents read_npy(const InputFile& file, const LoadOptions& options);

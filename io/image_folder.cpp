@@ -98,7 +98,7 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
       .channels = options.channels, .as_float = true, .device = cpu(), .limits = options.limits};
   const bool resizes = !options.size.empty();
   const Dims size = resizes ? options.size : load_image(files[0], reading).shape().slice(0, 2);
-  const auto load = [=](std::int64_t index) {
+  const auto load = [=, device = default_device()](std::int64_t index) {
     Tensor image = load_image(files[index], reading);
     if (const Dims found = image.shape().slice(0, 2); found != size) {
       if (!resizes)
@@ -106,7 +106,7 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
                "; set a size for all");
       image = stretch(image, size);
     }
-    return nn::Sample{image, tensor(labels[index], {.device = reading.device})};
+    return nn::Sample{image.to(device), tensor(labels[index], {.device = device})};
   };
   nn::Dataset dataset = nn::Dataset::from_samples(std::ssize(files), load);
   return {std::move(dataset), std::move(classes), std::move(files), std::move(labels), std::move(skipped)};

@@ -25,6 +25,7 @@ subdir('tfjs')
 sources = tfjs_sources + [
   'byte_reader.cpp',
   'checkpoint.cpp',
+  'checksum.cpp',
   'csv/cell.cpp',
   'csv/columns.cpp',
   'csv/grid.cpp',
@@ -43,6 +44,7 @@ sources = tfjs_sources + [
   'progress_bar.cpp',
   'reading.cpp',
   'safetensors.cpp',
+  'safetensors_index.cpp',
   'staging.cpp',
   'stored_type.cpp',
   'system.cpp',

@@ -13,6 +13,7 @@
 #include <reel/detail/sizes.hpp>
 #include <reel/storage.hpp>
 
+#include "checksum.hpp"
 #include "formats.hpp"
 #include "reading.hpp"
 #include "staging.hpp"
@@ -211,6 +212,7 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
 
   Json header = Json::object();
   if (!metadata.empty()) header[metadata_key] = metadata;
+  if (metadata.contains(checksum_key)) header[metadata_key][checksum_key] = checksum_of(tensors);
   std::uint64_t offset = 0;
   for (const auto* named : order) {
     const auto& [name, tensor] = *named;

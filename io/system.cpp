@@ -90,6 +90,14 @@ void AtomicFile::name_temporary(const Claim& claim) {
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
   target_ = std::filesystem::weakly_canonical(path_, error);
+  // That stops at a link whose target does not exist yet.
+  constexpr int most_links = 40;
+  struct stat link{};
+  for (int links = 0; !error && lstat(target_.c_str(), &link) == 0 && S_ISLNK(link.st_mode); ++links) {
+    if (links == most_links) fail_with(path_, "write", ELOOP);
+    const std::filesystem::path next = folder_of(target_) / std::filesystem::read_symlink(target_, error);
+    if (!error) target_ = std::filesystem::weakly_canonical(next, error);
+  }
   if (error) fail_with(path_, "write", error.value());
   struct stat old{};
   const bool exists = stat(target_.c_str(), &old) == 0;

@@ -36,6 +36,8 @@ Contents load_contents(const std::filesystem::path& path, const LoadOptions& opt
   if (extension == ".safetensors") return read_safetensors(file, options);
   if (extension == ".npy") return read_npy(file, options);
   if (extension == ".npz") return read_npz(file, options);
+  if (extension == ".json" && extension_of(path.stem()) == ".index")
+    return read_safetensors_index(file, options);
   refuse_format(file, "a safetensors, NumPy, IDX, PNG or JPEG file");
 }
 

@@ -59,7 +59,7 @@ std::string record(std::int64_t step, const AddContent& add_content) {
 
 }  // namespace
 
-EventFile::EventFile(const fs::path& folder, std::int64_t first_step) {
+EventFile::EventFile(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) refuse(folder, "cannot make the folder: ", error.message());
@@ -71,10 +71,14 @@ EventFile::EventFile(const fs::path& folder, std::int64_t first_step) {
   const auto add_version = [](protozero::pbf_writer& event) {
     event.add_string(event_version, "brain.Event:2");
   };
+  append_to(path_, record(0, add_version));
+}
+
+EventFile::EventFile(const fs::path& folder, std::int64_t first_step) : EventFile(folder) {
   const auto add_start = [](protozero::pbf_writer& event) {
     protozero::pbf_writer(event, event_session).add_enum(session_status, session_start);
   };
-  append_to(path_, record(0, add_version) + record(first_step, add_start));
+  append_to(path_, record(first_step, add_start));
 }
 
 void EventFile::add_scalar(std::string_view tag, double value, std::int64_t step) {

@@ -71,6 +71,7 @@ test_sources = files(
   'io/tables.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
+  'tfjs/keras3.cpp',
   'tfjs/reading.cpp',
   'tfjs/running.cpp',
   'tfjs/saving.cpp',

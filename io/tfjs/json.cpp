@@ -86,6 +86,7 @@ Json parse_json(std::string_view text) {
 }
 
 bool Field::is_null() const noexcept { return json_ != nullptr && json_->is_null(); }
+bool Field::is_false() const noexcept { return json_ != nullptr && *json_ == false; }
 bool Field::is_number() const noexcept { return json_ != nullptr && json_->is_number(); }
 bool Field::is_text() const noexcept { return json_ != nullptr && json_->is_string(); }
 bool Field::is_list() const noexcept { return json_ != nullptr && json_->is_array(); }

@@ -49,6 +49,7 @@ class Field {
   std::string_view name() const noexcept { return name_; }
   bool present() const noexcept { return json_ != nullptr && !is_null(); }
   bool is_null() const noexcept;
+  bool is_false() const noexcept;
   bool is_number() const noexcept;
   bool is_text() const noexcept;
   bool is_list() const noexcept;

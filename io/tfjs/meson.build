@@ -14,6 +14,7 @@ tfjs_sources = files(
   'layers/activations.cpp',
   'layers/cell.cpp',
   'layers/core.cpp',
+  'layers/keras3.cpp',
   'layers/layer.cpp',
   'layers/merge.cpp',
   'layers/models.cpp',

@@ -284,5 +284,26 @@ TEST_CASE("a checkpoint of version 1 resumes", "[io][checkpoint]") {
   CHECK(run.adam.steps() == 9);
 }
 
+TEST_CASE("a checkpoint with a flipped bit is refused, and an edited one is not", "[io][checkpoint]") {
+  const TemporaryFolder folder;
+  nn::Linear model(1, 1);
+  model.weight.assign(full({1, 1}, 0.25));
+  const nn::TrainingParts parts{.model = &model};
+  io::save_checkpoint(folder / "run.safetensors", parts);
+
+  std::string bytes = folder.read("run.safetensors");
+  const std::size_t quarter = bytes.rfind(std::string("\0\0\x80\x3e", 4));
+  REQUIRE(quarter != std::string::npos);
+  bytes[quarter + 3] = '\x7e';
+  CHECK_REFUSED(io::FileError, "checksum is wrong",
+                io::load_checkpoint(folder.write("bad.safetensors", bytes), parts));
+
+  io::Safetensors file = io::load_safetensors(folder / "run.safetensors");
+  file.tensors["model/weight"] = ones({1, 1});
+  io::save_safetensors(folder / "edited.safetensors", file.tensors, file.metadata);
+  io::load_checkpoint(folder / "edited.safetensors", parts);
+  CHECK(model.weight.value().item<float>() == 1);
+}
+
 }  // namespace
 }  // namespace reel::test

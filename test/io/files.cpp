@@ -146,5 +146,48 @@ TEST_CASE("the progress bar prints plain lines, or redraws one", "[io]") {
   CHECK(terminal.str().ends_with(" left\x1b[K\n"));
 }
 
+TEST_CASE("saving follows a link whose target does not exist yet", "[io]") {
+  const TemporaryFolder folder;
+  std::filesystem::create_symlink("second.npy", folder / "first.npy");
+  std::filesystem::create_symlink("target.npy", folder / "second.npy");
+  io::save(folder / "first.npy", {{"", ones({2})}});
+  CHECK(std::filesystem::is_symlink(folder / "first.npy"));
+  CHECK(std::filesystem::is_symlink(folder / "second.npy"));
+  CHECK(io::load(folder / "target.npy").at("").size() == 2);
+}
+
+TEST_CASE("an index gives the tensors of its shards", "[io]") {
+  const TemporaryFolder folder;
+  io::save(folder / "one.safetensors", {{"a", tensor({1.F})}, {"b", tensor({2.F})}});
+  io::save(folder / "two.safetensors", {{"c", tensor({3})}});
+  const auto load = [&](const std::string& shard_of_c, const io::LoadOptions& options = {}) {
+    const std::string map = R"({"a": "one.safetensors", "b": "one.safetensors", "c": ")" + shard_of_c + "\"}";
+    return io::load(
+        folder.write("model.safetensors.index.json", R"({"metadata": {}, "weight_map": )" + map + "}"),
+        options);
+  };
+  const NamedTensors all = load("two.safetensors");
+  CHECK(all.size() == 3);
+  CHECK(all.at("b").item<float>() == 2);
+  CHECK(all.at("c").item<int>() == 3);
+  CHECK(load("absent.safetensors", {.select = [](const std::string& name) { return name == "a"; }}).size() ==
+        1);
+  CHECK_REFUSED(io::FileError, "absent.safetensors", load("absent.safetensors"));
+  CHECK_REFUSED(io::FileError, "tensor 'c' in 'one.safetensors', which does not have it",
+                load("one.safetensors"));
+  CHECK_REFUSED(io::FileError, "beside the index", load("../two.safetensors"));
+  CHECK_REFUSED(io::FileError, "no weight_map", io::load(folder.write("other.index.json", "[]")));
+}
+
+TEST_CASE("an event file takes over from older ones only when it is given a step", "[io]") {
+  const TemporaryFolder folder;
+  // Field 7 of an Event, a SessionLog whose status is START.
+  const std::string_view restart = "\x3a\x02\x08\x01";
+  CHECK(folder.read(io::EventFile(folder.path()).path().filename().string()).find(restart) ==
+        std::string::npos);
+  CHECK(folder.read(io::EventFile(folder.path(), 5).path().filename().string()).find(restart) !=
+        std::string::npos);
+}
+
 }  // namespace
 }  // namespace reel::test

@@ -1,7 +1,9 @@
 #include <cmath>
 
+#include <reel/cpu_device.hpp>
 #include <reel/io/image.hpp>
 #include <reel/io/image_folder.hpp>
+#include <reel/nn.hpp>
 #include <reel/ops.hpp>
 
 #include "samples.hpp"
@@ -164,6 +166,21 @@ TEST_CASE("a folder of images is a dataset", "[io][image]") {
   CHECK_REFUSED(FileError, "'dog' is not among", io::load_image_folder(folder.path(), {.classes = {"cat"}}));
   CHECK_REFUSED(FileError, "no sub-folder", io::load_image_folder(folder / "cat"));
   CHECK_REFUSED(FileError, "No such file", io::load_image_folder(folder / "missing"));
+}
+
+TEST_CASE("an image folder gives its samples on the default device", "[io][image]") {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "cat");
+  io::save_image(folder / "cat/1.png", ones({2, 2, 3}));
+  const Device other = make_cpu_device();
+  const DeviceScope scope(other);
+  const nn::Dataset jittered = io::load_image_folder(folder.path()).dataset.map([](const nn::Batch& batch) {
+    return nn::Batch{batch.x + random_uniform({}), batch.y};
+  });
+  int batches = 0;
+  for (const nn::Batch& batch : nn::Batches(jittered, {.size = 1}))
+    batches += batch.x.device() == other ? 1 : 0;
+  CHECK(batches == 1);
 }
 
 }  // namespace

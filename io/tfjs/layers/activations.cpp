@@ -74,10 +74,11 @@ Function thresholded(const Layer& l) {
 }
 
 Function normalized(const Layer& l) {
-  const Dims axes = l["axis"].dims(-1);
-  if (axes.size() != 1)
-    return [axes](Call& c) { return Tensors{exp(c[0] - logsumexp(c[0], axes, {.keep_dims = true}))}; };
-  return [axis = static_cast<int>(axes[0])](Call& c) { return Tensors{softmax(c[0], axis)}; };
+  return [axes = l["axis"].dims(-1), heeds_mask = l.from_keras3()](Call& c) {
+    if (heeds_mask && c.mask(0).defined()) reject("a mask is not supported here");
+    if (axes.size() == 1) return Tensors{softmax(c[0], static_cast<int>(axes[0]))};
+    return Tensors{exp(c[0] - logsumexp(c[0], axes, {.keep_dims = true}))};
+  };
 }
 
 constexpr auto activation_layer_table = std::to_array<LayerClass>({

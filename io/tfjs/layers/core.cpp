@@ -132,6 +132,15 @@ Function alpha_dropout(const Layer& l) {
   });
 }
 
+/// Its options are all about training, where it is refused.
+Function augmentation(const Layer& l) {
+  for (const Field& option : l.config().members()) l[option.name()];
+  return [](Call& c) {
+    if (c.mode == nn::training) reject("Reel runs this layer only in inference, where it does nothing");
+    return Tensors{cast(c.take(0), DType::float32)};
+  };
+}
+
 constexpr auto core_layer_table = std::to_array<LayerClass>({
     {"ActivityRegularization", unchanged},
     {"AlphaDropout", alpha_dropout},
@@ -146,6 +155,12 @@ constexpr auto core_layer_table = std::to_array<LayerClass>({
     {"InputLayer", unchanged},
     {"Masking", masking},
     {"Permute", permute},
+    {"RandomBrightness", augmentation},
+    {"RandomContrast", augmentation},
+    {"RandomFlip", augmentation},
+    {"RandomRotation", augmentation},
+    {"RandomTranslation", augmentation},
+    {"RandomZoom", augmentation},
     {"RepeatVector", repeat_vector},
     {"Reshape", reshaping},
     {"SpatialDropout1D", spatial_dropout<1>},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "keras3.hpp"
+
 namespace reel::io::tfjs {
 
 Importer::Importer(Definition& definition, Author written_by) : model(definition), author(written_by) {
@@ -13,6 +15,7 @@ Importer::Importer(Definition& definition, Author written_by) : model(definition
     const std::size_t slash = path.rfind('/');
     if (slash == none) continue;
     const std::string_view name = path.substr(slash + 1);
+    by_position |= path.starts_with("layers/") && path.substr(0, slash).ends_with("/vars");
     exact_.emplace(std::pair(path.substr(0, slash), name), id);
     std::string_view tail = path.substr(0, slash);
     for (int before = 0; before <= most_extra_parts; ++before, tail.remove_prefix(tail.find('/') + 1)) {
@@ -33,6 +36,11 @@ WeightId Importer::find_weight(std::string_view scope, std::string_view name) co
   return WeightId::none;
 }
 
+WeightId Importer::exact_weight(std::string_view scope, std::string_view name) const {
+  const auto found = exact_.find({scope, name});
+  return found != exact_.end() ? found->second : WeightId::none;
+}
+
 Layer::Layer(Importer& importer, const Field& description, bool trainable)
     : importer_(&importer),
       config_(description["config"]),
@@ -44,7 +52,28 @@ Layer::Layer(Importer& importer, const Field& description, bool trainable)
 Layer Layer::inner(const Field& description, std::vector<std::string> scopes) const {
   Layer layer(*importer_, description, trainable_);
   layer.scopes_ = std::move(scopes);
+  layer.path_ = path_;
   return layer;
+}
+
+Layer Layer::at(std::string_view attribute) const {
+  Layer layer = *this;
+  layer.path_.append(attribute).append("/");
+  return layer;
+}
+
+Field Layer::operator[](std::string_view key) const {
+  const Field option = config_[key];
+  read_->emplace(option.name());
+  return option;
+}
+
+void Layer::refuse_unread() const {
+  if (!from_keras3()) return;
+  for (const Field& option : config_.members()) {
+    if (option.present() && !option.is_false() && !read_->contains(option.name()) && !is_inert(option.name()))
+      throw Unsupported{type_ + " with " + std::string(option.name())};
+  }
 }
 
 Function Layer::build() const try {
@@ -52,7 +81,15 @@ Function Layer::build() const try {
        {core_layers(), spatial_layers(), activation_layers(), norm_layers(), merge_layers(),
         recurrent_layers(), model_layers()}) {
     const auto found = std::ranges::find(table, type_, &LayerClass::name);
-    if (found != table.end()) return within(label(), [&] { return found->make(*this); });
+    if (found == table.end()) continue;
+    Function function = within(label(), [&] { return found->make(*this); });
+    refuse_unread();
+    if (!from_keras3() || passes_mask(type_)) return function;
+    return [function](Call& call) {
+      Tensors results = function(call);
+      call.masks.clear();
+      return results;
+    };
   }
   throw Unsupported{type_};
 } catch (const Unsupported& unsupported) {
@@ -61,20 +98,20 @@ Function Layer::build() const try {
 }
 
 int Layer::count(std::string_view key) const {
-  const int value = config_[key].integer();
+  const int value = (*this)[key].integer();
   if (value < 1) reject(key, " is ", value, "; expected at least 1");
   return value;
 }
 
 Dims Layer::sizes(std::string_view key, int rank, const Dims& fallback) const {
-  const Dims values = fallback.empty() ? config_[key].dims() : config_[key].dims(fallback);
+  const Dims values = fallback.empty() ? (*this)[key].dims() : (*this)[key].dims(fallback);
   if ((values.size() != 1 && values.size() != rank) || std::ranges::min(values) < 1)
     reject(key, " is ", values, "; expected ", rank, " positive integers");
   return values.size() == 1 ? Dims::filled(rank, values[0]) : values;
 }
 
 Nonlinearity Layer::activation(std::string_view key, std::string_view fallback) const {
-  const Field option = config_[key];
+  const Field option = (*this)[key];
   if (option.is_null()) return {};
   // Keras 3 may describe a function as an object.
   const Field name = !option.is_object()          ? option
@@ -84,34 +121,38 @@ Nonlinearity Layer::activation(std::string_view key, std::string_view fallback) 
 }
 
 Padding Layer::padding() const {
-  return choose<Padding>("padding", config_["padding"].text("valid"),
+  return choose<Padding>("padding", (*this)["padding"].text("valid"),
                          {{"valid", Padding::valid()}, {"same", Padding::same()}});
 }
 
 DataFormat Layer::format() const {
   return choose<DataFormat>(
-      "data_format", config_["data_format"].text("channels_last"),
+      "data_format", (*this)["data_format"].text("channels_last"),
       {{"channels_last", DataFormat::channels_last}, {"channels_first", DataFormat::channels_first}});
 }
 
 void Layer::refuse_flag(std::string_view key) const {
-  if (config_[key].flag()) throw Unsupported{type_ + " with " + std::string(key)};
+  if ((*this)[key].flag()) throw Unsupported{type_ + " with " + std::string(key)};
 }
 
 WeightId Layer::find(std::string_view name) const {
-  for (const std::string& scope : scopes_) {
-    if (const WeightId id = importer_->find_weight(scope, name); id != WeightId::none) return id;
+  if (!importer_->by_position) {
+    for (const std::string& scope : scopes_) {
+      if (const WeightId id = importer_->find_weight(scope, name); id != WeightId::none) return id;
+    }
   }
-  // From a .keras file, the converter numbers a layer's weights in the order in which Keras makes them.
+  // From a .keras file, the converter numbers a layer's weights in the order in which Keras makes them. Its
+  // older versions put the numbers under the layer's name.
   const auto numbered = [&](int position) {
-    return importer_->find_weight(scopes_.front(), std::to_string(position));
+    return importer_->by_position ? importer_->exact_weight(path_ + "vars", std::to_string(position))
+                                  : importer_->find_weight(scopes_.front(), std::to_string(position));
   };
   int count = 0;
   while (count < 4 && numbered(count) != WeightId::none) ++count;
   if (name == "bias" || name == "moving_variance") return numbered(count - 1);
   if (name == "moving_mean") return numbered(count - 2);
-  if (name == "beta") return numbered(config_["scale"].flag(true) ? 1 : 0);
-  return numbered(name == "pointwise_kernel" || name == "recurrent_kernel" ? 1 : 0);
+  if (name == "beta") return numbered((*this)["scale"].flag(true) ? 1 : 0);
+  return numbered(name == "pointwise_kernel" || name == "recurrent_kernel" || name == "variance" ? 1 : 0);
 }
 
 WeightId Layer::weight(std::string_view name, const std::optional<Shape>& shape) const {
@@ -127,7 +168,7 @@ WeightId Layer::weight(std::string_view name, const std::optional<Shape>& shape)
 
 WeightId Layer::weight_if(std::string_view key, std::string_view name,
                           const std::optional<Shape>& shape) const {
-  return config_[key].flag(true) ? weight(name, shape) : WeightId::none;
+  return (*this)[key].flag(true) ? weight(name, shape) : WeightId::none;
 }
 
 WeightId Layer::statistic(std::string_view name) const {

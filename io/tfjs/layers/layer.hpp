@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,9 +26,14 @@ class Importer {
 
   /// The weight called "scope/name". Keras may have put models in front of that, and cells in between.
   WeightId find_weight(std::string_view scope, std::string_view name) const;
+  /// The weight that has just this name.
+  WeightId exact_weight(std::string_view scope, std::string_view name) const;
 
   Definition& model;
   Author author;
+  /// Whether the weights come from a .keras file, where "layers/dense_1/vars/0" is the first weight of the
+  /// second Dense layer, whatever that is called.
+  bool by_position = false;
   std::set<std::string> unsupported;
 
  private:
@@ -53,11 +60,17 @@ class Layer {
   /// A layer or cell within this one, whose weights are under the first of `scopes` that has them.
   Layer inner(const Field& description, std::vector<std::string> scopes) const;
 
+  /// The same layer, with its weights further down the paths of a .keras file: in "cell", or "layers/dense".
+  Layer at(std::string_view attribute) const;
+
   /// Looks up the class. What is unsupported is noted with the importer, and gives an empty function.
   Function build() const;
 
   /// An option.
-  Field operator[](std::string_view key) const { return config_[key]; }
+  Field operator[](std::string_view key) const;
+  /// In a file of Keras 3, throws `Unsupported` for an option that is set, but that nothing has read.
+  void refuse_unread() const;
+  bool from_keras3() const { return importer_->author == Importer::Author::keras3; }
   Field config() const { return config_; }
   const std::string& type() const { return type_; }
   const std::string& name() const { return name_; }
@@ -95,7 +108,11 @@ class Layer {
   std::string type_;
   std::string name_;
   std::vector<std::string> scopes_;
+  std::string path_;
   bool trainable_;
+  /// The options that this or a copy has been asked for.
+  std::shared_ptr<std::set<std::string, std::less<>>> read_ =
+      std::make_shared<std::set<std::string, std::less<>>>();
 };
 
 /// A row of the table.

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "keras3.hpp"
 #include "layer.hpp"
 
 namespace reel::io::tfjs {
@@ -80,9 +81,12 @@ struct Arguments {
 class NetworkBuilder {
  public:
   explicit NetworkBuilder(const Layer& model) : model_(model) {
+    std::map<std::string, int> of_class;
     for (const Field& description : layers_of(model)) {
+      const Layer named(model.importer(), description, model.trainable());
+      const std::string place = place_of(named.type(), of_class);
       layers_.push_back(
-          {Layer(model.importer(), description, model.trainable()), description["inbound_nodes"]});
+          {model.inner(description, named.scopes()).at("layers/" + place), description["inbound_nodes"]});
       if (!numbers_.emplace(layers_.back().layer.name(), layers_.size() - 1).second && !is_sequential())
         reject("two layers are named '", layers_.back().layer.name(), "'");
     }
@@ -123,7 +127,8 @@ class NetworkBuilder {
   /// One call of a layer.
   struct Use {
     std::size_t layer;
-    bool inference = false;
+    Field call{nullptr, ""};
+    std::optional<nn::Mode> mode{};
     bool own_mask = false;
     std::optional<std::size_t> argument{};
     std::size_t step = 0;
@@ -175,9 +180,11 @@ class NetworkBuilder {
       for (const Field& call : calls) {
         Arguments arguments(call);
         Use& use = add_use(i);
-        use.inference = arguments.inference;
+        use.call = call;
+        if (arguments.inference) use.mode = nn::inference;
+        if (model_.from_keras3() && call["kwargs"]["training"].flag()) use.mode = nn::training;
         // Keras 3 also spells out the masks that follow a tensor by themselves.
-        use.own_mask = !arguments.masks.empty() && model_.importer().author != Importer::Author::keras3;
+        use.own_mask = !arguments.masks.empty() && !model_.from_keras3();
         references.push_back(std::move(arguments.tensors));
       }
       // A model that was built on its own counts that as call 0.
@@ -216,18 +223,30 @@ class NetworkBuilder {
     return use.argument ? Port{Port::arguments, *use.argument} : Port{use.step, port.index};
   }
 
+  /// The calls of a layer share one function, and with it their weights and states.
+  Function function_of(const Use& use) {
+    Member& called = layers_[use.layer];
+    std::string unknown = use.own_mask ? "a mask argument" : "";
+    if (model_.from_keras3()) {
+      const auto op = within(called.layer.label(), [&] { return operator_call(called.layer, use.call); });
+      if (op) return *op;
+      unknown = unknown_argument(use.call);
+    }
+    if (!called.function) called.function = called.layer.build();
+    if (*called.function && !unknown.empty())
+      model_.importer().unsupported.insert(called.layer.type() + " with " + unknown);
+    return *called.function;
+  }
+
   void emit(std::size_t number) {
     Use& use = uses_[number];
     if (use.argument) return;
-    Member& called = layers_[use.layer];
-    if (use.own_mask) model_.importer().unsupported.insert(called.layer.type() + " with a mask argument");
-    if (!called.function) called.function = called.layer.build();
-    if (*called.function && inputs_[number].empty())
-      reject(called.layer.label(), " is connected to no input");
-    Function function = *called.function;
-    if (use.inference) {
-      function = [inner = *called.function](Call& call) {
-        call.mode = nn::inference;
+    const Member& called = layers_[use.layer];
+    Function function = function_of(use);
+    if (function && inputs_[number].empty()) reject(called.layer.label(), " is connected to no input");
+    if (use.mode) {
+      function = [inner = function, mode = *use.mode](Call& call) {
+        call.mode = mode;
         return inner(call);
       };
     }

@@ -8,6 +8,7 @@
 #include <reel/ops/norm.hpp>
 #include <reel/ops/view.hpp>
 
+#include "keras3.hpp"
 #include "layer.hpp"
 
 namespace reel::io::tfjs {
@@ -21,11 +22,12 @@ Function batch_normalization(const Layer& l) {
   return [axis = static_cast<int>(axes[0]), learns = l.trainable(), epsilon = l["epsilon"].number(1e-3),
           momentum = l["momentum"].number(0.99), gamma = l.weight_if("scale", "gamma", -1),
           beta = l.weight_if("center", "beta", -1), mean = l.statistic("moving_mean"),
-          variance = l.statistic("moving_variance")](Call& c) {
+          variance = l.statistic("moving_variance"), heeds_mask = l.from_keras3()](Call& c) {
     const Tensor x = moveaxis(c[0], axis, -1);
     const BatchNormOptions options{c.weight(gamma), c.weight(beta), epsilon};
     if (c.mode == nn::inference || !learns)
       return Tensors{moveaxis(batch_norm(x, c.weight(mean), c.weight(variance), options), -1, axis)};
+    if (heeds_mask && c.mask(0).defined()) reject("training it on masked steps is not supported");
     const BatchNormResult batch = batch_norm_training(x, options);
     const auto follow = [&](WeightId id, const Tensor& now) {
       c.variable(id).update(
@@ -78,10 +80,31 @@ Function rescaling(const Layer& l) {
   };
 }
 
+/// Its statistics are options, or else weights that `adapt` has set. They run along the axes that it names.
+Function normalization(const Layer& l) {
+  const auto statistic = [&](std::string_view name) -> std::function<Tensor(const Call&)> {
+    if (l[name].present()) return [given = Constant(l[name])](const Call& /*c*/) { return given.tensor(); };
+    return [id = l.statistic(name)](const Call& c) { return c.weight(id); };
+  };
+  return [kept = l["axis"].is_null() ? Dims() : l["axis"].dims(-1), invert = l["invert"].flag(),
+          mean = statistic("mean"), variance = statistic("variance")](Call& c) {
+    Shape shape = Dims::filled(c[0].rank(), 1);
+    for (const std::int64_t axis : kept)
+      shape[resolve_axis(axis, c[0].shape(), "axis")] = c[0].shape(static_cast<int>(axis));
+    const auto spread = [&](const Tensor& values) {
+      return values.size() == 1 ? reshape(values, {}) : reshape(values, shape);
+    };
+    const Tensor deviation = maximum(sqrt(spread(variance(c))), 1e-7);
+    return Tensors{invert ? multiply_add(c.take(0), deviation, spread(mean(c)))
+                          : (c.take(0) - spread(mean(c))) / deviation};
+  };
+}
+
 constexpr auto norm_layer_table = std::to_array<LayerClass>({
     {"BatchNormalization", batch_normalization},
     {"BatchNormalizationV1", batch_normalization},
     {"LayerNormalization", layer_normalization},
+    {"Normalization", normalization},
     {"Rescaling", rescaling},
 });
 

@@ -8,6 +8,7 @@
 #include <reel/ops/view.hpp>
 
 #include "cell.hpp"
+#include "keras3.hpp"
 
 namespace reel::io::tfjs {
 namespace {
@@ -22,17 +23,21 @@ std::vector<std::string> below(const Layer& l, const std::vector<std::string>& p
 
 /// The cells of a layer, from the one that takes its input.
 std::vector<Cell> cells_of(const Layer& l) {
-  if (l.type() != "RNN") return {Cell(l)};
+  if (l.type() != "RNN") return {Cell(l.at("cell"))};
   const Field cell = l["cell"];
   const bool stacked = cell["class_name"].text() == "StackedRNNCells";
   std::vector<Cell> cells;
+  std::map<std::string, int> of_class;
   for (const Field& description : stacked ? cell["config"]["cells"].items() : std::vector{cell}) {
     const std::string& type = description["class_name"].text();
     if (type != "SimpleRNNCell" && type != "GRUCell" && type != "LSTMCell") throw Unsupported{type};
     const std::vector<std::string> in_stack =
         below(l, {"/RNNCell_" + std::to_string(cells.size()),
                   "/" + cell["config"]["name"].text("") + "/" + description["config"]["name"].text("")});
-    cells.emplace_back(l.inner(description, stacked ? in_stack : l.scopes()));
+    const Layer inner = stacked ? l.inner(description, in_stack).at("cell/cells/" + place_of(type, of_class))
+                                : l.inner(description, l.scopes()).at("cell");
+    cells.emplace_back(inner);
+    inner.refuse_unread();
   }
   if (cells.empty()) reject("it has no cells");
   return cells;
@@ -51,6 +56,7 @@ class Recurrent {
         backwards_(l["go_backwards"].flag() != turned),
         sequences_(l["return_sequences"].flag()),
         returns_state_(l["return_state"].flag()),
+        zeroes_masked_(l.from_keras3() && l["zero_output_for_mask"].flag()),
         channels_first_(l.channels_first()),
         last_cell_first_(l.importer().author == Importer::Author::tfjs) {
     l.refuse_flag("time_major");
@@ -80,6 +86,10 @@ class Recurrent {
       done += cell.states();
       x = sequences_ || done < states_ ? stack(steps, 1) : steps.back();
     }
+    if (zeroes_masked_ && mask.defined()) {
+      const Tensor counted = sequences_ ? mask : unstack(mask, 1).back();
+      x = where(reshape(counted, counted.shape().concat(Dims::filled(x.rank() - counted.rank(), 1))), x, 0);
+    }
     if (memory_) {
       for (std::size_t i = 0; i < states_; ++i) c.states[*memory_ + i] = stop_gradient(state[i]);
     }
@@ -95,6 +105,8 @@ class Recurrent {
   bool backwards_;
   bool sequences_;
   bool returns_state_;
+  /// Whether a masked step gives zeros, and not the previous output.
+  bool zeroes_masked_;
   /// For the images of a ConvLSTM2D. Cells have the channels last.
   bool channels_first_;
   bool last_cell_first_;
@@ -108,10 +120,12 @@ Function recurrent(const Layer& l) { return Recurrent(l, false); }
 /// One half of a Bidirectional. Keras 3 has the prefix in the layer's name already.
 Recurrent half(const Layer& l, const Field& description, const std::string& prefix, bool turned) {
   const std::string name = description["config"]["name"].text("");
-  const Layer inner = l.inner(description, below(l, {"/" + prefix + name, "/" + name}));
+  const Layer inner = l.inner(description, below(l, {"/" + prefix + name, "/" + name})).at(prefix + "layer");
   const auto is_it = [&](const LayerClass& row) { return row.name == inner.type() && row.make == recurrent; };
   if (std::ranges::none_of(recurrent_layers(), is_it)) throw Unsupported{"Bidirectional " + inner.type()};
-  return {inner, turned};
+  Recurrent result(inner, turned);
+  inner.refuse_unread();
+  return result;
 }
 
 using Merge = Tensor (*)(const Tensor&, const Tensor&);
@@ -150,7 +164,7 @@ Function bidirectional(const Layer& l) {
 Function time_distributed(const Layer& l) {
   std::vector<std::string> scopes = l.scopes();
   scopes.push_back(l["layer"]["config"]["name"].text(""));
-  return [inner = l.inner(l["layer"], scopes).build()](Call& c) {
+  return [inner = l.inner(l["layer"], scopes).at("layer").build()](Call& c) {
     const Shape leading(c[0].shape(0), c[0].shape(1));
     const bool nested_mask = c.mask(0).defined() && c.mask(0).rank() > 2;
     Call step = c.with({flatten(c[0], 0, 1)}, {nested_mask ? flatten(c.mask(0), 0, 1) : Tensor()});

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <reel/ops/conv.hpp>
+#include <reel/ops/elementwise.hpp>
 #include <reel/ops/pad.hpp>
 #include <reel/ops/pool.hpp>
 #include <reel/ops/reduce.hpp>
@@ -156,6 +157,17 @@ Function global_pool(const Layer& l) {
   return reduce_with(l, rank, op);
 }
 
+/// Keras 3 leaves the masked steps out.
+Function sequence_average(const Layer& l) {
+  Function plain_mean = reduce_with(l, 1, mean);
+  if (!l.from_keras3()) return plain_mean;
+  return [plain_mean, steps = first_axis(l), keep = l["keepdims"].flag()](Call& c) {
+    if (!c.mask(0).defined()) return plain_mean(c);
+    const Tensor counted = expand_dims(c.mask(0), steps == 1 ? 2 : 1);
+    return Tensors{sum(where(counted, images(c, 1), 0), steps, {keep}) / sum(counted, steps, {keep})};
+  };
+}
+
 /// A margin for every axis of the input. The option is one number, or for each spatial axis a number or a
 /// pair; with one axis, it is that pair.
 std::vector<Margin> margins(const Layer& l, std::string_view key, int rank) {
@@ -220,10 +232,11 @@ Function on_images(const Layer& l, F f) {
   };
 }
 
-// It samples where TensorFlow.js does, and not at Keras's half-pixel centres.
+// Keras samples at half-pixel centres. TensorFlow.js does not, and it is the one that runs the older files.
 Function up_sampling(const Layer& l) {
-  return on_images(l, [factors = l.sizes("size", 2, 2), op = resize_op(l, "nearest")](const Tensor& x) {
-    return op(x, {x.shape(1) * factors[0], x.shape(2) * factors[1]}, {});
+  return on_images(l, [factors = l.sizes("size", 2, 2), op = resize_op(l, "nearest"),
+                       centred = l.from_keras3()](const Tensor& x) {
+    return op(x, {x.shape(1) * factors[0], x.shape(2) * factors[1]}, {.half_pixel_centers = centred});
   });
 }
 
@@ -260,7 +273,7 @@ constexpr auto spatial_layer_table = std::to_array<LayerClass>({
     {"MaxPooling1D", pool<1, max_pool1d>},
     {"MaxPooling2D", pool<2, max_pool2d>},
     {"MaxPooling3D", pool<3, max_pool3d>},
-    {"GlobalAveragePooling1D", global_pool<1, mean>},
+    {"GlobalAveragePooling1D", sequence_average},
     {"GlobalAveragePooling2D", global_pool<2, mean>},
     {"GlobalAveragePooling3D", global_pool<3, mean>},
     {"GlobalMaxPooling1D", global_pool<1, max>},

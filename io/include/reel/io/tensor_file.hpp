@@ -14,7 +14,8 @@ namespace reel::io {
 REEL_API void save(const std::filesystem::path& path, const NamedTensors& tensors);
 
 /// Reads the tensors in a safetensors, .npz, .npy, IDX, PNG or JPEG file, whatever it is called. The last
-/// four hold one tensor, whose name is empty.
+/// four hold one tensor, whose name is empty. A Hugging Face `NAME.index.json` gives those of its safetensors
+/// shards.
 REEL_API NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// A file's tensors, and what else it says.

@@ -13,9 +13,11 @@ namespace reel::io {
 /// A new TensorBoard event file. What is added can be read at once.
 class REEL_API EventFile {
  public:
-  /// Makes the file in `folder`, which is one run to TensorBoard, and makes the folder if need be. It takes
-  /// over from the folder's older files at `first_step`.
-  explicit EventFile(const std::filesystem::path& folder, std::int64_t first_step = 0);
+  /// Makes the file in `folder`, which is one run to TensorBoard, and makes the folder if need be. Its points
+  /// join those of the folder's older files.
+  explicit EventFile(const std::filesystem::path& folder);
+  /// The same for a run that resumes: TensorBoard drops what the older files have from `first_step` on.
+  explicit EventFile(const std::filesystem::path& folder, std::int64_t first_step);
 
   /// Adds a point to the curve called `tag`.
   void add_scalar(std::string_view tag, double value, std::int64_t step);
