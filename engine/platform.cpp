@@ -1,6 +1,7 @@
 #include <reel/detail/platform.hpp>
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -9,9 +10,10 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
 #include <new>
 #include <thread>
+
+#include <reel/detail/cgroup.hpp>
 
 namespace reel::detail::platform {
 namespace {
@@ -19,18 +21,8 @@ namespace {
 /// From this size on, memory is mapped directly, so that giving it back really shrinks the process.
 constexpr std::size_t mapped_bytes = std::size_t{256} << 10U;
 
-/// The cores that the cgroup's CPU quota pays for, rounded up; zero without a quota.
-int quota_cores() {
-  long long quota = 0;
-  long long period = 0;
-  if (std::ifstream version2("/sys/fs/cgroup/cpu.max"); version2) {
-    version2 >> quota >> period;  // An unlimited quota reads "max", and leaves the zeros.
-  } else {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
-}
+/// Reading the cgroup's limits takes a few system calls, which only a block of this size makes up for.
+constexpr std::size_t checked_bytes = std::size_t{16} << 20U;
 
 constinit std::atomic<Finalizer*> finalizers{nullptr};
 constinit std::atomic<bool> finalizing_began{false};
@@ -52,13 +44,18 @@ constinit std::atomic<bool> finalizing_began{false};
 
 std::size_t memory_bytes() noexcept {
   struct sysinfo machine{};
-  return sysinfo(&machine) == 0 ? (machine.totalram + machine.totalswap) * machine.mem_unit : SIZE_MAX;
+  if (sysinfo(&machine) != 0) return SIZE_MAX;
+  try {
+    return Cgroup().memory_bytes(machine.totalram * machine.mem_unit, machine.totalswap * machine.mem_unit);
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
 }
 
 void* allocate(std::size_t bytes) noexcept {
   if (bytes < mapped_bytes) return ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
   // A system that overcommits would agree to any size, and kill the process once it is written.
-  if (bytes > memory_bytes()) return nullptr;
+  if (bytes >= checked_bytes && bytes > memory_bytes()) return nullptr;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
@@ -90,8 +87,7 @@ std::vector<int> allowed_cores() {
 int usable_cores() {
   int cores = static_cast<int>(std::ranges::count(allowed_cores(), 1));
   if (cores == 0) cores = static_cast<int>(std::thread::hardware_concurrency());
-  if (const int quota = quota_cores(); quota > 0) cores = std::min(cores, quota);
-  return std::max(cores, 1);
+  return std::max(Cgroup().cores(cores), 1);
 }
 
 std::optional<std::string> environment(const char* name) {
@@ -101,6 +97,10 @@ std::optional<std::string> environment(const char* name) {
 }
 
 void yield() noexcept { std::this_thread::yield(); }
+
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {
+  pthread_atfork(before, in_parent, in_child);
+}
 
 void run_last(Finalizer& finalizer) noexcept {
   finalizer.next = finalizers.load();

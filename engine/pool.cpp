@@ -16,20 +16,30 @@ namespace reel::detail {
 /// Held for a few instructions at a time, so spinning beats a mutex.
 class Pool::Lock {
  public:
-  explicit Lock(const Pool& pool) noexcept : locked_(pool.locked_) {
-    for (int spins = 0; locked_.exchange(true, std::memory_order_acquire); ++spins) {
+  explicit Lock(const Pool& pool) noexcept : pool_(pool) { take(pool); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock() { give_up(pool_); }
+
+  static void take(const Pool& pool) noexcept {
+    for (int spins = 0; pool.locked_.exchange(true, std::memory_order_acquire); ++spins) {
       spins < 64 ? platform::relax() : platform::yield();
     }
   }
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock() { locked_.store(false, std::memory_order_release); }
+  static void give_up(const Pool& pool) noexcept { pool.locked_.store(false, std::memory_order_release); }
+
+  static constexpr ForkGuard::Steps across_fork{
+      .before = [](void* pool) { take(*static_cast<Pool*>(pool)); },
+      .in_parent = [](void* pool) { give_up(*static_cast<Pool*>(pool)); },
+      .in_child = [](void* pool) { give_up(*static_cast<Pool*>(pool)); }};
 
  private:
-  std::atomic<bool>& locked_;
+  const Pool& pool_;
 };
 
-Pool::Pool(Backend& owner) noexcept : owner_(owner) { static_assert(classes == size_class::count); }
+Pool::Pool(Backend& owner) noexcept : owner_(owner), fork_guard_(this, Lock::across_fork) {
+  static_assert(classes == size_class::count);
+}
 
 Pool::~Pool() { trim(); }
 

@@ -1,6 +1,8 @@
 // The rows that kernels get by name, and the two registries that are indexed by them. Everything here is
 // constant-initialized and owns no memory, so neither start-up order nor unloading can go wrong.
 
+#include "registry.hpp"
+
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -38,6 +40,8 @@ std::size_t row_of(std::string_view name) {
 }
 
 }  // namespace
+
+std::mutex& registry_mutex() noexcept { return mutex; }
 
 int KernelType::assign_index() const {
   const std::scoped_lock lock(mutex);

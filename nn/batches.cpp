@@ -1,13 +1,15 @@
 #include <reel/nn/batches.hpp>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
-#include <optional>
+#include <tuple>
 #include <utility>
 
 #include <reel/default_device.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/detail/distribution.hpp>
+#include <reel/detail/fork_guard.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/ops/random.hpp>
 
@@ -64,7 +66,7 @@ struct Batches::Pass {
       const DeviceScope scope(device);
       return load(i);
     };
-    prefetcher.emplace(load_there, count, options.prefetch);
+    prefetcher = std::make_unique<Prefetcher>(load_there, count, options.prefetch);
   }
 
   Share share(std::int64_t i) const {
@@ -107,7 +109,10 @@ struct Batches::Pass {
   const std::int64_t ranks;
   std::vector<std::int64_t> order;  // Empty unless it is shuffled.
   std::int64_t index = 0;
-  std::optional<Prefetcher> prefetcher;
+  std::unique_ptr<Prefetcher> prefetcher;
+  /// A forked child lacks the prefetcher's thread. It abandons the prefetcher, and loads for itself.
+  detail::ForkGuard fork_guard{
+      this, {.in_child = [](void* pass) { std::ignore = static_cast<Pass*>(pass)->prefetcher.release(); }}};
 };
 
 Batches::Batches(Dataset dataset, const BatchOptions& options)
@@ -147,8 +152,7 @@ bool Batches::at_end() const noexcept { return pass_ == nullptr || pass_->index 
 Batch Batches::fetch() {
   if (at_end()) fail("Batches", "the pass is over");
   const std::int64_t index = pass_->index;
-  std::optional<Prefetcher>& prefetcher = pass_->prefetcher;
-  Batch batch = prefetcher ? prefetcher->take(index) : pass_->load(index);
+  Batch batch = pass_->prefetcher ? pass_->prefetcher->take(index) : pass_->load(index);
   const Pass::Share share = pass_->share(index);
   weight_ = share.counts ? share.count : 0;
   place_ = pass_->place_after(index);

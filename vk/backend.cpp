@@ -41,41 +41,51 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
 #undef REEL_ADD
 }
 
+Stream& VulkanBackend::stream() const {
+  ExitGuard::refuse_if_forked();
+  return *stream_;
+}
+
+Allocator& VulkanBackend::allocator() const {
+  ExitGuard::refuse_if_forked();
+  return *allocator_;
+}
+
 void* VulkanBackend::allocate(std::size_t bytes) {
-  return allocator_->allocate(static_cast<std::int64_t>(bytes));
+  return allocator().allocate(static_cast<std::int64_t>(bytes));
 }
 
 void VulkanBackend::release(void* buffer, std::size_t /*bytes*/) noexcept {
-  allocator_->release(static_cast<Allocation*>(buffer));
+  if (!ExitGuard::is_forked()) allocator_->release(static_cast<Allocation*>(buffer));
 }
 
-void VulkanBackend::upload(const void* from, const Tensor& to) { stream_->upload(from, region_of(to)); }
+void VulkanBackend::upload(const void* from, const Tensor& to) { stream().upload(from, region_of(to)); }
 
-void VulkanBackend::download(const Tensor& from, void* to) { stream_->download(region_of(from), to); }
+void VulkanBackend::download(const Tensor& from, void* to) { stream().download(region_of(from), to); }
 
 void VulkanBackend::copy(const Tensor& from, const Tensor& to) {
   if (from.is_dense() && to.is_dense()) {
-    stream_->copy(region_of(from), region_of(to));
+    stream().copy(region_of(from), region_of(to));
   } else {
     copy_strided(from, to);
   }
 }
 
-void VulkanBackend::synchronize() { stream_->synchronize(); }
+void VulkanBackend::synchronize() { stream().synchronize(); }
 
 DeviceStats VulkanBackend::stats() const {
-  DeviceStats stats = stream_->stats();
-  stats.allocations = allocator_->allocations();
+  DeviceStats stats = stream().stats();
+  stats.allocations = allocator().allocations();
   return stats;
 }
 
-MemoryStats VulkanBackend::memory() const { return allocator_->memory(); }
+MemoryStats VulkanBackend::memory() const { return allocator().memory(); }
 
-void VulkanBackend::reset_peak_memory() { allocator_->reset_peak(); }
+void VulkanBackend::reset_peak_memory() { allocator().reset_peak(); }
 
 void VulkanBackend::trim_memory() {
   Backend::trim_memory();
-  allocator_->trim();
+  allocator().trim();
 }
 
 }  // namespace reel::vk

@@ -26,7 +26,8 @@ class VulkanBackend final : public Backend {
 
   const Context& context() const noexcept { return *context_; }
   const Traits& traits() const noexcept { return context_->traits; }
-  Stream& stream() noexcept { return *stream_; }
+  /// Throws in a forked child, as does everything else here that needs the driver or a lock.
+  Stream& stream() const;
 
   void* allocate(std::size_t bytes) override;
   void release(void* buffer, std::size_t bytes) noexcept override;
@@ -42,6 +43,8 @@ class VulkanBackend final : public Backend {
   std::unique_ptr<Stopwatch> start_stopwatch() override;
 
  private:
+  Allocator& allocator() const;
+
   std::unique_ptr<const Context> context_;
   // The stream goes first, and waits for the work that uses the allocator's memory.
   std::unique_ptr<Allocator> allocator_;

@@ -37,7 +37,7 @@ struct Context {
                        VkResult(VKAPI_PTR* function)(VkDevice, const Info*, const VkAllocationCallbacks*,
                                                      Handle*),
                        const Info& create_info, typename Owned<Handle>::Destroy destroy) const {
-    ExitGuard::refuse_if_exiting();
+    ExitGuard::refuse_if_unusable();
     Handle handle = VK_NULL_HANDLE;
     check(function(device.get(), &create_info, nullptr, &handle), call);
     return {device.get(), handle, destroy};

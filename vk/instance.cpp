@@ -101,7 +101,7 @@ std::vector<VkQueueFamilyProperties> queue_families(const InstanceFunctions& api
 }
 
 PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
-  ExitGuard::refuse_if_exiting();
+  ExitGuard::refuse_if_unusable();
   std::string error;
   for (const char* system_loader : system_loaders) {
     const auto& library = library_.emplace(loader.empty() ? system_loader : loader.c_str());

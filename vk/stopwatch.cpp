@@ -11,7 +11,10 @@ namespace {
 class Timestamps final : public Stopwatch {
  public:
   Timestamps(VulkanBackend& backend, std::uint32_t valid_bits)
-      : device_(backend.shared_from_this()), backend_(backend), valid_bits_(valid_bits) {
+      : device_(backend.shared_from_this()),
+        backend_(backend),
+        stream_(backend.stream()),
+        valid_bits_(valid_bits) {
     const Context& context = backend.context();
     auto info = make<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
     info.queryType = VK_QUERY_TYPE_TIMESTAMP;
@@ -25,7 +28,7 @@ class Timestamps final : public Stopwatch {
   Timestamps(const Timestamps&) = delete;
   Timestamps& operator=(const Timestamps&) = delete;
   // If the kernel threw, the first timestamp is still to be written.
-  ~Timestamps() override { backend_.stream().retire(std::move(owner_)); }
+  ~Timestamps() override { stream_.retire(std::move(owner_)); }
 
   double stop() override {
     const Context& context = backend_.context();
@@ -43,6 +46,7 @@ class Timestamps final : public Stopwatch {
  private:
   Device device_;
   VulkanBackend& backend_;
+  Stream& stream_;
   std::uint32_t valid_bits_;
   VkQueryPool pool_ = VK_NULL_HANDLE;
   std::list<Retired> owner_;

@@ -306,6 +306,7 @@ void Stream::signal(const Semaphore& semaphore) {
 }
 
 void Stream::retire(std::list<Retired> objects) noexcept {
+  if (ExitGuard::is_forked()) return;
   std::list<Retired> expired;  // Outlives the lock: dropping these runs the host's code.
   const std::scoped_lock lock(mutex_);
   for (Retired& retired : objects)

@@ -13,10 +13,25 @@ namespace reel::mpi {
 
 using detail::fail;
 
+namespace {
+
+/// Without a plug-in that suits the MPI library, `srun` starts tasks that each take themselves for the world.
+void check_not_split_by_slurm(int ranks) {
+  const std::string tasks = detail::platform::environment("SLURM_STEP_NUM_TASKS").value_or("1");
+  if (ranks > 1 || tasks == "1") return;
+  fail<CommunicationError>("ProcessGroup", "this Slurm step has ", tasks,
+                           " tasks, but MPI sees only this one, so each would train alone; give srun a "
+                           "plug-in such as --mpi=pmix, or unset SLURM_STEP_NUM_TASKS if that is meant");
+}
+
+}  // namespace
+
 ProcessGroup::ProcessGroup()
     : communicator_(is_running() || was_launched()
                         ? std::make_shared<Communicator>(MPI_COMM_WORLD, Runtime::acquire())
-                        : std::make_shared<Communicator>(MPI_COMM_NULL, nullptr)) {}
+                        : std::make_shared<Communicator>(MPI_COMM_NULL, nullptr)) {
+  check_not_split_by_slurm(size());
+}
 
 ProcessGroup::ProcessGroup(MPI_Comm communicator) {
   if (!is_running())

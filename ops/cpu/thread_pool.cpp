@@ -147,7 +147,20 @@ class ThreadPool::Workers {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : threads_(threads), workers_(threads > 1 ? std::make_unique<Workers>(threads) : nullptr) {}
+    : threads_(threads),
+      workers_(threads > 1 ? std::make_unique<Workers>(threads) : nullptr),
+      fork_guard_(this, {.in_child = replace_workers}) {}
+
+/// A forked child has none of the old workers' threads, and destroying what they wait on would hang.
+void ThreadPool::replace_workers(void* pool) noexcept {
+  auto& self = *static_cast<ThreadPool*>(pool);
+  if (self.workers_.release() == nullptr) return;
+  try {
+    self.workers_ = std::make_unique<Workers>(self.threads_);
+  } catch (const std::bad_alloc&) {
+    self.threads_ = 1;
+  }
+}
 
 ThreadPool::~ThreadPool() = default;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <reel/detail/fork_guard.hpp>
 #include <reel/detail/sizes.hpp>
 
 namespace reel::cpu_backend {
@@ -63,10 +64,12 @@ class ThreadPool {
  private:
   class Workers;
   void run(std::int64_t tasks, const void* callable, void (*call)(const void*, std::int64_t, int));
+  static void replace_workers(void* pool) noexcept;
 
   int threads_;
   std::int64_t grain_ = default_grain;
   std::unique_ptr<Workers> workers_;
+  detail::ForkGuard fork_guard_;
 };
 
 }  // namespace reel::cpu_backend

@@ -56,8 +56,14 @@ else
 endif
 
 if sanitizers != 'none' or not cpp.has_function('mallinfo2')
-  test('plug-ins', skip, args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'], suite: 'host')
+  test('plug-ins-and-fork', skip, args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'], suite: 'host')
   subdir_done()
+endif
+
+forking = executable('reel-fork', 'fork.cpp', dependencies: trainee, override_options: unoptimized)
+test('fork', forking, suite: 'host', timeout: 600)
+if have_vulkan
+  test('fork-with-vulkan', forking, args: 'vulkan', suite: ['host', 'vulkan'], timeout: 600)
 endif
 
 # `exposed` is built as by a user who has not hidden the plug-in's symbols.

@@ -25,7 +25,7 @@ breaks() {
 
 case $3 in
   training)
-    "$program" everything || fail 'without mpirun'
+    SLURM_STEP_NUM_TASKS=1 "$program" everything || fail 'without mpirun'
     for ranks in 2 3; do launch $ranks "$program" everything || fail "$ranks ranks"; done
     launch 3 "$program" adopted || fail "the host's communicator"
     launch 2 "$program" cancelled "$work" || fail 'cancelling'
@@ -36,6 +36,8 @@ case $3 in
     launch 2 "$program" vulkan
     ;;
   failures)
+    ! SLURM_STEP_NUM_TASKS=4 "$program" everything 2>"$work/err" && grep -q 'Slurm step has 4 tasks' "$work/err" ||
+      fail "one rank among four tasks of Slurm: $(cat "$work/err")"
     breaks thrown 'rank 1 gives up'
     breaks left 'rank 1 has left'
     breaks killed 'signal 9'

@@ -13,10 +13,10 @@ namespace reel::detail::platform {
 /// The alignment of `allocate`: a cache line, and the widest SIMD register.
 inline constexpr std::size_t alignment = 64;
 
-/// The bytes of the machine's memory and swap space together.
+/// The bytes of memory and swap space together that this process may have, given its cgroup's limits.
 REEL_API std::size_t memory_bytes() noexcept;
 
-/// Uninitialized memory, or null when there is none. That is always so for more than `memory_bytes()`.
+/// Uninitialized memory, or null when there is none, or a large block exceeds `memory_bytes()`.
 REEL_API void* allocate(std::size_t bytes) noexcept;
 /// Returns what `allocate(bytes)` gave.
 REEL_API void release(void* memory, std::size_t bytes) noexcept;
@@ -25,7 +25,7 @@ REEL_API void release(void* memory, std::size_t bytes) noexcept;
 /// known.
 REEL_API std::vector<int> allowed_cores();
 
-/// The cores that this process may use, given its affinity mask and its container's quota.
+/// The cores that this process may use, given its affinity mask and its cgroup's quota.
 REEL_API int usable_cores();
 
 /// An environment variable, unless it is unset or empty.
@@ -42,6 +42,9 @@ inline void relax() noexcept {
 
 /// Lets another thread run on this core.
 REEL_API void yield() noexcept;
+
+/// Has `fork` call these, for as long as this binary is loaded. Use `ForkGuard`.
+void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept;
 
 /// Work for the very end of the binary that holds Reel. It needs no destructor.
 struct Finalizer {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <reel/detail/fork_guard.hpp>
 #include <reel/device.hpp>
 
 namespace reel::detail {
@@ -57,6 +58,8 @@ class REEL_API Pool {
   std::int64_t highest_live_bytes_ = 0;
   std::atomic<std::int64_t> misses_{0};
   std::array<Block*, classes> free_{};
+  /// Holds the lock across `fork`.
+  ForkGuard fork_guard_;
 };
 
 /// A block of a pool for the length of a scope, seen as `count` uninitialized values.
