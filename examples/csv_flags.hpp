@@ -11,14 +11,6 @@
 
 namespace example {
 
-/// The items of a list such as "a,b,c".
-inline std::vector<std::string> items(const std::string& list) {
-  std::vector<std::string> result;
-  std::istringstream stream(list);
-  for (std::string item; std::getline(stream, item, ',');) result.push_back(item);
-  return result;
-}
-
 /// The flags that settle what a CSV file leaves open.
 struct CsvFlags {
   std::string separator;
@@ -28,6 +20,7 @@ struct CsvFlags {
   std::string categorical;
   std::string missing;
   std::string encoding;
+  bool strict = false;
 
   std::vector<Flag> flags() {
     return {
@@ -37,7 +30,8 @@ struct CsvFlags {
         {"--skip-lines", &skip_lines, "Lines to leave out, such as 1,2,40"},
         {"--categorical", &categorical, "Columns that are categories though they hold numbers: a,b"},
         {"--missing", &missing, "More texts that stand for an empty cell, such as -99,unknown"},
-        {"--encoding", &encoding, "An iconv name, such as CP1251; by default Unicode, or else Windows-1252"}};
+        {"--encoding", &encoding, "An iconv name, such as CP1251; by default Unicode, or else Windows-1252"},
+        {"--strict", &strict, "Read plain RFC 4180, and guess nothing"}};
   }
 
   reel::io::CsvOptions options() const {
@@ -51,7 +45,8 @@ struct CsvFlags {
                                 .decimal = decimal[0],
                                 .categorical = items(categorical),
                                 .missing = items(missing),
-                                .encoding = encoding};
+                                .encoding = encoding,
+                                .strict = strict};
     if (!header.empty()) result.header = header == "yes";
     for (const std::string& item : items(skip_lines)) {
       std::istringstream line(item);

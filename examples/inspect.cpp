@@ -191,8 +191,12 @@ int main(int argc, char** argv) try {
   CLI::App app("Prints the names, dtypes, shapes and ranges in a file.");
   app.add_option("FILE", path, "safetensors, .npy, .npz, IDX, PNG, JPEG, .csv or .tsv")->required();
   app.add_flag("--json", json, "Print all values, as JSON");
-  for (const example::Flag& flag : csv.flags())
-    app.add_option(flag.name, *std::get<std::string*>(flag.value), flag.help)->group("For tables");
+  for (const example::Flag& flag : csv.flags()) {
+    bool* const* given = std::get_if<bool*>(&flag.value);
+    (given ? app.add_flag(flag.name, **given, flag.help)
+           : app.add_option(flag.name, *std::get<std::string*>(flag.value), flag.help))
+        ->group("For tables");
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

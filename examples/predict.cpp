@@ -20,6 +20,8 @@ struct Flags {
   std::string input;
   std::string output;
   std::string save;
+  std::string start_at;
+  std::string end_at;
   int sgd_steps = 0;
 };
 
@@ -27,13 +29,7 @@ struct Flags {
 std::vector<Tensor> read_inputs(const io::TfjsModel& model, const std::string& path) {
   const reel::NamedTensors file = io::load(path);
   if (file.size() == 1 && model.inputs().size() == 1) return {file.begin()->second};
-  std::vector<Tensor> inputs;
-  for (const io::TfjsInput& input : model.inputs()) {
-    const auto found = file.find(input.name);
-    if (found == file.end()) throw io::FileError(path, "it has no tensor for the input '" + input.name + "'");
-    inputs.push_back(found->second);
-  }
-  return inputs;
+  return model.order_inputs(file);
 }
 
 // Draws every output towards zero. The model is called without nn::training, so it drops nothing out and
@@ -51,7 +47,8 @@ void fine_tune(const io::TfjsModel& model, const std::vector<Tensor>& inputs, in
 }
 
 void predict(const Flags& flags) {
-  const io::TfjsModel model = io::load_tfjs(flags.model);
+  const io::TfjsModel model = io::load_tfjs(
+      flags.model, {.outputs = example::items(flags.end_at), .inputs = example::items(flags.start_at)});
   const std::vector<Tensor> inputs = read_inputs(model, flags.input);
   if (flags.sgd_steps > 0) fine_tune(model, inputs, flags.sgd_steps);
   if (!flags.save.empty()) io::save_tfjs(flags.save, model);
@@ -72,9 +69,11 @@ int main(int argc, char** argv) {
   return example::run(
       argc, argv, "Runs a TensorFlow.js model.",
       {{"model", &flags.model, "The model.json", true},
-       {"--input", &flags.input, "A file with a tensor for each input, under its name", true},
+       {"--input", &flags.input, "A file with a tensor for each input, under its name or key", true},
        {"--output", example::Output{&flags.output, ""}, "The file for the outputs, which are named 0, 1, ...",
         true},
+       {"--start-at", &flags.start_at, "Layers or nodes whose results are the inputs: a,b"},
+       {"--end-at", &flags.end_at, "Layers or nodes whose results are the outputs: a,b"},
        {"--sgd-steps", &flags.sgd_steps, "First take this many steps that shrink the outputs", false, 0},
        {"--save", &flags.save, "Write the model, after those steps, as this model.json"}},
       [&] { predict(flags); });

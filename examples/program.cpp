@@ -23,7 +23,9 @@ void note_interrupt(int signal) {
 CLI::Validator between(int least, int most) { return CLI::Range(least, most).description(""); }
 
 void declare(CLI::App& app, const Flag& flag) {
-  if (int* const* number = std::get_if<int*>(&flag.value)) {
+  if (bool* const* given = std::get_if<bool*>(&flag.value)) {
+    app.add_flag(flag.name, **given, flag.help);
+  } else if (int* const* number = std::get_if<int*>(&flag.value)) {
     app.add_option(flag.name, **number, flag.help)
         ->check(between(flag.least, 1'000'000'000))
         ->default_str(**number < flag.least ? "" : std::to_string(**number))

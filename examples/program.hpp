@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,7 +24,7 @@ struct Output {
 /// A flag and the variable that it sets, which holds the default. A name without dashes is positional.
 struct Flag {
   std::string name;
-  std::variant<int*, std::string*, Output> value;
+  std::variant<bool*, int*, std::string*, Output> value;
   std::string help;
   bool required = false;
   /// The lowest number that it takes.
@@ -59,5 +60,13 @@ int run(int argc, char** argv, const std::string& description, const std::vector
 /// From now on the first Ctrl-C, or request to terminate, does not end the program. The function says whether
 /// one has come.
 std::function<bool()> catch_interrupts();
+
+/// The items of a list such as "a,b,c".
+inline std::vector<std::string> items(const std::string& list) {
+  std::vector<std::string> result;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) result.push_back(item);
+  return result;
+}
 
 }  // namespace example

@@ -61,9 +61,18 @@ void check_header_size(const std::filesystem::path& path, std::uint64_t bytes, c
     refuse(path, "its header takes ", bytes, " bytes, and max_header_bytes is ", limits.max_header_bytes);
 }
 
+void check_depth(const std::filesystem::path& path, std::int64_t depth, const Limits& limits) {
+  if (depth > limits.max_nesting)
+    refuse(path, "its JSON is nested more deeply than max_nesting, which is ", limits.max_nesting);
+}
+
 // Apart from parsing, because the parser's own hook takes quadratic time.
-void check_nesting(const std::filesystem::path& path, std::string_view json, const Limits& limits) {
+void check_json_tree(const std::filesystem::path& path, std::string_view json, const Limits& limits) {
+  // The most that a parser's tree takes for an item of a list, and for a list, an object or a string.
+  constexpr std::int64_t item_bytes = 48;
+  constexpr std::int64_t block_bytes = 64;
   std::int64_t depth = 0;
+  std::int64_t bytes = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < json.size(); ++i) {
     if (json[i] == '"') in_string = !in_string;
@@ -71,9 +80,16 @@ void check_nesting(const std::filesystem::path& path, std::string_view json, con
       i += json[i] == '\\' ? 1 : 0;
     } else if (json[i] == '}' || json[i] == ']') {
       --depth;
-    } else if ((json[i] == '{' || json[i] == '[') && ++depth > limits.max_nesting) {
-      refuse(path, "its JSON is nested more deeply than max_nesting, which is ", limits.max_nesting);
+    } else if (json[i] == '{' || json[i] == '[') {
+      check_depth(path, ++depth, limits);
+      bytes += block_bytes;
+    } else {
+      bytes += json[i] == '"' ? block_bytes : json[i] == ',' ? item_bytes : 0;
     }
+  }
+  if (bytes > std::max(limits.max_header_bytes, limits.max_decompressed_bytes)) {
+    refuse(path, "its JSON would take ", bytes, " bytes once parsed, and max_decompressed_bytes is ",
+           limits.max_decompressed_bytes);
   }
 }
 

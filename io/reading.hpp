@@ -31,8 +31,10 @@ inline std::string read_all(const InputFile& file) { return read_start(file, fil
 
 /// Refuses a header, or a model's description, of more than `max_header_bytes`.
 void check_header_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits);
-/// Refuses JSON that is nested beyond `max_nesting`. Call it before parsing.
-void check_nesting(const std::filesystem::path& path, std::string_view json, const Limits& limits);
+/// Refuses a `depth` of brackets beyond `max_nesting`.
+void check_depth(const std::filesystem::path& path, std::int64_t depth, const Limits& limits);
+/// Refuses JSON that is nested too deeply, or whose tree would be too large. Call it before parsing.
+void check_json_tree(const std::filesystem::path& path, std::string_view json, const Limits& limits);
 /// Refuses data that would unpack to more than `max_decompressed_bytes`.
 void check_decompressed_size(const std::filesystem::path& path, std::uint64_t bytes, const Limits& limits);
 

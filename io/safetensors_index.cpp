@@ -18,7 +18,7 @@ std::map<std::string, std::set<std::string>> list_shards(const InputFile& file, 
   const std::filesystem::path& path = file.path();
   check_header_size(path, file.size(), limits);
   const std::string text = read_all(file);
-  check_nesting(path, text, limits);
+  check_json_tree(path, text, limits);
   const auto index = nlohmann::json::parse(text, nullptr, false);
   if (index.is_discarded()) refuse(path, "it is truncated, or not valid JSON");
   const auto weight_map = index.find("weight_map");

@@ -14,7 +14,9 @@ namespace reel::io {
 const Column& Table::column(std::string_view name) const {
   const auto exact = std::ranges::find(columns, name, &Column::name);
   if (exact != columns.end()) return *exact;
-  const auto similar = [&](const Column& other) { return lower(other.name) == lower(name); };
+  const auto similar = [&](const Column& other) {
+    return lower(other.name) == lower(name) || "# " + other.name == name;
+  };
   if (std::ranges::count_if(columns, similar) == 1) return *std::ranges::find_if(columns, similar);
 
   constexpr std::size_t most_listed = 40;

@@ -81,25 +81,26 @@ class Transcoder {
 
 /// UTF-16 or UTF-32, in units of `width` bytes. A bad unit is replaced, and half a unit at the end is
 /// dropped.
-std::string from_units(std::string_view bytes, const std::string& encoding, std::size_t width) {
+DecodedText from_units(std::string_view bytes, const std::string& encoding, std::size_t width) {
   Transcoder transcoder(encoding);
-  std::string text;
-  for (;;) {
-    bytes.remove_prefix(transcoder.append(bytes, text));
-    if (bytes.size() < width) return text;
-    text += replacement;
+  for (DecodedText result;; result.replaced = true) {
+    bytes.remove_prefix(transcoder.append(bytes, result.text));
+    if (bytes.size() < width) return result;
+    result.text += replacement;
     bytes.remove_prefix(width);
   }
 }
 
-/// What is UTF-8 stays so: two programs may have written the file.
+/// What is UTF-8 stays so: two programs may have written the file. The five bytes that the encoding leaves
+/// out become the control characters of their numbers, as in browsers, so that different texts stay
+/// different.
 std::string from_windows_1252(std::string_view bytes) {
   Transcoder transcoder("WINDOWS-1252");
   std::string text;
   while (!bytes.empty()) {
     const std::size_t length = character_length(bytes);
     text += bytes.substr(0, length);
-    if (length == 0 && transcoder.append(bytes.substr(0, 1), text) == 0) text += replacement;
+    if (length == 0 && transcoder.append(bytes.substr(0, 1), text) == 0) text += {'\xc2', bytes[0]};
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return text;
@@ -121,18 +122,22 @@ bool is_utf8(std::string_view text) { return valid_length(text) == text.size(); 
 
 DecodedText decode_text(std::string bytes, const std::string& encoding) {
   DecodedText result;
-  if (!encoding.empty()) {
+  if (lower(encoding) == "utf-8") {
+    const std::size_t valid = valid_length(bytes);
+    result.whole = valid == bytes.size();
+    result.text = std::move(bytes.erase(valid));
+  } else if (!encoding.empty()) {
     const std::size_t taken = Transcoder(encoding).append(bytes, result.text);
     // glibc lets codes beyond Unicode through.
     const std::size_t valid = valid_length(result.text);
     result.whole = taken == bytes.size() && valid == result.text.size();
     result.text.resize(valid);
   } else if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
-    result.text = from_units(bytes, bytes[0] == 0 ? "UTF-32BE" : "UTF-32LE", 4);
+    result = from_units(bytes, bytes[0] == 0 ? "UTF-32BE" : "UTF-32LE", 4);
   } else if (bytes.starts_with("\xff\xfe") || has_zeros_at(bytes, 1)) {
-    result.text = from_units(bytes, "UTF-16LE", 2);
+    result = from_units(bytes, "UTF-16LE", 2);
   } else if (bytes.starts_with("\xfe\xff") || has_zeros_at(bytes, 0)) {
-    result.text = from_units(bytes, "UTF-16BE", 2);
+    result = from_units(bytes, "UTF-16BE", 2);
   } else {
     result.guessed = !is_utf8(bytes);
     result.text = result.guessed ? from_windows_1252(bytes) : std::move(bytes);

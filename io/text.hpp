@@ -13,6 +13,8 @@ struct DecodedText {
   std::string text;
   /// Whether some bytes were no Unicode, and were taken for Windows-1252.
   bool guessed = false;
+  /// Whether some were invalid in UTF-16 or UTF-32, and became U+FFFD.
+  bool replaced = false;
   /// False if `text` stops at bytes that are invalid in the encoding that was named.
   bool whole = true;
 };

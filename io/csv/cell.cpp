@@ -141,6 +141,19 @@ Number parse_number(std::string_view text) {
   return number;
 }
 
+Number parse_plain_number(std::string_view text, char decimal) {
+  std::string plain(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
+  for (char& c : plain) c = c == decimal ? '.' : c == '.' ? ' ' : c;
+  double value = 0;
+  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  if (end != plain.data() + plain.size() || plain.empty()) return {};
+  if (error == std::errc()) return {value, value};
+  const double magnitude =
+      plain.find('-', 1) != std::string::npos ? 0 : std::numeric_limits<double>::infinity();
+  value = plain[0] == '-' ? -magnitude : magnitude;
+  return {value, value};
+}
+
 std::optional<bool> parse_truth(std::string_view text) {
   if (!is_one_of(text, std::array{"false"sv, "true"sv})) return std::nullopt;
   return text.size() == "true"sv.size();

@@ -25,6 +25,8 @@ struct Number {
 };
 
 Number parse_number(std::string_view text);
+/// Only what C would read as a number, with `decimal` as its decimal mark.
+Number parse_plain_number(std::string_view text, char decimal);
 
 /// "true" or "false", in any letter case.
 std::optional<bool> parse_truth(std::string_view text);

@@ -1,243 +1,234 @@
+// One pass over the rows surveys the columns, a second reads the numbers and collects the categories, and a
+// third numbers those. So no cell needs memory beside its place in the result.
+
 #include "columns.hpp"
 
 #include <algorithm>
 #include <limits>
-#include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/ops/create.hpp>
 #include <reel/storage.hpp>
 
 #include "../reading.hpp"
 #include "../staging.hpp"
 #include "../text.hpp"
-#include "cell.hpp"
+#include "survey.hpp"
 
 namespace reel::io::csv {
 namespace {
 
-template <class T>
-Tensor to_tensor(const std::vector<T>& values) {
-  Tensor tensor = Destination(cpu()).allocate({values.size()}, dtype_of<T>);
-  std::ranges::copy(values, storage::address<T>(tensor));
-  return tensor;
+/// How the cells of a column become values.
+enum class Reading : std::uint8_t { dropped, with_point, with_comma, truths, categories };
+
+/// A column on its way.
+struct Draft {
+  Reading reading = Reading::dropped;
+  /// Its place in the table.
+  std::size_t index = 0;
+  /// How many of its categories, from the first, are sorted and distinct.
+  std::size_t settled = 0;
+};
+
+void settle(std::vector<std::string>& categories, std::size_t& settled) {
+  std::ranges::sort(categories);
+  categories.erase(std::ranges::unique(categories).begin(), categories.end());
+  settled = categories.size();
 }
 
-/// A cell that a message may have to point at.
-struct Place {
-  std::int64_t line = 0;
-  std::string_view text{};
+/// A sorted vector takes a third of the memory of a set. New texts wait at its end until there are enough.
+void collect(std::vector<std::string>& categories, std::size_t& settled, std::string text) {
+  if (std::ranges::binary_search(std::span(categories).first(settled), text)) return;
+  categories.push_back(std::move(text));
+  if (categories.size() > settled + settled / 2) settle(categories, settled);
+}
 
-  explicit operator bool() const noexcept { return line != 0; }
-};
-
-/// A column whose numbers, such as 1,234, depend on a decimal mark that only other columns can show.
-struct Undecided {
-  std::size_t index = 0;
-  std::string where;
-  Tensor with_comma;
-  /// Whether the mark in question is a point.
-  bool pointed = false;
-};
+/// The first two categories that are equal but for their letter case and final points: "Red" and "red." may
+/// be one category mistyped, and "M" and "m" two.
+std::optional<std::pair<std::size_t, std::size_t>> find_lookalikes(
+    const std::vector<std::string>& categories) {
+  const auto folded = [&](std::size_t i) {
+    return lower(categories[i].substr(0, categories[i].find_last_not_of('.') + 1));
+  };
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> hashes(categories.size());
+  for (std::uint32_t i = 0; i < hashes.size(); ++i) hashes[i] = {std::hash<std::string>()(folded(i)), i};
+  std::ranges::sort(hashes);
+  std::optional<std::pair<std::size_t, std::size_t>> first;
+  for (std::size_t i = 1; i < hashes.size(); ++i) {
+    const auto [hash, later] = hashes[i];
+    const auto [earlier_hash, earlier] = hashes[i - 1];
+    if (hash == earlier_hash && (!first || later < first->second) && folded(earlier) == folded(later))
+      first = {earlier, later};
+  }
+  return first;
+}
 
 class ColumnBuilder {
  public:
-  ColumnBuilder(const Sheet& sheet, const Grid& grid, const CsvOptions& options)
-      : sheet_(sheet),
-        grid_(grid),
-        options_(options),
-        cells_(grid.rows.size()),
-        table_{.notes = grid.notes} {}
+  ColumnBuilder(Grid& grid, const CsvOptions& options)
+      : grid_(grid), options_(options), drafts_(grid.layout.width), table_{.notes = std::move(grid.notes)} {}
 
   Table build() {
-    // Column by column, with a cursor in each row, so that the cells need no memory of their own.
-    std::vector<Cells> cursors;
-    cursors.reserve(cells_.size());
-    for (const Record& row : grid_.rows) cursors.push_back(sheet_.cells(row));
-    std::set<std::string> names;
-    for (place_ = 1; place_ <= grid_.names.size(); ++place_) {
-      std::ranges::transform(cursors, cells_.begin(), &Cells::next);
-      name_ = grid_.names[place_ - 1];
-      if (name_.empty() && std::ranges::all_of(cells_, &std::string_view::empty, &Cell::text)) continue;
-      const std::string by_place = "column " + std::to_string(place_);
-      if (name_.empty()) name_ = by_place;
-      while (!names.insert(name_).second) name_.append(" (").append(by_place).append(")");
-
-      const bool forced = std::ranges::count(options_.categorical, lower(name_), lower) > 0;
-      std::optional<Column> numbers = forced ? std::nullopt : read_numbers();
-      table_.columns.push_back(numbers ? std::move(*numbers) : read_categories());
-      note_lookalikes(table_.columns.back());
-    }
+    plan(survey_columns(grid_, options_));
     for (const std::string& name : options_.categorical) (void)table_.column(name);
-    for (const Undecided& column : undecided_) decide(column);
+    for (const Draft& draft : drafts_) {
+      if (draft.reading == Reading::dropped) continue;
+      const bool indices = draft.reading == Reading::truths || draft.reading == Reading::categories;
+      column_of(draft).values =
+          Destination(cpu()).allocate({grid_.rows}, indices ? DType::int32 : DType::float64);
+    }
+    for_each_cell([&](Draft& draft, const Cell& cell, std::int64_t row) { read(draft, cell, row); });
+    if (std::ranges::count(drafts_, Reading::categories, &Draft::reading) > 0) number_categories();
     return std::move(table_);
   }
 
  private:
-  Place at(std::size_t row) const { return {grid_.rows[row].line, cells_[row].text}; }
-  std::string describe(const Place& place) const {
-    return detail::join(
-        {"line ", place.line, ", column ", place_, " (", quote(name_), "): ", quote(place.text)});
+  Column& column_of(const Draft& draft) { return table_.columns[draft.index]; }
+
+  std::string describe(std::size_t c) const {
+    return detail::join({"column ", c + 1, " (", quote(table_.columns[drafts_[c].index].name), "): "});
+  }
+  std::string describe(std::size_t c, const Place& place) const {
+    return detail::join({"line ", place.line, ", ", describe(c), quote(place.text)});
   }
 
-  Column read_categories() const {
-    const auto is_blank = [&](const Cell& cell) { return is_empty(cell.text, options_.missing); };
-    const auto is_truth = [](const Cell& cell) { return parse_truth(cell.text).has_value(); };
-    std::vector<std::int32_t> indices(cells_.size(), -1);
-    if (std::ranges::any_of(cells_, is_truth) && std::ranges::all_of(cells_, [&](const Cell& cell) {
-          return is_blank(cell) || is_truth(cell) || is_missing_number(cell.text);
-        })) {
-      for (std::size_t row = 0; row < cells_.size(); ++row) {
-        if (is_truth(cells_[row])) indices[row] = parse_truth(cells_[row].text) == true ? 1 : 0;
-      }
-      return {name_, to_tensor(indices), {"false", "true"}};
-    }
-
-    std::map<std::string, std::vector<std::size_t>> rows;
-    for (std::size_t row = 0; row < cells_.size(); ++row) {
-      if (!is_blank(cells_[row])) rows[cells_[row].unescaped()].push_back(row);
-    }
-    if (rows.empty()) return {name_, to_tensor(std::vector(cells_.size(), nan))};
-    Column column{name_};
-    for (const auto& [text, where] : rows) {
-      for (const std::size_t row : where) indices[row] = static_cast<std::int32_t>(column.categories.size());
-      column.categories.push_back(text);
-    }
-    column.values = to_tensor(indices);
-    return column;
+  template <class F>
+  void for_each_cell(const F& f) {
+    std::int64_t row = 0;
+    grid_.for_each_row([&](const Record& record) {
+      Cells cells = grid_.sheet.cells(record);
+      for (Draft& draft : drafts_) f(draft, cells.next(), row);
+      ++row;
+    });
   }
 
-  /// "Red" and "red." may be one category mistyped, and "M" and "m" two.
-  void note_lookalikes(const Column& column) {
-    std::map<std::string, std::string_view> seen;
-    for (const std::string& text : column.categories) {
-      const auto [first, fresh] = seen.emplace(lower(text.substr(0, text.find_last_not_of('.') + 1)), text);
-      if (fresh) continue;
-      table_.notes.push_back(detail::join({"column ", place_, " (", quote(name_), "): ", quote(first->second),
-                                           " and ", quote(text), " are kept as two categories"}));
-      return;
+  /// Names the columns, and decides how each is read.
+  void plan(const std::vector<Survey>& surveys) {
+    bool seen_point = false;
+    bool seen_comma = false;
+    std::set<std::string_view> names;
+    table_.columns.reserve(surveys.size());
+    for (std::size_t c = 0; c < surveys.size(); ++c) {
+      std::string name = std::move(grid_.layout.names[c]);
+      if (name.empty() && !surveys[c].filled && !options_.strict) continue;
+      const std::string by_place = "column " + std::to_string(c + 1);
+      if (name.empty()) name = by_place;
+      while (names.contains(name)) name.append(" (").append(by_place).append(")");
+      drafts_[c].index = table_.columns.size();
+      names.insert(table_.columns.emplace_back(Column{std::move(name)}).name);
+      drafts_[c].reading = choose_reading(c, surveys[c]);
+      if (drafts_[c].reading == Reading::truths) column_of(drafts_[c]).categories = {"false", "true"};
+      if (!is_numeric(drafts_[c])) continue;
+      column_of(drafts_[c]).unit = surveys[c].unit;
+      seen_point = seen_point || surveys[c].only_point;
+      seen_comma = seen_comma || surveys[c].only_comma;
+    }
+    for (std::size_t c = 0; c < surveys.size() && options_.decimal == 0; ++c) {
+      const Survey& survey = surveys[c];
+      if (is_numeric(drafts_[c]) && survey.ambiguous && !survey.only_point && !survey.only_comma)
+        drafts_[c].reading = choose_decimal_mark(c, survey.ambiguous, seen_point, seen_comma);
     }
   }
 
-  /// Parses the cells into `numbers`, and gives the unit that most of them have, or none.
-  std::string_view parse(std::vector<Number>& numbers, std::vector<bool>& vacant) const {
-    std::map<std::string_view, std::size_t> units{{"", 0}};
-    for (std::size_t row = 0; row < cells_.size(); ++row) {
-      const std::string_view text = cells_[row].text;
-      vacant[row] = is_empty(text, options_.missing);
-      if (!vacant[row]) numbers[row] = parse_number(text);
-      if (numbers[row].valid()) {
-        ++units[numbers[row].unit];
-      } else {
-        vacant[row] = vacant[row] || is_missing_number(text);
-      }
-    }
-    return std::ranges::max_element(units, {}, [](const auto& entry) { return entry.second; })->first;
+  static bool is_numeric(const Draft& draft) {
+    return draft.reading == Reading::with_point || draft.reading == Reading::with_comma;
   }
 
-  /// Nothing if the column holds categories. One that is neither that nor all numbers is refused.
-  std::optional<Column> read_numbers() {
-    std::vector<Number> numbers(cells_.size());
-    std::vector<bool> vacant(cells_.size());
-    const std::string_view unit = parse(numbers, vacant);
-
-    constexpr std::size_t many_words = 10;
-    std::set<std::string_view> words;
-    std::size_t word_count = 0;
-    std::size_t number_count = 0;
-    Place word;
-    Place only_point;
-    Place only_comma;
-    Place ambiguous;
-    for (std::size_t row = 0; row < cells_.size(); ++row) {
-      const Number& number = numbers[row];
-      if (vacant[row]) continue;
-      const bool is_word = !number.valid() || number.unit != unit;
-      ++(is_word ? word_count : number_count);
-      if (is_word && words.size() < many_words) words.insert(cells_[row].text);
-      Place* kind = is_word              ? &word
-                    : !number.with_comma ? &only_point
-                    : !number.with_point ? &only_comma
-                    : number.ambiguous() ? &ambiguous
-                                         : nullptr;
-      if (kind != nullptr && !*kind) *kind = at(row);
-    }
-    if (word) {
-      // Categories may look like whole numbers, as ticket numbers and "2", "3", "5 or more" do. Fractions are
-      // measurements.
-      const bool fractions = only_point || only_comma;
-      const bool few_words = words.size() < many_words;
-      const bool mostly = number_count > word_count;
-      const bool named_unit = !Number{0., 0., unit}.certain();
-      const bool measured = named_unit  ? mostly && fractions
-                            : fractions ? mostly || (few_words && number_count >= words.size())
-                                        : mostly && few_words;
-      if (!measured) return std::nullopt;
-      refuse(sheet_.path, describe(word), " is not a number", unit.empty() ? "" : " of ", unit,
+  /// A column that is neither categories nor all numbers is refused.
+  Reading choose_reading(std::size_t c, const Survey& survey) {
+    const bool forced =
+        std::ranges::count(options_.categorical, lower(column_of(drafts_[c]).name), lower) > 0;
+    if (forced || (survey.word && (options_.strict || !survey.is_measured())))
+      return survey.is_truth() && !options_.strict ? Reading::truths : Reading::categories;
+    const std::filesystem::path& path = grid_.sheet.path;
+    if (survey.word) {
+      refuse(path, describe(c, survey.word), " is not a number", survey.unit.empty() ? "" : " of ",
+             survey.unit,
              ", unlike others in the column; mend it, skip the line, list it as missing, or make the column "
              "categorical");
     }
-
-    if (options_.decimal == '.' && only_comma)
-      refuse(sheet_.path, describe(only_comma), " is not a number with a decimal point");
-    if (options_.decimal == ',' && only_point)
-      refuse(sheet_.path, describe(only_point), " is not a number with a decimal comma");
-    if (only_point && only_comma) {
-      refuse(sheet_.path, describe(only_comma), " has a decimal comma, and ", quote(only_point.text),
-             " in line ", only_point.line, " a decimal point; mend one, or make the column categorical");
+    if (options_.decimal == '.' && survey.only_comma)
+      refuse(path, describe(c, survey.only_comma), " is not a number with a decimal point");
+    if (options_.decimal == ',' && survey.only_point)
+      refuse(path, describe(c, survey.only_point), " is not a number with a decimal comma");
+    if (survey.only_point && survey.only_comma) {
+      refuse(path, describe(c, survey.only_comma), " has a decimal comma, and ",
+             quote(survey.only_point.text), " in line ", survey.only_point.line,
+             " a decimal point; mend one, or make the column categorical");
     }
-    seen_point_ = seen_point_ || only_point;
-    seen_comma_ = seen_comma_ || only_comma;
-    const auto values = [&](std::optional<double> Number::* reading) {
-      std::vector<double> result(numbers.size());
-      for (std::size_t row = 0; row < result.size(); ++row)
-        result[row] = (numbers[row].*reading).value_or(nan);
-      return to_tensor(result);
-    };
-    if (ambiguous && !only_point && !only_comma && options_.decimal == 0) {
-      undecided_.push_back({table_.columns.size(), describe(ambiguous), values(&Number::with_comma),
-                            ambiguous.text.find('.') != std::string::npos});
-    }
-    return Column{name_,
-                  values(only_comma || options_.decimal == ',' ? &Number::with_comma : &Number::with_point),
-                  {},
-                  std::string(unit)};
+    return survey.only_comma || options_.decimal == ',' ? Reading::with_comma : Reading::with_point;
   }
 
-  void decide(const Undecided& column) {
-    if (seen_comma_ && !seen_point_) table_.columns[column.index].values = column.with_comma;
-    if (seen_comma_ != seen_point_) return;
+  /// For a column whose own numbers, such as 1,234, leave it open. The flags tell what the others have.
+  Reading choose_decimal_mark(std::size_t c, const Place& ambiguous, bool seen_point, bool seen_comma) {
+    const char separator = grid_.sheet.dialect.separator;
+    const bool pointed = ambiguous.text.find('.') != std::string::npos;
+    // Between commas, a cell with a comma in it may as well be a list, so it proves nothing.
+    if (seen_comma && !seen_point && separator != ',') return Reading::with_comma;
+    if (seen_point && !seen_comma) return Reading::with_point;
     // Where the comma is the decimal mark, spreadsheets separate with semicolons or tabs. Scripts write tabs
     // too, but do not group thousands.
-    const bool point_likely =
-        !seen_comma_ && (sheet_.separator == ',' || (sheet_.separator != ';' && column.pointed));
-    if (!point_likely)
-      refuse(sheet_.path, column.where, " may have a decimal mark or a thousands mark; set the decimal mark");
-    if (sheet_.separator != ',' || !column.pointed)
-      table_.notes.push_back(column.where + " was read as if the decimal mark is a point");
+    if (separator != ',' && (seen_comma || separator == ';' || !pointed))
+      refuse(grid_.sheet.path, describe(c, ambiguous),
+             " may have a decimal mark or a thousands mark; set the decimal mark");
+    if (separator != ',' || !pointed || seen_comma)
+      table_.notes.push_back(describe(c, ambiguous) + " was read as if the decimal mark is a point");
+    return Reading::with_point;
+  }
+
+  void read(Draft& draft, const Cell& cell, std::int64_t row) {
+    if (draft.reading == Reading::dropped) return;
+    Column& column = column_of(draft);
+    if (is_numeric(draft)) {
+      const Number number = read_number(cell.text, options_);
+      storage::address<double>(column.values)[row] =
+          (draft.reading == Reading::with_point ? number.with_point : number.with_comma).value_or(nan);
+    } else if (draft.reading == Reading::truths) {
+      const std::optional<bool> truth = parse_truth(cell.text);
+      storage::address<std::int32_t>(column.values)[row] = truth ? static_cast<int>(*truth) : -1;
+    } else if (!is_empty(cell.text, options_.missing)) {
+      collect(column.categories, draft.settled, cell.unescaped());
+    }
+  }
+
+  void number_categories() {
+    for (std::size_t c = 0; c < drafts_.size(); ++c) {
+      if (drafts_[c].reading != Reading::categories) continue;
+      Column& column = column_of(drafts_[c]);
+      settle(column.categories, drafts_[c].settled);
+      if (const auto pair = find_lookalikes(column.categories)) {
+        table_.notes.push_back(
+            detail::join({describe(c), quote(column.categories[pair->first]), " and ",
+                          quote(column.categories[pair->second]), " are kept as two categories"}));
+      }
+      if (!column.categories.empty()) continue;
+      drafts_[c].reading = Reading::dropped;
+      column.values = full({grid_.rows}, nan, {DType::float64, cpu()});
+    }
+    for_each_cell([&](const Draft& draft, const Cell& cell, std::int64_t row) {
+      if (draft.reading != Reading::categories) return;
+      const Column& column = column_of(draft);
+      const auto place =
+          std::ranges::lower_bound(column.categories, cell.unescaped()) - column.categories.begin();
+      storage::address<std::int32_t>(column.values)[row] =
+          is_empty(cell.text, options_.missing) ? -1 : static_cast<std::int32_t>(place);
+    });
   }
 
   static constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-  const Sheet& sheet_;
-  const Grid& grid_;
+  Grid& grid_;
   const CsvOptions& options_;
-  // The column at hand.
-  std::vector<Cell> cells_;
-  std::size_t place_ = 0;
-  std::string name_;
-
-  bool seen_point_ = false;
-  bool seen_comma_ = false;
-  std::vector<Undecided> undecided_;
+  /// One for each column of the grid.
+  std::vector<Draft> drafts_;
   Table table_;
 };
 
 }  // namespace
 
-Table read_columns(const Sheet& sheet, const Grid& grid, const CsvOptions& options) {
-  return ColumnBuilder(sheet, grid, options).build();
-}
+Table read_columns(Grid grid, const CsvOptions& options) { return ColumnBuilder(grid, options).build(); }
 
 }  // namespace reel::io::csv

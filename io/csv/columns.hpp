@@ -5,6 +5,6 @@
 namespace reel::io::csv {
 
 /// Turns the cells of a grid into columns of numbers or of categories.
-Table read_columns(const Sheet& sheet, const Grid& grid, const CsvOptions& options);
+Table read_columns(Grid grid, const CsvOptions& options);
 
 }  // namespace reel::io::csv

@@ -48,16 +48,19 @@ Table load_csv(const fs::path& path, const CsvOptions& options) {
 
   std::string bytes = read_bytes(InputFile(path), options.limits);
   const std::string start = bytes.substr(0, 64);
-  const DecodedText decoded = decode_text(std::move(bytes), options.encoding);
+  const std::string encoding = options.strict && options.encoding.empty() ? "UTF-8" : options.encoding;
+  const DecodedText decoded = decode_text(std::move(bytes), encoding);
   check_text(path, start, decoded.text);
   if (!decoded.whole) {
     refuse(path, "line ", csv::count_breaks(decoded.text) + 1, " has bytes that are invalid in the encoding ",
-           quote(options.encoding));
+           quote(encoding));
   }
-  const csv::Sheet sheet = csv::split(path, decoded.text, options);
-  const csv::Grid grid = csv::find_grid(sheet, options);
-  Table table = csv::read_columns(sheet, grid, options);
-  if (decoded.guessed) table.notes.emplace_back("the text is not Unicode, and was read as Windows-1252");
+  const csv::Sheet sheet = csv::open_sheet(path, decoded.text, options);
+  Table table = csv::read_columns(csv::find_grid(sheet, options), options);
+  if (decoded.guessed)
+    table.notes.emplace_back(
+        "the text is not Unicode, and was read as Windows-1252; if that is wrong, set the encoding");
+  if (decoded.replaced) table.notes.emplace_back("some characters are damaged, and were read as U+FFFD");
   return table;
 }
 

@@ -35,10 +35,9 @@ struct Definition {
   std::shared_ptr<const Json> owner_;
 };
 
-/// These fill in a `model` that has its document and weights, and give the weights their roles. `outputs` is
-/// that of `TfjsOptions`.
-void compile_layers(Definition& model, const std::vector<std::string>& outputs);
-void compile_graph(Definition& model, const std::vector<std::string>& outputs);
+/// These fill in a `model` that has its document and weights, and give the weights their roles.
+void compile_layers(Definition& model, const TfjsOptions& options);
+void compile_graph(Definition& model, const TfjsOptions& options);
 
 /// Thrown for what is valid in a model, and not implemented. It is collected, to be reported with the rest.
 struct Unsupported {

@@ -26,7 +26,7 @@ tfjs::Json read_document(const fs::path& path, const Limits& limits) {
   if (first == std::string::npos || start[first] != '{') refuse_format(file, "a TensorFlow.js model.json");
   check_header_size(path, file.size(), limits);
   const std::string text = read_all(file);
-  check_nesting(path, text, limits);
+  check_json_tree(path, text, limits);
   return tfjs::parse_json(text);
 }
 
@@ -37,7 +37,7 @@ std::shared_ptr<tfjs::Definition> define(const fs::path& path, const TfjsOptions
   const tfjs::Field topology = document["modelTopology"];
   if (!topology.is_object()) refuse(path, "it is not a TensorFlow.js model.json: it has no modelTopology");
   model->weights = tfjs::read_weights(path, document["weightsManifest"]);
-  (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(*model, options.outputs);
+  (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(*model, options);
   return model;
 } catch (const InvalidArgument& error) {
   refuse(path, error.what());
@@ -61,6 +61,23 @@ const tfjs::Definition& TfjsModel::definition() const {
 const std::vector<TfjsInput>& TfjsModel::inputs() const { return definition().inputs; }
 
 const std::vector<std::string>& TfjsModel::outputs() const { return definition().outputs; }
+
+std::vector<Tensor> TfjsModel::order_inputs(const NamedTensors& named) const {
+  // A key can be another input's name, so all go by their names if they can, and else by their keys first.
+  const bool by_name =
+      std::ranges::all_of(inputs(), [&](const TfjsInput& input) { return named.contains(input.name); });
+  std::vector<Tensor> tensors;
+  for (const TfjsInput& input : inputs()) {
+    const bool by_key = !by_name && !input.key.empty() && named.contains(input.key);
+    const auto found = named.find(by_key ? input.key : input.name);
+    if (found == named.end()) {
+      detail::fail("TfjsModel", "there is no tensor for the input '", input.name, "'",
+                   input.key.empty() || input.key == input.name ? "" : ", also called '" + input.key + "'");
+    }
+    tensors.push_back(found->second);
+  }
+  return tensors;
+}
 
 std::vector<Tensor> TfjsModel::forward(std::vector<Tensor> tensors, nn::Mode mode) const {
   if (tensors.size() != inputs().size())

@@ -53,6 +53,8 @@ struct Port {
   static constexpr std::size_t arguments = SIZE_MAX;
   std::size_t step = 0;
   std::size_t index = 0;
+
+  bool operator==(const Port&) const = default;
 };
 
 /// Steps that run in order. Each value is dropped at its last use.

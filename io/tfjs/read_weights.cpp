@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include <reel/backend.hpp>
 #include <reel/default_device.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -147,6 +148,21 @@ Tensor read_strings(Stream& stream, std::int64_t count) {
   return tensor;
 }
 
+/// In float64, as JavaScript computes it, and so in parts.
+Tensor dequantized(const Tensor& codes, const Field& quantization, DType dtype) {
+  constexpr std::int64_t part_size = 1 << 16;
+  const double scale = quantization["scale"].number();
+  const double least = quantization["min"].number();
+  Tensor result = allocate(codes.shape(), dtype);
+  for (std::int64_t first = 0; first < codes.size(); first += part_size) {
+    const Layout part{{std::min(part_size, codes.size() - first)}, {1}, first};
+    Tensor values = cast(storage::view(codes, part), DType::float64) * scale + least;
+    if (dtype == DType::int32) values = floor(std::move(values) + 0.5);
+    cpu().backend().copy(cast(values, dtype), storage::view(result, part));
+  }
+  return result;
+}
+
 /// `dtype` is what a weight decodes to, and `quantization.dtype` is what the shard holds.
 Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
   if (!entry["shape"].is_list()) reject("shape must be a list");
@@ -176,11 +192,8 @@ Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
   stream.read(storage::address(value), bytes);
   stream.note_saving(value.size() * size_of(dtype) - bytes);
   decode_in_place(value, stored, false);
-  if (quantization.present() && stored.dtype != DType::float16) {
-    // In float64, as JavaScript computes it.
-    value = cast(value, DType::float64) * quantization["scale"].number() + quantization["min"].number();
-    if (dtype == DType::int32) value = floor(std::move(value) + 0.5);
-  }
+  if (quantization.present() && stored.dtype != DType::float16)
+    value = dequantized(value, quantization, dtype);
   return {entry["name"].text(), cast(value, dtype)};
 }
 

@@ -36,7 +36,7 @@ std::string own_shard(const fs::path& path) try {
   const Limits limits;
   check_header_size(path, file.size(), limits);
   const std::string text = read_all(file);
-  check_nesting(path, text, limits);
+  check_json_tree(path, text, limits);
   const Json document = parse_json(text);
   const std::string name = Field(&document, "")["weightsManifest"].at(0)["paths"].at(0).text();
   const std::string pattern = shard_name(path, 0);

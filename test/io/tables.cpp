@@ -81,9 +81,10 @@ TEST_CASE("a table is the same however it was saved", "[io][csv]") {
 }
 
 TEST_CASE("without an encoding, damaged or mixed text is still read", "[io][csv]") {
-  CHECK(read_csv("a\nK\xf6ln \x80\nZürich\x81\n") == "a: [Köln €] [Zürich\ufffd]");
+  CHECK(read_csv("a\nK\xf6ln \x80\nZürich\x81\n") == "a: [Köln €] [Zürich\u0081]");
   CHECK(load("a,n\nK\xf6ln,1\n").notes ==
-        std::vector<std::string>{"the text is not Unicode, and was read as Windows-1252"});
+        std::vector<std::string>{
+            "the text is not Unicode, and was read as Windows-1252; if that is wrong, set the encoding"});
   CHECK(read_csv(samples::utf16(u"a\n\U0001f39e\nx\xd800y\n") + "z") == "a: [\U0001f39e] [x\ufffdy]");
   for (const auto number : {samples::little_endian, samples::big_endian}) {
     std::string utf32;
@@ -180,6 +181,93 @@ TEST_CASE("a faulty or ambiguous table is refused with the line, the column and 
   for (const auto& fault : faults) CHECK_REFUSED(FileError, fault.second, load(fault.first));
   CHECK_REFUSED(FileError, "max_decompressed_bytes",
                 load(samples::gzip("a\n1\n"), {.limits = {.max_decompressed_bytes = 3}}));
+}
+
+/// The notes, each on a line.
+std::string notes_on(const std::string& bytes, const io::CsvOptions& options = {}) {
+  std::string all;
+  for (const std::string& note : load(bytes, options).notes) all += note + '\n';
+  return all;
+}
+
+TEST_CASE("tables are read as pandas, R and NumPy write them", "[io][csv]") {
+  const Cases cases{
+      {",0\n0,0.5\n1,7\n", "column 1: 0 1; 0: 0.5 7"},
+      {",0,1,2\n0,0.5,1,3\n1,7,2,4\n", "column 1: 0 1; 0: 0.5 7; 1: 1 2; 2: 3 4"},
+      {",3\n1,5\n,7\n", "column 1: _ 1 _; column 2: 3 5 7"},
+      {"land,2024,2023\nx,5,3\ny,4,1\n", "land: [x] [y]; 2024: 5 4; 2023: 3 1"},
+      {"a\tb\nx\t1\t2\ny\t3\t4\n", "column 1: [x] [y]; a: 1 3; b: 2 4"},
+      {"\"a\" \"b\"\n\"1\" 5 2\n\"2\" 3 4\n", "column 1: 1 2; a: 5 3; b: 2 4"},
+      {"# x,y\n1,2\n3,4\n", "x: 1 3; y: 2 4"},
+      {"# of rooms,y\n1,2\n3,4\n", "# of rooms: 1 3; y: 2 4"},
+      {"pair,cost\n\"1,2\",1.250\n\"3,4\",2.500\n", "pair: 1.2 3.4; cost: 1.25 2.5"},
+      {"id,tags\n1,3;7\n2,4;9\n3,1;2\n4,2;5\n5,1;1\n", "id: 1 2 3 4 5; tags: [3;7] [4;9] [1;2] [2;5] [1;1]"},
+      {"k\n\x8fH\n\x8dH\n", "k: [\u008fH] [\u008dH]"},
+  };
+  for (const auto& [file, expected] : cases) CHECK(read_csv(file) == expected);
+  CHECK(load("# x,y\n1,2\n").column("# x").name == "x");
+  std::string preamble;
+  for (int i = 0; i < 500; ++i) preamble += "# setting\n";
+  CHECK(read_csv(preamble + "a,b\n1,2\n3,4\n") == "a: 1 3; b: 2 4");
+}
+
+TEST_CASE("a header that the user vouches for is never dropped as a title", "[io][csv]") {
+  const Cases cases{
+      {"a\tb\n1\t2\t3\n4\t5\t6\n", "column 1: 1 4; a: 2 5; b: 3 6"},
+      {"a\nx\t2\ny\t5\nz\t1\n", "column 1: [x] [y] [z]; a: 2 5 1"},
+      {"a,b\nr,x,y\ns,z,w\n", "column 1: [r] [s]; a: [x] [z]; b: [y] [w]"},
+      {"a,,\n1,2,3\n4,5,6\n", "a: 1 4; column 2: 2 5; column 3: 3 6"},
+      {"# x y\n1 2\n3 4\n", "x: 1 3; y: 2 4"},
+      {"a:,b:\nx,y\n", "a:: [x]; b:: [y]"},
+      {"Spectra\n400,410,420\n1,2,3\n", "400: 1; 410: 2; 420: 3"},
+  };
+  for (const auto& [file, expected] : cases) CHECK(read_csv(file, {.header = true}) == expected);
+  CHECK_REFUSED(FileError, "line 1, column 3: the line has 2 cells",
+                load("a,b\n1,2,3,4\n5,6,7,8\n", {.header = true}));
+  CHECK_REFUSED(FileError, "'kg' is not a number", load("a,500\nkg,m\n1,2\n3,4\n5,6\n", {.header = true}));
+}
+
+TEST_CASE("every line that is left out, and every missing header, gets a note", "[io][csv]") {
+  const Cases cases{
+      {"0,1\n0.5,2\n",
+       "line 1: taken for data, since no line looks like a header; if it is one, set header: '0,1'\n"},
+      {"a,b\n1,2\n,\n3,4\n,\n,\n",
+       "line 3: left out as a row without any value: ','\nline 5: left out as a row without any value, down "
+       "to line 6: ','\n"},
+      {"\nx\n1\n\n3\n\n", "line 4: left out as a blank line\n"},
+      {"a,b\n-,-\n1,2\n3,4\n",
+       "line 2: kept as a row without values; if it holds units, skip the line: '-,-'\n"},
+      {samples::utf16(u"a\n1\n2\n"), ""},
+      {samples::utf16(u"a\xd800z\n1\n2\n"), "some characters are damaged, and were read as U+FFFD\n"},
+  };
+  for (const auto& [file, expected] : cases) CHECK(notes_on(file) == expected);
+  CHECK(notes_on("0,1\n0.5,2\n", {.header = false}).empty());
+  std::string commented = "a,b\n";
+  for (int i = 0; i < 22; ++i) commented += "1,2\n# checked\n";
+  CHECK(load(commented).notes.back() == "also left out: line 43, line 45");
+}
+
+TEST_CASE("a strict table is RFC 4180, with nothing guessed", "[io][csv]") {
+  const Cases cases{
+      {"1,2\r\n3,\r\n,\r\n", "1: 3 _; 2: _ _"},
+      {"a;b\n1;2", "a;b: [1;2]"},
+      {"x\n1\n\n+2e1\n", "x: 1 _ 20"},
+      {"# a, b,\n1, 2,\nTotal,\"x,\"\"y\"\"\",\n", "# a: [1] [Total];  b: [ 2] [x,\"y\"]; column 3: _ _"},
+      {"n,p,t\n1,5%,TRUE\nNA,\"1,234\",true\n", "n: [1] [NA]; p: [5%] [1,234]; t: [TRUE] [true]"},
+  };
+  for (const auto& [file, expected] : cases) CHECK(read_csv(file, {.strict = true}) == expected);
+  CHECK(read_csv("1,5;NA\n",
+                 {.separator = ';', .decimal = ',', .header = false, .missing = {"NA"}, .strict = true}) ==
+        "column 1: 1.5; column 2: _");
+  const Cases faults{
+      {"Title\na,b\n", "line 2, column 2: the line has 2 cells, and the first has 1"},
+      {"a,b\n\n1,2\n", "line 2, column 2: the line has 1 cell"},
+      {"a,b\n5\" nail,2\n", "line 2, column 1: a quote is not closed, or stands where"},
+      {"a,b\n1,\"x\"y\n", "line 2, column 2: a quote"},
+      {"a\nK\xf6ln\n", "invalid in the encoding 'UTF-8'"},
+  };
+  for (const auto& fault : faults)
+    CHECK_REFUSED(FileError, fault.second, load(fault.first, {.strict = true}));
 }
 
 TEST_CASE("options settle what a table leaves open", "[io][csv]") {

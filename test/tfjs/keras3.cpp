@@ -30,6 +30,35 @@ io::TfjsModel load_call(const std::string& type, const std::string& arguments,
           R"(], "input_layers": ["in", 0, 0], "output_layers": ["out", 0, 0]}}})"));
 }
 
+TEST_CASE("merge layers treat masks as their version of Keras does", "[tfjs]") {
+  const auto from = [](const std::string& name) {
+    return R"({"class_name": "__keras_tensor__", "config": {"keras_history": [")" + name + R"(", 0, 0]}})";
+  };
+  const auto call = [](const std::string& type, const std::string& name, const std::string& arguments,
+                       const std::string& options = "") {
+    std::string called = layer(type, name, options);
+    return called.insert(called.size() - 1, R"(, "inbound_nodes": [{"args": [)" + arguments + "]}]");
+  };
+  // The input has the steps 1, 2 and 4. One copy of it has the 1 masked, and the other the 2.
+  const auto mean_of = [&](const std::string& merge, const std::string& version) {
+    const TemporaryFolder folder;
+    const std::string layers = layer("InputLayer", "in").substr(1) +
+                               call("Masking", "a", from("in"), R"("mask_value": 1)") +
+                               call("Masking", "b", from("in"), R"("mask_value": 2)") +
+                               call(merge, "both", "[" + from("a") + "," + from("b") + "]") +
+                               call("GlobalAveragePooling1D", "out", from("both"));
+    const io::TfjsModel model = io::load_tfjs(write_model(
+        folder, R"("modelTopology": {"keras_version": ")" + version +
+                    R"(", "model_config": {"class_name": "Functional", "config": {"layers": [)" + layers +
+                    R"(], "input_layers": ["in", 0, 0], "output_layers": ["out", 0, 0]}}})"));
+    return model(tensor({{{1.F}, {2.F}, {4.F}}})).item<float>();
+  };
+  CHECK(mean_of("Add", "2.15.0") == 8);
+  CHECK(mean_of("Add", "3.4.0") == Approx((1 + 2 + 8) / 3.0));
+  CHECK(mean_of("Multiply", "3.10.0") == Approx((1 + 2 + 16) / 3.0));
+  CHECK(mean_of("Minimum", "3.10.0") == Approx((1 + 2 + 4) / 3.0));
+}
+
 TEST_CASE("operators take numbers and arrays beside tensors", "[tfjs]") {
   const Tensor x = tensor({{2.F, 4.F}});
   CHECK_FINE(difference(load_call("Multiply", model_input + ", 0.5")(x), {1, 2}, {1, 2}));

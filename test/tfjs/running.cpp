@@ -160,10 +160,10 @@ TEST_CASE("a product, its bias and its activation are one kernel", "[tfjs]") {
   };
   const std::string options = R"("units": 2, "filters": 2, "kernel_size": 1, "activation": "relu6")";
   const auto fused = [](const std::string& op) {
-    return graph(
-        node("l/kernel", "Const") + node("l/bias", "Const") +
-        node("y", op, "x l/kernel l/bias",
-             R"("padding": {"s": "U0FNRQ=="}, "fused_ops": {"list": {"s": ["Qmlhc0FkZA==", "UmVsdTY="]}})"));
+    return graph(node("l/kernel", "Const") + node("l/bias", "Const") +
+                 node("y", op, "x l/kernel l/bias",
+                      std::string(op.ends_with("MatMul") ? "" : R"("padding": {"s": "U0FNRQ=="}, )") +
+                          R"("fused_ops": {"list": {"s": ["Qmlhc0FkZA==", "UmVsdTY="]}})"));
   };
   check(sequential(layer("Dense", "l", options)), {2, 2});
   check(sequential(layer("Conv2D", "l", options)), {1, 1, 2, 2});

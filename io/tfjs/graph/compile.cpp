@@ -20,6 +20,30 @@ bool is_control_flow(std::string_view op) {
          op.find("TensorList") != std::string_view::npos;
 }
 
+std::string_view without_zero(std::string_view name) {
+  return name.ends_with(":0") ? split_index(name).first : name;
+}
+
+/// The dtype of result `index` of a node. TensorFlow has several names for the attribute that tells it.
+DType result_dtype(std::string_view op, const Node& node, std::size_t index) {
+  const auto is_one_of = [&](std::string_view ops) {
+    return ops.find(" " + std::string(op) + " ") != std::string_view::npos;
+  };
+  if (op.starts_with("Logical") ||
+      is_one_of(" Equal NotEqual Less LessEqual Greater GreaterEqual IsFinite IsInf IsNan All Any "))
+    return DType::boolean;
+  const bool gives_indices = op.starts_with("NonMaxSuppression") ? op != "NonMaxSuppressionV5" || index != 1
+                             : index == 1
+                                 ? is_one_of(" TopK TopKV2 Unique UniqueV2 ListDiff MaxPoolWithArgmax ")
+                                 : is_one_of(" Where Shape ShapeN Size Rank ArgMax ArgMin ");
+  if (gives_indices) return DType::int32;
+  if (is_one_of(" ResizeBilinear CropAndResize ")) return DType::float32;
+  for (const std::string_view name : {"dtype", "DstT", "Tout", "Tparams", "T", "Tidx"}) {
+    if (node[name].present() && !node[name].is_list()) return node.dtype(name);
+  }
+  return DType::float32;
+}
+
 struct Vertex {
   Field field;
   std::string_view name{};
@@ -48,12 +72,13 @@ class Compiler {
  public:
   explicit Compiler(Definition& model) : model_(model), document_(&model.document, "the model") {}
 
-  void compile(const std::vector<std::string>& wanted) {
+  void compile(const TfjsOptions& options) {
     read_nodes();
     const Field signature = document_["userDefinedMetadata"]["signature"].otherwise(document_["signature"]);
-    find_inputs(signature["inputs"].members());
-    const std::vector<Port> outputs = find_outputs(signature["outputs"].members(), wanted);
-    const Order order = sort_nodes(inputs_, outputs.empty() ? everything() : outputs);
+    signature_inputs_ = signature["inputs"].members();
+    std::vector<Port> outputs = find_outputs(signature["outputs"].members(), options.outputs);
+    for (const std::string& name : options.inputs) start_at(name, outputs);
+    const Order order = find_inputs(outputs.empty() ? everything() : outputs, !options.inputs.empty());
     for (const std::size_t node : order.nodes) attempt(nodes_[node], [&] { prepare(node); });
     // Loops are cycles too, and have a better name.
     check_supported(unsupported_);
@@ -112,30 +137,64 @@ class Compiler {
     }
   }
 
+  /// The node that an entry of the signature's inputs stands for, if it is there.
+  std::optional<std::size_t> node_of(const Field& entry) const {
+    const std::string reference = entry["name"].text(entry.name());
+    const auto found = numbers_.find(split_index(reference).first);
+    return found != numbers_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  /// Makes a node the model's next input, and cuts it off from its own.
   void add_input(std::size_t number) {
     Vertex& node = nodes_[number];
     if (node.argument) return;
     node.argument = model_.inputs.size();
     node.varies = true;
     inputs_[number].clear();
+    TfjsInput& input = model_.inputs.emplace_back(TfjsInput{std::string(node.name)});
+    for (const Field& entry : signature_inputs_) {
+      if (node_of(entry) == number) input.key = without_zero(entry.name());
+    }
     attempt(node, [&] {
       const Node attributes(node.field);
-      model_.inputs.push_back({std::string(node.name), attributes.shape("shape"),
-                               attributes.dtype("dtype", attributes.dtype("T"))});
+      input.shape = attributes.shape("shape");
+      input.dtype = result_dtype(node.op, attributes, split_index(node.name).second);
     });
   }
 
-  void find_inputs(const std::vector<Field>& signature) {
+  /// Makes an input of the result that `name` names, for all who read it.
+  void start_at(const std::string& name, std::vector<Port>& outputs) {
+    const auto entry = std::ranges::find(signature_inputs_, name, &Field::name);
+    const Port port = resolve(entry != signature_inputs_.end() ? (*entry)["name"].text(name) : name);
+    if (std::ranges::count(started_, port) > 0) reject("the inputs name '", name, "' twice");
+    started_.push_back(port);
+    if (nodes_[port.step].op.starts_with("Placeholder") && port.index == 0) return add_input(port.step);
+    // A new node stands in for it, since its other results may still have to be computed.
+    const Port stand_in{nodes_.size(), 0};
+    nodes_.push_back({nodes_[port.step].field, without_zero(name), nodes_[port.step].op});
+    inputs_.emplace_back();
+    for (std::vector<Port>& sources : inputs_) std::ranges::replace(sources, port, stand_in);
+    std::ranges::replace(outputs, port, stand_in);
+    add_input(stand_in.step);
+  }
+
+  /// Adds the model's own inputs, and gives the nodes that `outputs` need. A model that is `cut` keeps only
+  /// the inputs among those.
+  Order find_inputs(const std::vector<Port>& outputs, bool cut) {
     // A signature may also list the variables that the converter made constant or removed.
-    for (const Field& entry : signature) {
-      const std::string reference = entry["name"].text(entry.name());
-      const auto found = numbers_.find(split_index(reference).first);
-      if (found != numbers_.end() && nodes_[found->second].op != "Const") add_input(found->second);
+    std::vector<std::size_t> own;
+    for (const Field& entry : signature_inputs_) {
+      if (const auto number = node_of(entry); number && nodes_[*number].op != "Const") own.push_back(*number);
     }
-    if (!signature.empty()) return;
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      if (nodes_[i].op == "Placeholder") add_input(i);
+    for (std::size_t i = 0; i < nodes_.size() && signature_inputs_.empty(); ++i) {
+      if (nodes_[i].op == "Placeholder") own.push_back(i);
     }
+    for (const std::size_t number : own) inputs_[number].clear();
+    Order order = sort_nodes(inputs_, outputs);
+    for (const std::size_t number : own) {
+      if (!cut || std::ranges::count(order.nodes, number) > 0) add_input(number);
+    }
+    return order;
   }
 
   std::vector<Port> find_outputs(const std::vector<Field>& signature,
@@ -143,7 +202,7 @@ class Compiler {
     std::vector<Port> outputs;
     const auto add = [&](std::string_view name, std::string_view reference) {
       outputs.push_back(resolve(reference));
-      model_.outputs.emplace_back(name.ends_with(":0") ? split_index(name).first : name);
+      model_.outputs.emplace_back(without_zero(name));
     };
     for (const std::string& name : wanted) {
       const auto entry = std::ranges::find(signature, name, &Field::name);
@@ -182,7 +241,10 @@ class Compiler {
     if (op == nullptr)
       throw Unsupported{std::string(node.op) + (is_control_flow(node.op) ? " (control flow)" : "")};
     node.letters = spell_out(op->inputs, inputs.size());
-    node.function = op->function_for(Node(node.field));
+    const Node attributes(node.field);
+    node.function = op->function_for(attributes);
+    for (const std::string_view name : attributes.unread())
+      unsupported_.insert(detail::join({node.op, " with the attribute ", name}));
     node.varies = op->inputs.starts_with('!');
     for (std::size_t i = 0; i < inputs.size(); ++i)
       node.varies |= node.letters[i] != 'm' && nodes_[inputs[i].step].varies;
@@ -251,6 +313,9 @@ class Compiler {
 
   Definition& model_;
   Field document_;
+  std::vector<Field> signature_inputs_;
+  /// The results at which the user starts the model.
+  std::vector<Port> started_;
   std::vector<Vertex> nodes_;
   std::vector<std::vector<Port>> inputs_;
   std::map<std::string_view, std::size_t> numbers_;
@@ -259,8 +324,6 @@ class Compiler {
 
 }  // namespace
 
-void compile_graph(Definition& model, const std::vector<std::string>& outputs) {
-  Compiler(model).compile(outputs);
-}
+void compile_graph(Definition& model, const TfjsOptions& options) { Compiler(model).compile(options); }
 
 }  // namespace reel::io::tfjs

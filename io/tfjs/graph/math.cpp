@@ -1,5 +1,6 @@
 // Element-wise ops, reductions, products and normalizations.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -98,15 +99,22 @@ Function contraction(const Node& n) {
   return [equation = n.text("equation", "")](Call& c) { return Tensors{einsum(equation, c.inputs)}; };
 }
 
-/// A graph that was frozen in training has no statistics, and uses those of the batch.
+/// A graph that was frozen in training uses the statistics of the batch, and may have no others.
 Function fused_batch_norm(const Node& n) {
-  return [axis = n.channels_first() ? 1 : -1, epsilon = n["epsilon"].number(0.001)](Call& c) {
+  return [axis = n.channels_first() ? 1 : -1, epsilon = n["epsilon"].number(0.001),
+          training = n["is_training"].flag(), share = n["exponential_avg_factor"].number(1)](Call& c) {
     const Tensor x = moveaxis(c[0], axis, -1);
     const BatchNormOptions options{c[1], c[2], epsilon};
-    const BatchNormResult result = c[3].size() == 0
-                                       ? batch_norm_training(x, options)
-                                       : BatchNormResult{batch_norm(x, c[3], c[4], options), c[3], c[4]};
-    return Tensors{moveaxis(result.y, -1, axis), result.mean, result.variance};
+    const bool has_statistics = c[3].size() > 0;
+    if (has_statistics && !training)
+      return Tensors{moveaxis(batch_norm(x, c[3], c[4], options), -1, axis), c[3], c[4]};
+    const auto [y, mean, variance] = batch_norm_training(x, options);
+    const auto samples = static_cast<double>(x.shape().slice(0, x.rank() - 1).product());
+    const auto moving = [&](const Tensor& old, const Tensor& fresh) {
+      return has_statistics ? old + (fresh - old) * share : fresh;
+    };
+    return Tensors{moveaxis(y, -1, axis), moving(c[3], mean),
+                   moving(c[4], variance * (samples / std::max(samples - 1, 1.0)))};
   };
 }
 

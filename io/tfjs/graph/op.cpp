@@ -55,10 +55,35 @@ constexpr std::array<TypeName, 15> type_names{{
     {"DT_UINT64", 23, DType::int32},
 }};
 
+/// Whether an attribute changes no result that Reel gives.
+bool is_inert(const Field& attribute) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {// They repeat what the inputs tell.
+       "N", "num", "num_args", "num_host_args", "num_split", "num_row_partition_tensors",
+       "PARAMS_RAGGED_RANK", "OUTPUT_RAGGED_RANK", "shape",
+       // They steer TensorFlow's kernels, its gradients, its messages or its random numbers.
+       "use_cudnn_on_gpu", "sorted", "Truncate", "grad_a", "grad_b", "grad_x", "grad_y", "sparse_gradient",
+       "message", "first_n", "summarize", "seed", "seed2",
+       // They excuse bad inputs, which Reel throws at.
+       "validate_indices", "bad_indices_policy", "incompatible_shape_error",
+       // They are read where another attribute gives them a meaning.
+       "epsilon", "explicit_paddings",
+       // Those of the FakeQuant ops, which do nothing.
+       "min", "max", "num_bits", "narrow_range"});
+  const Field list = attribute["list"];
+  const bool is_type = attribute["type"].present() || list["type"].at(0).present();
+  const bool is_empty = std::ranges::none_of(list.otherwise(attribute).members(), [](const Field& value) {
+    return value.is_list() ? value.at(0).present() : value.present();
+  });
+  return is_type || is_empty || attribute.name().starts_with('_') ||
+         std::ranges::any_of(names, [&](std::string_view name) { return same_word(name, attribute.name()); });
+}
+
 }  // namespace
 
 Field Node::operator[](std::string_view name) const {
   const Field attribute = node_["attr"][name];
+  if (attribute.present()) read_.push_back(attribute.name());
   for (const std::string_view type : {"i", "f", "b", "s", "type", "shape"}) {
     if (attribute[type].present()) return attribute[type].named(name);
     if (attribute["list"][type].at(0).present()) return attribute["list"][type].named(name);
@@ -93,6 +118,26 @@ std::optional<Shape> Node::shape(std::string_view name) const {
   Shape shape;
   for (const Field& size : sizes) shape.push_back(size["size"].integer(-1));
   return shape;
+}
+
+bool Node::channels_first() const {
+  return choose<bool>("data_format", text("data_format", "NHWC"),
+                      {{"", false},
+                       {"NWC", false},
+                       {"NHWC", false},
+                       {"NDHWC", false},
+                       {"NCW", true},
+                       {"NCHW", true},
+                       {"NCDHW", true}});
+}
+
+std::vector<std::string_view> Node::unread() const {
+  std::vector<std::string_view> names;
+  for (const Field& attribute : node_["attr"].members()) {
+    if (std::ranges::count(read_, attribute.name()) == 0 && !is_inert(attribute))
+      names.push_back(attribute.name());
+  }
+  return names;
 }
 
 std::size_t Node::inputs() const {

@@ -26,12 +26,16 @@ class Node {
   DType dtype(std::string_view name, DType fallback = DType::float32) const;
   /// Absent if the rank is unknown.
   std::optional<Shape> shape(std::string_view name) const;
-  bool channels_first() const { return text("data_format", "").starts_with("NC"); }
+  bool channels_first() const;
   /// The number of inputs that carry data.
   std::size_t inputs() const;
 
+  /// The attributes that were not asked for so far, and that may bear on the result.
+  std::vector<std::string_view> unread() const;
+
  private:
   Field node_;
+  mutable std::vector<std::string_view> read_;
 };
 
 /// A row of the table.

@@ -13,11 +13,15 @@
 namespace reel::io::tfjs {
 namespace {
 
-/// TensorFlow's lists have entries for the batch and the channels too.
-Dims spatial(const Node& n, const Dims& values) {
+/// TensorFlow's lists have entries for the batch and the channels too, which must be `neutral`.
+Dims spatial(const Node& n, std::string_view name, const Dims& values, std::int64_t neutral = 1) {
   if (values.size() < 3) return values;
+  if (values[0] != neutral || (n.channels_first() ? values[1] : values.back()) != neutral)
+    throw Unsupported{std::string(name) + " across the batch or the channels"};
   return n.channels_first() ? values.slice(2, values.size()) : values.slice(1, values.size() - 1);
 }
+
+Dims spatial(const Node& n, const Field& list) { return spatial(n, list.name(), list.dims(1)); }
 
 Padding padding(const Node& n) {
   const std::string kind = n.text("padding", "");
@@ -26,13 +30,15 @@ Padding padding(const Node& n) {
   std::array<Dims, 2> sides;
   std::size_t i = 0;
   for (const Field& amount : n["explicit_paddings"].items()) sides[i++ % 2].push_back(amount.integer());
-  return Padding::asymmetric(spatial(n, sides[0]), spatial(n, sides[1]));
+  return Padding::asymmetric(spatial(n, "padding", sides[0], 0), spatial(n, "padding", sides[1], 0));
 }
 
 ConvOptions window(const Node& n) {
-  return {.strides = spatial(n, n["strides"].otherwise(n["stride"]).dims(1)),
+  if (const std::string format = n.text("filter_format", "HWIO"); format != "HWIO")
+    throw Unsupported{"filter_format " + format};
+  return {.strides = spatial(n, n["strides"].otherwise(n["stride"])),
           .padding = padding(n),
-          .dilations = spatial(n, n["dilations"].otherwise(n["rates"]).otherwise(n["dilation"]).dims(1)),
+          .dilations = spatial(n, n["dilations"].otherwise(n["rates"]).otherwise(n["dilation"])),
           .format = n.channels_first() ? DataFormat::channels_first : DataFormat::channels_last};
 }
 
@@ -88,6 +94,7 @@ Function filter_grad(const Node& n) {
 
 PoolOptions pool_options(const Node& n) {
   const ConvOptions options = window(n);
+  if (options.dilations.product() != 1) throw Unsupported{"a pool with dilations"};
   return {.strides = options.strides, .padding = options.padding, .format = options.format};
 }
 
@@ -95,7 +102,7 @@ using Pool = Tensor (*)(const Tensor&, const Dims&, const PoolOptions&);
 
 /// A pool, with the node's attributes.
 auto pool_with(const Node& n, Pool op) {
-  return [op, size = spatial(n, n["ksize"].dims()), options = pool_options(n)](const Tensor& x) {
+  return [op, size = spatial(n, "ksize", n["ksize"].dims()), options = pool_options(n)](const Tensor& x) {
     return op(x, size, options);
   };
 }
@@ -117,7 +124,7 @@ Function average_pool_grad(const Node& n) {
 
 Function max_pool_with_argmax(const Node& n) {
   const ArgmaxScope scope = n["include_batch_in_index"].flag() ? ArgmaxScope::batch : ArgmaxScope::image;
-  return [scope, size = spatial(n, n["ksize"].dims()), options = pool_options(n)](Call& c) {
+  return [scope, size = spatial(n, "ksize", n["ksize"].dims()), options = pool_options(n)](Call& c) {
     const MaxPoolResult result = max_pool2d_with_argmax(c[0], size, options, scope);
     return Tensors{result.values, result.indices};
   };

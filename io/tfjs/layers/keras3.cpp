@@ -116,7 +116,8 @@ bool is_inert(std::string_view option) {
   constexpr auto endings = std::to_array<std::string_view>({"_initializer", "_regularizer", "_constraint"});
   constexpr auto names = std::to_array<std::string_view>(
       {"name", "trainable", "dtype", "seed", "batch_shape", "build_input_shape", "unroll", "synchronized",
-       "l1", "l2", "unit_forget_bias", "depth_multiplier", "shared_axes", "fill_mode", "fill_value"});
+       "l1", "l2", "unit_forget_bias", "depth_multiplier", "shared_axes", "fill_mode", "fill_value",
+       "renorm_momentum", "renorm_clipping"});
   return std::ranges::count(names, option) > 0 ||
          std::ranges::any_of(endings, [&](std::string_view ending) { return option.ends_with(ending); });
 }

@@ -71,6 +71,8 @@ Field Layer::operator[](std::string_view key) const {
 void Layer::refuse_unread() const {
   if (!from_keras3()) return;
   for (const Field& option : config_.members()) {
+    // A .keras file has a low-rank adapter merged into its weight.
+    if (importer_->by_position && option.name().starts_with("lora_")) continue;
     if (option.present() && !option.is_false() && !read_->contains(option.name()) && !is_inert(option.name()))
       throw Unsupported{type_ + " with " + std::string(option.name())};
   }

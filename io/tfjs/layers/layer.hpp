@@ -31,6 +31,8 @@ class Importer {
 
   Definition& model;
   Author author;
+  /// The x of Keras 3.x, whose rules for masks have changed twice.
+  int keras_minor = 0;
   /// Whether the weights come from a .keras file, where "layers/dense_1/vars/0" is the first weight of the
   /// second Dense layer, whatever that is called.
   bool by_position = false;
@@ -71,6 +73,7 @@ class Layer {
   /// In a file of Keras 3, throws `Unsupported` for an option that is set, but that nothing has read.
   void refuse_unread() const;
   bool from_keras3() const { return importer_->author == Importer::Author::keras3; }
+  bool since_keras3(int minor) const { return from_keras3() && importer_->keras_minor >= minor; }
   Field config() const { return config_; }
   const std::string& type() const { return type_; }
   const std::string& name() const { return name_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdint>
 
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -15,19 +17,34 @@
 namespace reel::io::tfjs {
 namespace {
 
-/// A step of the result counts if it does in every input that has a mask.
-void merge_masks(Call& c) {
+/// Which steps of a merged sequence count.
+enum class MaskRule : std::uint8_t {
+  all,   ///< Those that do in every input with a mask.
+  any,   ///< Those that do in some input, so all if one has no mask.
+  none,  ///< Every step: Keras 3.0 to 3.3 lose the masks here.
+};
+
+MaskRule mask_rule(const Layer& l) {
+  return l.since_keras3(4) ? MaskRule::any : l.from_keras3() ? MaskRule::none : MaskRule::all;
+}
+
+void merge_masks(Call& c, MaskRule rule) {
+  const auto combine = rule == MaskRule::all ? logical_and : logical_or;
+  const bool complete = c.masks.size() == c.inputs.size() && std::ranges::all_of(c.masks, &Tensor::defined);
+  if (rule == MaskRule::none || (rule == MaskRule::any && !complete)) c.masks.clear();
   Tensor merged;
   for (const Tensor& mask : c.masks) {
     if (mask.defined())
-      merged = merged.defined() && merged.shape() == mask.shape() ? logical_and(merged, mask) : mask;
+      merged = merged.defined() && merged.shape() == mask.shape() ? combine(merged, mask) : mask;
   }
   c.masks.assign(1, merged);
 }
 
+using Combination = Tensor (*)(Operand, Operand);
+
 /// An input of lower rank gains axes after its batch axis.
-Tensor fold(Call& c, Tensor (*op)(Operand, Operand)) {
-  merge_masks(c);
+Tensor fold(Call& c, Combination op, MaskRule rule) {
+  merge_masks(c, rule);
   int rank = 0;
   for (const Tensor& x : c.inputs) rank = std::max(rank, x.rank());
   Tensor result;
@@ -38,17 +55,34 @@ Tensor fold(Call& c, Tensor (*op)(Operand, Operand)) {
   return result;
 }
 
-template <Tensor (*op)(Operand, Operand)>
-Function elementwise(const Layer& /*l*/) {
-  return [](Call& c) { return Tensors{fold(c, op)}; };
+template <Combination op>
+Function elementwise(const Layer& l) {
+  return [rule = mask_rule(l)](Call& c) { return Tensors{fold(c, op, rule)}; };
 }
 
-Function average(const Layer& /*l*/) {
-  return [](Call& c) { return Tensors{fold(c, add) / static_cast<double>(c.inputs.size())}; };
+/// Under `MaskRule::any`, a masked step of an input takes no part: it counts as `neutral`, unless no input
+/// has the step. Then the result is 0 for a product, and else the first input's.
+Function selective(const Layer& l, Combination op, double neutral) {
+  return [op, neutral, rule = mask_rule(l)](Call& c) {
+    if (rule != MaskRule::any || std::ranges::none_of(c.masks, &Tensor::defined))
+      return Tensors{fold(c, op, rule)};
+    const Operand absent = op == multiply ? Operand(0) : Operand(c.inputs.front());
+    for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+      if (c.mask(i).defined()) c.inputs[i] = where(expand_dims(c.mask(i), -1), c[i], neutral);
+    }
+    const Tensor y = fold(c, op, rule);
+    return Tensors{c.mask(0).defined() ? where(expand_dims(c.mask(0), -1), y, absent) : y};
+  };
+}
+
+Function average(const Layer& l) {
+  return [rule = mask_rule(l)](Call& c) {
+    return Tensors{fold(c, add, rule) / static_cast<double>(c.inputs.size())};
+  };
 }
 
 Function concatenate(const Layer& l) {
-  return [axis = l["axis"].integer(-1)](Call& c) {
+  return [axis = l["axis"].integer(-1), rule = mask_rule(l)](Call& c) {
     if (std::ranges::any_of(c.masks, &Tensor::defined) && resolve_axis(axis, c[0].shape(), "axis") == 1) {
       // One sequence after another.
       for (std::size_t i = 0; i < c.masks.size(); ++i) {
@@ -56,7 +90,7 @@ Function concatenate(const Layer& l) {
       }
       c.masks = {concat(c.masks, 1)};
     } else {
-      merge_masks(c);
+      merge_masks(c, rule);
     }
     return Tensors{concat(c.inputs, axis)};
   };
@@ -89,9 +123,9 @@ constexpr auto merge_layer_table = std::to_array<LayerClass>({
     {"Average", average},
     {"Concatenate", concatenate},
     {"Dot", batch_dot},
-    {"Maximum", elementwise<maximum>},
-    {"Minimum", elementwise<minimum>},
-    {"Multiply", elementwise<multiply>},
+    {"Maximum", [](const Layer& l) { return selective(l, maximum, -HUGE_VAL); }},
+    {"Minimum", [](const Layer& l) { return selective(l, minimum, HUGE_VAL); }},
+    {"Multiply", [](const Layer& l) { return selective(l, multiply, 1); }},
     {"Subtract", elementwise<subtract>},
 });
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <memory>
+#include <utility>
 
 #include "keras3.hpp"
 #include "layer.hpp"
@@ -93,17 +95,15 @@ class NetworkBuilder {
     if (layers_.empty()) reject("the model has no layers");
   }
 
-  Network build(const std::vector<std::string>& wanted) {
+  Network build(const TfjsOptions& options) {
     std::vector<Port> outputs = is_sequential() ? connect_in_a_row() : connect_as_listed();
-    if (!wanted.empty()) {
+    if (!options.outputs.empty()) {
       outputs.clear();
-      network_.outputs = wanted;
+      network_.outputs = options.outputs;
     }
-    for (const std::string& output : wanted) {
-      const auto [name, index] = split_index(output);
-      outputs.push_back({resolve({name, member(name).first_call, 0}).step, index});
-    }
+    for (const std::string& output : options.outputs) outputs.push_back(result_named(output));
     if (outputs.empty()) reject("the model has no outputs");
+    if (!options.inputs.empty()) start_at(options.inputs, outputs);
 
     const Order order = sort_nodes(inputs_, outputs);
     if (order.cycle)
@@ -154,6 +154,37 @@ class NetworkBuilder {
     if (call >= from.uses.size() || reference.index < 0)
       reject(from.layer.label(), " has no call ", reference.call, " with a result ", reference.index);
     return {from.uses[call], static_cast<std::size_t>(reference.index)};
+  }
+
+  /// A result of a layer's first call: "name", or "name:1".
+  Port result_named(std::string_view reference) {
+    const auto [name, index] = split_index(reference);
+    return {resolve({name, member(name).first_call, 0}).step, index};
+  }
+
+  /// Makes the named results the first inputs. Of the model's own, only those stay that are still needed.
+  void start_at(const std::vector<std::string>& names, std::vector<Port>& outputs) {
+    const std::vector<TfjsInput> own = std::exchange(network_.inputs, {});
+    const std::size_t own_uses = uses_.size();
+    std::vector<Port> started;
+    for (const std::string& name : names) {
+      const Port port = result_named(name);
+      if (std::ranges::count(started, port) > 0) reject("the inputs name '", name, "' twice");
+      started.push_back(port);
+      const Use replaced = uses_[port.step];
+      uses_.push_back({.layer = replaced.layer, .argument = network_.inputs.size()});
+      network_.inputs.push_back(replaced.argument ? own[*replaced.argument] : TfjsInput{name});
+      inputs_.emplace_back();
+      for (std::vector<Port>& sources : inputs_)
+        std::ranges::replace(sources, port, Port{uses_.size() - 1, 0});
+      std::ranges::replace(outputs, port, Port{uses_.size() - 1, 0});
+    }
+    for (const std::size_t number : sort_nodes(inputs_, outputs).nodes) {
+      std::optional<std::size_t>& argument = uses_[number].argument;
+      if (number >= own_uses || !argument) continue;
+      network_.inputs.push_back(own[*argument]);
+      argument = network_.inputs.size() - 1;
+    }
   }
 
   std::vector<Port> connect_in_a_row() {
@@ -280,16 +311,18 @@ constexpr auto model_layer_table = std::to_array<LayerClass>({
 
 std::span<const LayerClass> model_layers() { return model_layer_table; }
 
-void compile_layers(Definition& model, const std::vector<std::string>& outputs) {
+void compile_layers(Definition& model, const TfjsOptions& options) {
   const Field topology = Field(&model.document, "the model")["modelTopology"];
   const std::string version = topology["keras_version"].text("");
   using Author = Importer::Author;
   Importer importer(model, version.starts_with("tfjs") ? Author::tfjs
                            : version.starts_with('3')  ? Author::keras3
                                                        : Author::keras2);
+  if (version.starts_with("3."))
+    std::from_chars(&version[2], version.data() + version.size(), importer.keras_minor);
   const Layer top(importer, topology["model_config"].otherwise(topology), true);
   if (!is_model(top)) check_supported({top.type()});
-  Network network = NetworkBuilder(top).build(outputs);
+  Network network = NetworkBuilder(top).build(options);
   check_supported(importer.unsupported);
   model.program = std::move(network.program);
   model.inputs = std::move(network.inputs);

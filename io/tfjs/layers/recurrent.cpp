@@ -164,13 +164,14 @@ Function bidirectional(const Layer& l) {
 Function time_distributed(const Layer& l) {
   std::vector<std::string> scopes = l.scopes();
   scopes.push_back(l["layer"]["config"]["name"].text(""));
-  return [inner = l.inner(l["layer"], scopes).at("layer").build()](Call& c) {
+  return [inner = l.inner(l["layer"], scopes).at("layer").build(), drops_mask = l.since_keras3(16)](Call& c) {
     const Shape leading(c[0].shape(0), c[0].shape(1));
     const bool nested_mask = c.mask(0).defined() && c.mask(0).rank() > 2;
     Call step = c.with({flatten(c[0], 0, 1)}, {nested_mask ? flatten(c.mask(0), 0, 1) : Tensor()});
     Tensors results = inner(step);
     for (Tensor& y : results)
       y = reshape(y, leading.concat(y.shape().slice(std::min(1, y.rank()), y.rank())));
+    if (drops_mask) c.masks.clear();
     return results;
   };
 }

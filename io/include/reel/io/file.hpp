@@ -24,7 +24,8 @@ struct Limits {
   std::int64_t max_header_bytes = std::int64_t{100} << 20U;
   /// The depth of brackets in such text.
   int max_nesting = 128;
-  /// All that comes out of one file's compressed data.
+  /// All that comes out of one file's compressed data. It also bounds the parsed form of a model's JSON,
+  /// unless `max_header_bytes` is more.
   std::int64_t max_decompressed_bytes = std::int64_t{8} << 30U;
   /// An image's height times its width.
   std::int64_t max_pixels = std::int64_t{1} << 28U;

@@ -37,7 +37,8 @@ struct REEL_API Table {
 
   /// The length of the columns.
   std::int64_t rows() const { return columns.empty() ? 0 : columns.front().values.size(); }
-  /// The column with this name, or else the only one that has it in another letter case.
+  /// The column with this name, or else the only one that has it in another letter case, or without a "# " in
+  /// front.
   const Column& column(std::string_view name) const;
   /// The named columns, or all, side by side: float32 `[rows, columns]` on the thread's default device. A
   /// category is its index, and an empty cell is NaN.
@@ -63,6 +64,10 @@ struct CsvOptions {
   /// The text's encoding, by a name that iconv knows, such as "SHIFT_JIS" or "CP1251". Bytes that are invalid
   /// in it are refused. By default the text is Unicode, or else Windows-1252.
   std::string encoding{};
+  /// Whether to read plain RFC 4180 and guess nothing. What is left unset is then UTF-8, a comma, a decimal
+  /// point and a header. Every line is a row, and a column holds numbers only if C would read all its cells
+  /// so.
+  bool strict = false;
 };
 
 /// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What

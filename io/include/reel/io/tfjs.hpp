@@ -25,6 +25,9 @@ struct TfjsOptions {
   /// The layers or nodes whose results the model gives in place of its own: "name", or "name:1" for a second
   /// result. What they do not depend on is not run, and need not be supported.
   std::vector<std::string> outputs{};
+  /// The layers or nodes whose results the model takes as its first inputs, named in the same way. What only
+  /// they depend on is not run. Those of the model's own inputs that are still needed follow them.
+  std::vector<std::string> inputs{};
 };
 
 /// What a model expects as one of its inputs.
@@ -35,6 +38,8 @@ struct TfjsInput {
   std::optional<Shape> shape{};
   /// An input of another dtype is cast to this one.
   DType dtype = DType::float32;
+  /// Its key in the signature of a graph-model; else empty.
+  std::string key{};
 };
 
 /// A layers-model or graph-model of TensorFlow.js, from `load_tfjs`. Its state has the names and layouts of
@@ -45,6 +50,9 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
   const std::vector<TfjsInput>& inputs() const;
   /// The names of what `forward` gives, in order.
   const std::vector<std::string>& outputs() const;
+
+  /// The tensors in the order of `inputs()`, each found by its input's name or key. Others are passed over.
+  std::vector<Tensor> order_inputs(const NamedTensors& named) const;
 
   /// Runs the model on a tensor for each of `inputs()`.
   std::vector<Tensor> forward(std::vector<Tensor> tensors, nn::Mode mode) const;
