@@ -131,7 +131,7 @@ void Replay::visit(const TapeEntry& entry) {
   }
 }
 
-void Replay::apply_rules(BackwardState& state) {
+void Replay::apply_rules(BackwardState& state) const {
   const TapeEntry& entry = *state.entry;
   if (entry.config == nullptr) {
     fail<GradientError>(entry.type->name,
@@ -143,6 +143,7 @@ void Replay::apply_rules(BackwardState& state) {
     if (rule.compute == nullptr)
       fail<GradientError>(entry.type->name, "the kernel has no gradient for its input ", i);
     state.current = static_cast<int>(i);
+    state.total = &slot_of(entry.inputs[i])->gradient;
     state.last = std::ranges::find(state.wanted.subspan(i), true) == state.wanted.end();
     state.input_gradients[i] = entry.config->invoke(rule.compute, state);
   }

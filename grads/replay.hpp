@@ -45,7 +45,7 @@ class Replay {
   void mark_needed();
   void mark_first_uses(const std::function<void(int)>& finished);
   void visit(const TapeEntry& entry);
-  static void apply_rules(BackwardState& state);
+  void apply_rules(BackwardState& state) const;
   void pass_on(const TapeEntry& entry, int input, Tensor gradient);
 
   TapeEntry* first_;

@@ -10,22 +10,32 @@
 namespace reel::nn {
 namespace {
 
-/// `x * gate`, for a gate that is exactly 0 below -1000. There, minus infinity too must give 0.
-Tensor gated(const Tensor& x, Tensor gate) { return maximum(x, -1000) * std::move(gate); }
+/// `x * gate(x)`, for a gate that is exactly 0 or 1 far from the origin. It sees no greater numbers, whose
+/// powers and gradients would give 0 times infinity.
+template <class Gate>
+Tensor gated(const Tensor& x, const Gate& gate) {
+  constexpr double far = 1000;
+  const Tensor near = clip(x, -far, far);
+  return where(x > far, x, near * gate(near));
+}
 
 }  // namespace
 
 Tensor GeluTanh::forward(const Tensor& x) {
   // (1 + tanh(u)) / 2 is sigmoid(2 u), which loses no digits for negative u.
+  constexpr double cubic = 0.044715;
   const double factor = 2 * std::sqrt(2 / std::numbers::pi);
-  return gated(x, sigmoid(x * multiply_add(square(x), 0.044715 * factor, factor)));
+  return gated(x,
+               [&](const Tensor& u) { return sigmoid(u * multiply_add(square(u), cubic * factor, factor)); });
 }
 
 Tensor HardSigmoid::forward(Tensor x) { return relu6(std::move(x) + 3) / 6; }
 
-Tensor HardSwish::forward(const Tensor& x) { return gated(x, HardSigmoid::forward(x)); }
+Tensor HardSwish::forward(const Tensor& x) { return gated(x, HardSigmoid::forward); }
 
-Tensor Mish::forward(const Tensor& x) { return gated(x, tanh(softplus(x))); }
+Tensor Mish::forward(const Tensor& x) {
+  return gated(x, [](const Tensor& u) { return tanh(softplus(u)); });
+}
 
 Prelu::Prelu(std::int64_t channels)
     : weight({positive("Prelu", "channels", channels)}, init::constant(0.25)) {}

@@ -1,5 +1,7 @@
 #include <reel/nn/loss.hpp>
 
+#include <algorithm>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -24,17 +26,31 @@ Tensor real(std::string_view op, const Tensor& x, const Tensor& other) {
   return cast(x, dtype);
 }
 
-/// The two arguments of a loss, checked and in one floating-point dtype.
-std::pair<Tensor, Tensor> operands(std::string_view op, const Tensor& prediction, const Tensor& target) {
-  if (prediction.shape() != target.shape())
-    fail(op, "the prediction has shape ", prediction.shape(), ", but the target has shape ", target.shape());
-  return {real(op, prediction, target), real(op, target, prediction)};
-}
-
 void check_weights(std::string_view op, const Tensor& weights, const Shape& losses) {
   if (weights.defined() && !broadcasts_to(weights.shape(), losses))
     fail(op, "the weights have shape ", weights.shape(), ", which does not broadcast to the losses' shape ",
          losses);
+}
+
+/// `x` with zeros for the infinities and NaNs that do not count, and would give NaN even so, at least in the
+/// gradient. A loss is over `axis` of `x`, if there is one.
+Tensor without_unweighted(std::string_view op, const Tensor& x, const Tensor& weights,
+                          std::optional<int> axis) {
+  if (!weights.defined() || (axis && x.rank() == 0)) return x;
+  const int at = axis ? resolve_axis(*axis, x.shape(), op) : x.rank();
+  const Shape losses = x.shape().slice(0, at).concat(x.shape().slice(std::min(at + 1, x.rank()), x.rank()));
+  check_weights(op, weights, losses);
+  const Tensor counts = broadcast_to(not_equal(weights, 0), losses);
+  return where(logical_or(axis ? expand_dims(counts, at) : counts, isfinite(x)), x, 0);
+}
+
+/// The two arguments of a loss, checked and in one floating-point dtype.
+std::pair<Tensor, Tensor> operands(std::string_view op, const Tensor& prediction, const Tensor& target,
+                                   const Tensor& weights, std::optional<int> axis = {}) {
+  if (prediction.shape() != target.shape())
+    fail(op, "the prediction has shape ", prediction.shape(), ", but the target has shape ", target.shape());
+  return {without_unweighted(op, real(op, prediction, target), weights, axis),
+          without_unweighted(op, real(op, target, prediction), weights, axis)};
 }
 
 /// `share * value`, but 0 where the share is 0 and the value infinite.
@@ -79,25 +95,26 @@ Tensor comparable(std::string_view op, const Tensor& labels) {
 
 Tensor weighted_loss(const Tensor& losses, const LossOptions& options) {
   constexpr std::string_view op = "weighted_loss";
-  return reduce(op, real(op, losses, losses), options.reduction, options.weights);
+  return reduce(op, without_unweighted(op, real(op, losses, losses), options.weights, {}), options.reduction,
+                options.weights);
 }
 
 Tensor mean_squared_error(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
   constexpr std::string_view op = "mean_squared_error";
-  const auto [p, t] = operands(op, prediction, target);
+  const auto [p, t] = operands(op, prediction, target, options.weights);
   return reduce(op, squared_difference(p, t), options.reduction, options.weights);
 }
 
 Tensor mean_absolute_error(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
   constexpr std::string_view op = "mean_absolute_error";
-  const auto [p, t] = operands(op, prediction, target);
+  const auto [p, t] = operands(op, prediction, target, options.weights);
   return reduce(op, abs(p - t), options.reduction, options.weights);
 }
 
 Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberLossOptions& options) {
   constexpr std::string_view op = "huber_loss";
   if (!(options.delta > 0)) fail(op, "delta is ", options.delta, "; expected more than 0");
-  const auto [p, t] = operands(op, prediction, target);
+  const auto [p, t] = operands(op, prediction, target, options.weights);
   const Tensor error = p - t;
   // Without an absolute value, the curvature is right at an error of 0 too.
   const Tensor slope = clip(error, -options.delta, options.delta);
@@ -106,13 +123,13 @@ Tensor huber_loss(const Tensor& prediction, const Tensor& target, const HuberLos
 
 Tensor hinge_loss(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
   constexpr std::string_view op = "hinge_loss";
-  const auto [p, t] = operands(op, prediction, target);
+  const auto [p, t] = operands(op, prediction, target, options.weights);
   return reduce(op, relu(multiply_add(multiply_add(t, -2, 1), p, 1)), options.reduction, options.weights);
 }
 
 Tensor cosine_distance(const Tensor& prediction, const Tensor& target, const CosineDistanceOptions& options) {
   constexpr std::string_view op = "cosine_distance";
-  const auto [p, t] = operands(op, prediction, target);
+  const auto [p, t] = operands(op, prediction, target, options.weights, options.axis);
   const int axis = resolve_axis(options.axis, p.shape(), op);
   const auto direction = [&](const Tensor& x) {
     return options.normalize ? x / maximum(norm(x, axis, {.keep_dims = true}), 1e-8) : x;
@@ -124,14 +141,14 @@ Tensor cosine_distance(const Tensor& prediction, const Tensor& target, const Cos
 Tensor log_loss(const Tensor& probabilities, const Tensor& target, const LogLossOptions& options) {
   constexpr std::string_view op = "log_loss";
   if (!(options.epsilon >= 0)) fail(op, "epsilon is ", options.epsilon, "; expected 0 or more");
-  const auto [p, t] = operands(op, probabilities, target);
+  const auto [p, t] = operands(op, probabilities, target, options.weights);
   return reduce(op, share_of(t - 1, log(1 - p + options.epsilon)) - share_of(t, log(p + options.epsilon)),
                 options.reduction, options.weights);
 }
 
 Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {
   constexpr std::string_view op = "sigmoid_cross_entropy";
-  const auto [x, given] = operands(op, logits, target);
+  const auto [x, given] = operands(op, logits, target, options.weights);
   const Tensor t = smoothed(op, given, options.label_smoothing, 2);
   // Neither term is negative, so nothing cancels however large the logits are.
   return reduce(op, share_of(t, softplus(-x)) + share_of(1 - t, softplus(x)), options.reduction,
@@ -140,7 +157,7 @@ Tensor sigmoid_cross_entropy(const Tensor& logits, const Tensor& target, const S
 
 Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const SmoothedLossOptions& options) {
   constexpr std::string_view op = "softmax_cross_entropy";
-  const auto [x, given] = operands(op, logits, target);
+  const auto [x, given] = operands(op, logits, target, options.weights, -1);
   if (x.rank() == 0) fail(op, "the logits are a scalar; expected [..., classes]");
   const Tensor t = smoothed(op, given, options.label_smoothing, x.shape().back());
   return reduce(op, -sum(share_of(t, log_softmax(x)), -1), options.reduction, options.weights);
@@ -149,7 +166,7 @@ Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& target, const S
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntropyOptions& options) {
   constexpr std::string_view op = "cross_entropy";
   const double smoothing = checked_smoothing(op, options.label_smoothing);
-  Tensor scores = logits;
+  Tensor scores = without_unweighted(op, logits, options.weights, -1);
   Tensor classes = labels;
   Tensor kept;
   if (options.ignore_index) {
@@ -158,7 +175,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
     classes = where(kept, classes, 0);
     // An ignored row may be all minus infinity, whose gradient would be NaN even under a weight of 0.
     if (logits.rank() > 0 && labels.shape() == logits.shape().slice(0, logits.rank() - 1))
-      scores = where(expand_dims(kept, -1), logits, 0);
+      scores = where(expand_dims(kept, -1), scores, 0);
   }
   Tensor losses = sparse_softmax_cross_entropy(scores, classes);
   Tensor spread = smoothing > 0 ? log_softmax(scores) : Tensor();

@@ -1,14 +1,11 @@
 #include <reel/ops/fft.hpp>
 
-#include <complex>
-#include <numbers>
-#include <vector>
-
 #include <reel/kernels/fft.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/complex.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/pad.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -21,35 +18,10 @@ using detail::fail;
 using kernels::Fft;
 using std::int64_t;
 
-/// Bluestein's algorithm. With `jk = (j^2 + k^2 - (k - j)^2) / 2`, a transform of any length is a convolution
-/// with the chirp `e^(i pi j^2 / n)`, which is done at a longer length that the kernel takes.
-Tensor transform_by_chirp(const Fft& kernel, const Tensor& z) {
-  const int64_t n = z.shape().back();
-  int64_t padded = 2 * n - 1;
-  while (!Fft::takes(padded)) ++padded;
-
-  std::vector<std::complex<float>> values(static_cast<std::size_t>(padded));
-  const double unit = (kernel.inverse ? -1 : 1) * std::numbers::pi / static_cast<double>(n);
-  for (int64_t j = 0; j < n; ++j) {
-    // Reducing j^2 in integers keeps the angle exact.
-    const std::complex<float> value(std::polar(1.0, unit * static_cast<double>(j * j % (2 * n))));
-    values[static_cast<std::size_t>(j)] = values[static_cast<std::size_t>((padded - j) % padded)] = value;
-  }
-  const Tensor chirp = tensor(values, {.device = z.device()});
-  const Tensor twist = conj(detail::fit(chirp, 0, n));
-
-  const int last = z.rank() - 1;
-  const Tensor spectrum = run(Fft{}, detail::fit(z * twist, last, padded)) *
-                          run(Fft{.scale = kernel.scale / static_cast<double>(padded)}, chirp);
-  return detail::fit(run(Fft{.inverse = true}, spectrum), last, n) * twist;
-}
-
 /// The transform of `x`, fitted to `n` samples, along its last axis.
 Tensor transform(const Tensor& x, int64_t n, bool inverse) {
   const Fft kernel{inverse, inverse ? 1 / static_cast<double>(n) : 1};
-  Tensor z = cast(detail::fit(x, x.rank() - 1, n), DType::complex64);
-  if (z.size() == 0) return z;
-  return Fft::takes(n) ? run(kernel, z) : transform_by_chirp(kernel, z);
+  return run(kernel, cast(detail::fit(x, x.rank() - 1, n), DType::complex64));
 }
 
 /// `x` with the axis to transform as its last.
@@ -75,8 +47,7 @@ Tensor complex_transform(std::string_view op, const Tensor& x, const FftOptions&
 TensorSpec Fft::infer(Inputs inputs) const {
   const Tensor& x = inputs[0];
   detail::check_dtype(name, "x", x, {DType::complex64});
-  if (x.rank() == 0 || !takes(x.shape().back()))
-    fail(name, "x has shape ", x.shape(), "; the kernel expects a last size without a prime factor above 7");
+  detail::check_min_rank(name, "x", x, 1);
   return {x.shape(), x.dtype()};
 }
 
@@ -98,10 +69,8 @@ Tensor irfft(const Tensor& x, const FftOptions& options) {
   const Tensor rows = rows_of(op, x, options);
   const int64_t n = length_of(op, 2 * (rows.shape().back() - 1), options);
   // A term and its missing conjugate add up to twice its real part. The first and the middle term have none.
-  std::vector<float> weights(static_cast<std::size_t>(n / 2 + 1), 2);
-  weights.front() = 1;
-  if (n % 2 == 0) weights.back() = 1;
-  const Tensor terms = detail::fit(rows, x.rank() - 1, n / 2 + 1) * tensor(weights, {.device = x.device()});
+  const Tensor twos = full({(n - 1) / 2}, 2, {DType::float32, x.device()});
+  const Tensor terms = detail::fit(rows, x.rank() - 1, n / 2 + 1) * pad(twos, {{1, 1 - n % 2}}, {.value = 1});
   return moveaxis(real(transform(terms, n, true)), -1, options.axis);
 }
 

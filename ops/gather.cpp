@@ -5,7 +5,6 @@
 #include <reel/kernels/gather.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
-#include <reel/ops/join.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -109,6 +108,16 @@ TensorSpec kernels::LastWriter::infer(Inputs inputs) const {
   return {{length}, detail::index_dtype(length + inputs[0].size())};
 }
 
+TensorSpec kernels::Overwrite::infer(Inputs inputs) const {
+  const Tensor& x = inputs[2];
+  detail::check_dtype(name, "indices", inputs[1], dtypes::indices);
+  detail::check_dtype(name, "updates", inputs[0], {x.dtype()});
+  detail::check_shape(name, "indices", inputs[1], {inputs[1].size()});
+  if (rows < 1 || x.size() % rows != 0) fail(name, "shape ", x.shape(), " does not have ", rows, " rows");
+  detail::check_shape(name, "updates", inputs[0], {inputs[1].size(), x.size() / rows});
+  return {x.shape(), x.dtype()};
+}
+
 Tensor gather(const Tensor& x, const Tensor& indices, const GatherOptions& options) {
   const int axis = resolve_axis(options.axis, x.shape(), kernels::Gather::name);
   const int batch_dims = options.batch_dims < 0 ? options.batch_dims + indices.rank() : options.batch_dims;
@@ -151,20 +160,20 @@ Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& sha
       run(kernels::ScatterAdd{rows.geometry}, reshape(updates, rows.geometry.picked()), rows.indices), shape);
 }
 
-Tensor detail::overwrite(std::string_view op, const Tensor& x, const Tensor& indices, const Tensor& updates) {
+Tensor detail::overwrite(std::string_view op, Tensor x, const Tensor& indices, const Tensor& updates) {
   check_one_device(op, x, indices);
   check_one_device(op, x, updates);
   check_dtype(op, "updates", updates, {x.dtype()});
   const Rows rows(op, x.shape(), indices);
   if (!broadcasts_to(updates.shape(), rows.picked))
     fail(op, "updates of shape ", updates.shape(), " do not broadcast to ", rows.picked);
-  const Tensor both = concat(
-      {reshape(x, rows.geometry.table), reshape(broadcast_to(updates, rows.picked), rows.geometry.picked())});
-  return reshape(gather(both, run(kernels::LastWriter{rows.geometry.length()}, rows.indices)), x.shape());
+  if (x.size() == 0) return x;
+  const Tensor table = reshape(broadcast_to(updates, rows.picked), rows.geometry.picked());
+  return reel::run(kernels::Overwrite{rows.geometry.length()}, table, rows.indices, std::move(x));
 }
 
-Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {
-  return detail::overwrite("tensor_scatter_update", x, indices, updates);
+Tensor tensor_scatter_update(Tensor x, const Tensor& indices, const Tensor& updates) {
+  return detail::overwrite("tensor_scatter_update", std::move(x), indices, updates);
 }
 
 Tensor unsorted_segment_sum(const Tensor& x, const Tensor& segment_ids, std::int64_t segments) {

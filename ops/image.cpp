@@ -57,7 +57,7 @@ Tensor rgb_to_grayscale(const Tensor& images) {
   constexpr std::string_view op = "rgb_to_grayscale";
   check_channels(op, images, 3);
   const Tensor x = detail::real_pixels(op, images);
-  return matmul(x, tensor({{0.2989}, {0.587}, {0.114}}, {x.dtype(), x.device()}));
+  return matmul(x, reshape(tensor({0.2989, 0.587, 0.114}, {x.dtype(), x.device()}), {3, 1}));
 }
 
 Tensor threshold(const Tensor& images, const ThresholdOptions& options) {

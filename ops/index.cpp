@@ -1,6 +1,7 @@
 #include <reel/ops/index.hpp>
 
 #include <algorithm>
+#include <span>
 
 #include <reel/kernels/view.hpp>
 #include <reel/ops/view.hpp>
@@ -35,9 +36,7 @@ void narrow(kernels::Slice& box, int axis, const Range& range) {
   box.step[axis] = range.step;
 }
 
-}  // namespace
-
-Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
+Tensor index_by(const Tensor& x, std::span<const Subscript> subscripts) {
   const auto number_of = [&](Kind kind) { return std::ranges::count(subscripts, kind, &Subscript::kind); };
   const int64_t named = number_of(Kind::integer) + number_of(Kind::range);
   if (named > x.rank()) fail(index_op, named, " subscripts are too many for shape ", x.shape());
@@ -69,5 +68,11 @@ Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) {
   const Tensor y = run_view(box, x);
   return shape == y.shape() ? y : reshape(y, shape);
 }
+
+}  // namespace
+
+Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) { return index_by(x, subscripts); }
+
+Tensor index(const Tensor& x, std::initializer_list<Subscript> subscripts) { return index_by(x, subscripts); }
 
 }  // namespace reel

@@ -42,6 +42,6 @@ Tensor pick(const Tensor& x, const std::vector<std::int64_t>& indices, int axis 
 Tensor filler(std::string_view op, const Operand& fill, const Tensor& values, const Shape& shape);
 
 /// `tensor_scatter_update`, under the name `op`.
-Tensor overwrite(std::string_view op, const Tensor& x, const Tensor& indices, const Tensor& updates);
+Tensor overwrite(std::string_view op, Tensor x, const Tensor& indices, const Tensor& updates);
 
 }  // namespace reel::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <reel/backend.hpp>
+#include <reel/detail/short_list.hpp>
 #include <reel/kernels/join.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -15,12 +17,13 @@ namespace reel {
 namespace {
 
 using detail::fail;
+using TensorSpan = std::span<const Tensor>;
 
-void check_not_empty(std::string_view op, const std::vector<Tensor>& tensors) {
+void check_not_empty(std::string_view op, TensorSpan tensors) {
   if (tensors.empty()) fail(op, "the list is empty; expected at least one tensor");
 }
 
-void check_one_shape(std::string_view op, const std::vector<Tensor>& tensors) {
+void check_one_shape(std::string_view op, TensorSpan tensors) {
   check_not_empty(op, tensors);
   for (std::size_t i = 1; i < tensors.size(); ++i) {
     if (tensors[i].shape() != tensors[0].shape())
@@ -28,14 +31,37 @@ void check_one_shape(std::string_view op, const std::vector<Tensor>& tensors) {
   }
 }
 
-/// The tensors, cast to one dtype. A storage type is fine as long as all have it.
-std::vector<Tensor> promoted(std::string_view op, std::vector<Tensor> tensors) {
+/// Casts the tensors to one dtype, and joins them. A storage type is fine as long as all have it.
+Tensor join_promoted(std::string_view op, kernels::Split inverse, TensorSpan tensors) {
   DType dtype = tensors[0].dtype();
   for (const Tensor& tensor : tensors) {
     if (tensor.dtype() != dtype) dtype = promote_types(dtype, tensor.dtype(), op);
   }
-  for (Tensor& tensor : tensors) tensor = cast(std::move(tensor), dtype);
-  return tensors;
+  const detail::ShortList<Tensor> parts(storage::backend(tensors[0]).pool(), tensors.size());
+  std::ranges::transform(tensors, parts.begin(), [&](const Tensor& tensor) { return cast(tensor, dtype); });
+  return detail::uncut(inverse, parts);
+}
+
+Tensor concat_all(TensorSpan tensors, int axis) {
+  constexpr std::string_view op = kernels::Concat::name;
+  check_not_empty(op, tensors);
+  return join_promoted(op, {resolve_axis(axis, tensors[0].shape(), op)}, tensors);
+}
+
+Tensor stack_all(TensorSpan tensors, int axis) {
+  constexpr std::string_view op = "stack";
+  check_one_shape(op, tensors);
+  return join_promoted(op, {detail::resolve_new_axis(axis, tensors[0].shape(), op), true}, tensors);
+}
+
+Tensor add_all(TensorSpan tensors) {
+  constexpr std::string_view op = "add_n";
+  check_one_shape(op, tensors);
+  DType dtype = DType::int32;
+  for (const Tensor& tensor : tensors) dtype = promote_types(dtype, tensor.dtype(), op);
+  Tensor total = cast(tensors[0], dtype);
+  for (std::size_t i = 1; i < tensors.size(); ++i) total = std::move(total) + tensors[i];
+  return total;
 }
 
 std::vector<Tensor> parts_of(kernels::Split kernel, const Tensor& x, std::int64_t count,
@@ -87,20 +113,13 @@ TensorSpec kernels::Concat::infer(Inputs inputs) const {
   return {shape, detail::common_dtype(name, inputs, dtypes::all)};
 }
 
-Tensor concat(const std::vector<Tensor>& tensors, int axis) {
-  constexpr std::string_view op = kernels::Concat::name;
-  check_not_empty(op, tensors);
-  const kernels::Concat kernel{resolve_axis(axis, tensors[0].shape(), op)};
-  return tensors.size() == 1 ? tensors[0] : run(kernel, promoted(op, tensors));
-}
+Tensor concat(const std::vector<Tensor>& tensors, int axis) { return concat_all(tensors, axis); }
 
-Tensor stack(const std::vector<Tensor>& tensors, int axis) {
-  constexpr std::string_view op = "stack";
-  check_one_shape(op, tensors);
-  const int at = detail::resolve_new_axis(axis, tensors[0].shape(), op);
-  std::vector<Tensor> parts = promoted(op, tensors);
-  return detail::uncut({at, true}, parts);
-}
+Tensor concat(std::initializer_list<Tensor> tensors, int axis) { return concat_all(tensors, axis); }
+
+Tensor stack(const std::vector<Tensor>& tensors, int axis) { return stack_all(tensors, axis); }
+
+Tensor stack(std::initializer_list<Tensor> tensors, int axis) { return stack_all(tensors, axis); }
 
 std::vector<Tensor> split(const Tensor& x, std::int64_t count, int axis) {
   const int at = resolve_axis(axis, x.shape(), "split");
@@ -137,14 +156,8 @@ std::vector<Tensor> unstack(const Tensor& x, int axis) {
   return parts_of({at, true}, x, x.shape()[at]);
 }
 
-Tensor add_n(const std::vector<Tensor>& tensors) {
-  constexpr std::string_view op = "add_n";
-  check_one_shape(op, tensors);
-  DType dtype = DType::int32;
-  for (const Tensor& tensor : tensors) dtype = promote_types(dtype, tensor.dtype(), op);
-  Tensor total = cast(tensors[0], dtype);
-  for (std::size_t i = 1; i < tensors.size(); ++i) total = std::move(total) + tensors[i];
-  return total;
-}
+Tensor add_n(const std::vector<Tensor>& tensors) { return add_all(tensors); }
+
+Tensor add_n(std::initializer_list<Tensor> tensors) { return add_all(tensors); }
 
 }  // namespace reel

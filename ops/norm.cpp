@@ -84,14 +84,16 @@ TensorSpec kernels::BatchNorm::infer(Inputs inputs) {
   return {shape, detail::common_dtype(name, inputs, dtypes::floats)};
 }
 
-std::array<TensorSpec, 3> kernels::BatchNormTraining::infer(Inputs inputs) {
-  return infer_training(name, inputs, 1, {"scale", "offset"});
+std::array<TensorSpec, 5> kernels::BatchNormTraining::infer(Inputs inputs) {
+  const auto [y, mean, variance] = infer_training(name, inputs, 1, {"scale", "offset"});
+  return {y, mean, variance, mean, variance};
 }
 
 std::array<TensorSpec, 3> kernels::BatchNormTrainingGrad::infer(Inputs inputs) {
   detail::check_shape(name, "dy", inputs[0], inputs[1].shape());
-  if (!inputs.has(2) || !inputs.has(3)) fail(name, "mean and variance are required");
-  return infer_training(name, inputs, 2, {"mean", "variance", "scale"});
+  if (!inputs.has(2) || !inputs.has(3) || !inputs.has(4) || !inputs.has(5))
+    fail(name, "the statistics are required");
+  return infer_training(name, inputs, 2, {"mean", "variance", "rest", "r", "scale"});
 }
 
 TensorSpec kernels::LayerNorm::infer(Inputs inputs) {
@@ -116,7 +118,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
 BatchNormResult batch_norm_training(const Tensor& x, const BatchNormOptions& options) {
   constexpr std::string_view op = kernels::BatchNormTraining::name;
   const DType dtype = detail::real_dtype(op, {&x, &options.scale, &options.offset});
-  auto [y, mean, variance] =
+  auto [y, mean, variance, rest, r] =
       run(kernels::BatchNormTraining{checked_epsilon(op, options.epsilon)}, cast(x, dtype),
           cast_optional(options.scale, dtype), cast_optional(options.offset, dtype));
   return {std::move(y), std::move(mean), std::move(variance)};

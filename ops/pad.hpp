@@ -1,13 +1,13 @@
 #pragma once
 
+#include <span>
 #include <string_view>
-#include <vector>
 
 #include <reel/ops/pad.hpp>
 
 namespace reel::detail {
 
 /// `shape` with a margin around each axis. Bad margins are reported under the name `op`.
-Shape padded_shape(std::string_view op, const Shape& shape, const std::vector<Margin>& margins);
+Shape padded_shape(std::string_view op, const Shape& shape, std::span<const Margin> margins);
 
 }  // namespace reel::detail

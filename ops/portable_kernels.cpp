@@ -4,6 +4,7 @@
 #include <reel/kernels/join.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/ops/create.hpp>
+#include <reel/ops/elementwise.hpp>
 #include <reel/ops/view.hpp>
 
 namespace reel {
@@ -27,6 +28,14 @@ void embed(const kernels::Embed& kernel, const KernelCall& call) {
   if (x.size() > 0) call.backend.copy(x, region);
 }
 
+void add_to_slice(const kernels::AddToSlice& kernel, const KernelCall& call) {
+  const Tensor& total = call.inputs[1];
+  const Tensor& y = call.outputs[0];
+  const Tensor sums = storage::view(total, kernel.region.view(total)) + call.inputs[0];
+  if (storage::buffer(total) != storage::buffer(y)) call.backend.copy(total, y);
+  if (sums.size() > 0) call.backend.copy(sums, storage::view(y, kernel.region.view(y)));
+}
+
 void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   Layout place = y.layout();
@@ -41,6 +50,7 @@ void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_portable_kernels(KernelTable& table) {
+  table.add<kernels::AddToSlice>(add_to_slice, {.strided = true});
   table.add<kernels::Concat>(concatenate, {.strided = true});
   table.add<kernels::Complex>(interleave, {.strided = true});
   table.add<kernels::Copy>(copy, {.strided = true});

@@ -1,9 +1,10 @@
 #include <reel/ops/recurrent.hpp>
 
+#include <array>
 #include <utility>
-#include <vector>
 
 #include <reel/detail/tape.hpp>
+#include <reel/kernels/join.hpp>
 #include <reel/kernels/recurrent.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -62,7 +63,8 @@ LstmCellState lstm_cell(const Tensor& x, const LstmCellState& state, const Tenso
   if (options.bias.defined()) detail::check_shape(op, "the bias", options.bias, {4 * units});
 
   const Tensor inputs = concat({cast(x, dtype), cast(state.h, dtype)}, 1);
-  const std::vector<Tensor> gates = split(matmul(inputs, weights, {.bias = options.bias}), 4, 1);
+  std::array<Tensor, 4> gates;
+  detail::cut({.axis = 1}, matmul(inputs, weights, {.bias = options.bias}), gates);
   const Tensor forget = sigmoid(options.forget_bias != 0 ? gates[2] + options.forget_bias : gates[2]);
   Tensor c = multiply_add(forget, state.c, sigmoid(gates[0]) * tanh(gates[1]));
   Tensor h = sigmoid(gates[3]) * tanh(c);

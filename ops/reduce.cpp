@@ -1,6 +1,7 @@
 #include <reel/ops/reduce.hpp>
 
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 #include <reel/kernels/reduce.hpp>
@@ -41,17 +42,20 @@ TensorSpec infer_index(const K& kernel, Inputs inputs) {
   return {ReducedAxes{1U << static_cast<unsigned>(axis), kernel.keep_dims}.result(shape), DType::int32};
 }
 
-template <class K>
-Tensor extreme(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  Tensor y = run(K{reduced(K::name, x, axes, options)}, to_number(K::name, x));
-  if (x.dtype() != DType::boolean) return y;
-  return y > 0;
-}
-
-/// The least or greatest truth value. That of no elements is the highest or lowest int32, which suits.
+/// Whether all are true, for `Min`, or any, for `Max`.
 template <class K>
 Tensor truth(std::string_view op, const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  return run(K{reduced(op, x, axes, options)}, cast(cast(x, DType::boolean), DType::int32)) > 0;
+  const ReducedAxes over = reduced(op, x, axes, options);
+  const Tensor bools = cast(x, DType::boolean);
+  const std::int64_t count = over.count(x.shape());
+  if (!std::in_range<std::int32_t>(count)) return run(K{over}, cast(bools, DType::int32)) > 0;
+  return run(kernels::Sum{over}, bools) >= (std::is_same_v<K, kernels::Min> ? count : 1);
+}
+
+template <class K>
+Tensor extreme(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  if (x.dtype() == DType::boolean) return truth<K>(K::name, x, axes, options);
+  return run(K{reduced(K::name, x, axes, options)}, to_number(K::name, x));
 }
 
 template <class K>
@@ -75,7 +79,10 @@ std::int64_t ReducedAxes::count(const Shape& shape) const {
   return count;
 }
 
-TensorSpec kernels::Sum::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
+TensorSpec kernels::Sum::infer(Inputs inputs) const {
+  if (inputs[0].dtype() == DType::boolean) return {axes.result(inputs[0].shape()), DType::int32};
+  return infer_reduction(name, axes, inputs);
+}
 
 TensorSpec kernels::Prod::infer(Inputs inputs) const { return infer_reduction(name, axes, inputs); }
 
@@ -89,7 +96,8 @@ TensorSpec kernels::ArgMin::infer(Inputs inputs) const { return infer_index(*thi
 
 Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   if (x.dtype() == DType::complex64) return complex(sum(real(x), axes, options), sum(imag(x), axes, options));
-  return run(kernels::Sum{reduced("sum", x, axes, options)}, to_number("sum", x));
+  return run(kernels::Sum{reduced("sum", x, axes, options)},
+             x.dtype() == DType::boolean ? x : to_number("sum", x));
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {

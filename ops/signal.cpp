@@ -3,8 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <vector>
 
+#include <reel/backend.hpp>
+#include <reel/detail/chosen_device.hpp>
+#include <reel/detail/short_list.hpp>
 #include <reel/detail/sizes.hpp>
 #include <reel/kernels/signal.hpp>
 #include <reel/ops/cast.hpp>
@@ -66,10 +68,12 @@ Tensor cosine_window(std::string_view op, int64_t length, double mean, const Win
   if (!dtypes::differentiable.contains(options.dtype))
     fail(op, "the dtype is ", options.dtype, "; expected ", dtypes::differentiable);
   const auto period = static_cast<double>(options.periodic.value_or(length % 2 == 0) ? length : length - 1);
-  std::vector<double> values(static_cast<std::size_t>(length), 1);
+  const Device device = detail::device_or_default(options.device);
+  const detail::ShortList<double> values(device.backend().pool(), static_cast<std::size_t>(length));
+  std::ranges::fill(values, 1);
   for (std::size_t i = 0; length > 1 && i < values.size(); ++i)
     values[i] = mean - (1 - mean) * std::cos(2 * std::numbers::pi * static_cast<double>(i) / period);
-  return tensor(values, {options.dtype, options.device});
+  return tensor(std::span<const double>(values), {options.dtype, device});
 }
 
 }  // namespace

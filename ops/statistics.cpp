@@ -41,13 +41,31 @@ Tensor safe_scale(const Tensor& x, const Dims& axes, double order) {
   return where(((top > limit) & isfinite(top)) | ((top < 1 / limit) & (top > 0)), top, 1);
 }
 
-/// The variance is `scaled_variance * scale²`, which may overflow where the standard deviation does not.
+/// Deviations from a mean, from which a variance or a standard deviation follows.
 struct Spread {
+  Dims axes;
+  bool keep_dims = false;
   Tensor mean;
-  Tensor scaled_variance;
-  Tensor scale;
+  Tensor deviations;
+  double degrees_of_freedom = 0;
 
-  Tensor variance() const { return scaled_variance * scale * scale; }
+  /// The variance of the deviations over `scale`, with size 1 along the axes.
+  Tensor scaled_variance(const Tensor& scale) const {
+    return sum(square(deviations / scale), axes, keep) / degrees_of_freedom;
+  }
+
+  Tensor variance() const {
+    // Enough for any sum of squares whose mean fits, and so little that its square spares the gradient.
+    constexpr double room = 0x1p32;
+    const Tensor large = dominant(abs(stop_gradient(deviations)), axes, 2) > room;
+    const Tensor scale = cast(where(large, room, 1.0), deviations.dtype());
+    return finish(scaled_variance(scale) * square(scale), axes, keep_dims);
+  }
+
+  Tensor stddev() const {
+    const Tensor scale = safe_scale(deviations, axes, 2);
+    return finish(flat_power(scaled_variance(scale), 0.5) * scale, axes, keep_dims);
+  }
 };
 
 /// By the corrected two-pass algorithm: the first mean is rounded, so the deviations from it have a mean too.
@@ -61,11 +79,8 @@ Spread spread_of(std::string_view op, const Tensor& x, const Axes& axes, const V
   const Tensor centre = mean(real, over, keep);
   Tensor shifted = real - stop_gradient(centre);
   const Tensor rest = mean(shifted, over, keep);
-  Tensor deviations = std::move(shifted) - rest;
-  const Tensor scale = safe_scale(deviations, over, 2);
-  const Tensor squares = sum(square(std::move(deviations) / scale), over, {options.keep_dims});
-  return {finish(centre, over, options.keep_dims), squares / std::max(count - options.ddof, 0.0),
-          finish(scale, over, options.keep_dims)};
+  return {over, options.keep_dims, finish(centre, over, options.keep_dims), std::move(shifted) - rest,
+          std::max(count - options.ddof, 0.0)};
 }
 
 /// With size 1 along `axes`.
@@ -93,8 +108,7 @@ Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& option
 }
 
 Tensor stddev(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
-  const Spread spread = spread_of("stddev", x, axes, options);
-  return flat_power(spread.scaled_variance, 0.5) * spread.scale;
+  return spread_of("stddev", x, axes, options).stddev();
 }
 
 Tensor norm(const Tensor& x, const Axes& axes, const NormOptions& options) {

@@ -78,6 +78,11 @@ Layout kernels::Slice::view(const Tensor& x) const {
   return layout;
 }
 
+TensorSpec kernels::AddToSlice::infer(Inputs inputs) const {
+  detail::check_shape(name, "the part", inputs[0], region.view(inputs[1]).shape);
+  return {inputs[1].shape(), detail::common_dtype(name, inputs, dtypes::floats)};
+}
+
 TensorSpec kernels::Embed::infer(Inputs inputs) const {
   detail::check_shape(name, "x", inputs[0], region.size);
   return {shape, inputs[0].dtype()};

@@ -10,7 +10,8 @@
 //   dk       k     q       the same, transposed          q
 //   dv       k     q       p, transposed                 dy
 //
-// A long sweep is cut into several dispatches, each of which goes on from what the last one stored.
+// A long sweep is cut into several dispatches, each of which adds to what the last one stored. So a sum has three
+// levels, the tile, the dispatch and the sweep, and its rounding error grows slowly with the length.
 
 #include "common/kernel.glsl"
 #include "common/walk.glsl"
@@ -119,17 +120,8 @@ void main() {
   vec4 sums[2][4];
   [[unroll]] for (uint h = 0; h < 2; ++h) {
     const uint mine = first_own + row + 16 * h;
-    const bool resumes = sweep_begin > 0 && mine < own_count;
-    float factor = 1;
-    if (mode == for_y && resumes) {
-      top[h] = statistics(2 * (first_query + mine));
-      factor = statistics(2 * (first_query + mine) + 1);
-      if (lane == 0) total[h] = factor;
-    }
-    [[unroll]] for (uint i = 0; i < 4 * chunks; ++i) {
-      const uint column = first_column + i / 4 * 32 + 4 * lane + i % 4;
-      sums[h][i / 4][i % 4] = resumes && column < width ? factor * earlier((head * own_count + mine) * width + column) : 0;
-    }
+    if (mode == for_y && sweep_begin > 0 && mine < own_count) top[h] = statistics(2 * (first_query + mine));
+    [[unroll]] for (uint c = 0; c < chunks; ++c) sums[h][c] = vec4(0);
   }
 
   // Tiles that the causal mask hides altogether are left out.
@@ -188,14 +180,16 @@ void main() {
     [[unroll]] for (uint c = 0; c < chunks; ++c) {
       STAGE(right, mixed, first_other, other_count, first_column + 32 * c, width)
       barrier();
+      vec4 tile_sums[2] = {vec4(0), vec4(0)};
       for (uint quad = 0; quad < 8; ++quad) {
         const vec4 upper = left[row * pitch + quad], lower = left[(row + 16) * pitch + quad];
         [[unroll]] for (uint j = 0; j < 4; ++j) {
           const vec4 line = right[(quad + 8 * j) * pitch + lane];
-          sums[0][c] = fma(vec4(upper[j]), line, sums[0][c]);
-          sums[1][c] = fma(vec4(lower[j]), line, sums[1][c]);
+          tile_sums[0] = fma(vec4(upper[j]), line, tile_sums[0]);
+          tile_sums[1] = fma(vec4(lower[j]), line, tile_sums[1]);
         }
       }
+      [[unroll]] for (uint h = 0; h < 2; ++h) sums[h][c] += tile_sums[h];
       barrier();
     }
   }
@@ -208,11 +202,19 @@ void main() {
   }
   [[unroll]] for (uint h = 0; h < 2; ++h) {
     const uint mine = first_own + row + 16 * h;
+    const bool resumes = sweep_begin > 0 && mine < own_count;
+    float earlier_weight = 1;
+    if (mode == for_y && resumes) {
+      const uint at = 2 * (first_query + mine);
+      earlier_weight = statistics(at + 1) * exp(max(statistics(at) - top[h], -200));
+      total[h] += earlier_weight;
+    }
     [[unroll]] for (uint i = 0; i < 4 * chunks; ++i) {
       const uint column = first_column + i / 4 * 32 + 4 * lane + i % 4;
-      const float sum = sums[h][i / 4][i % 4];
-      if (mine < own_count && column < width)
-        set_result((head * own_count + mine) * width + column, mode == for_y ? sum / total[h] : sum);
+      if (mine >= own_count || column >= width) continue;
+      const uint at = (head * own_count + mine) * width + column;
+      const float sum = sums[h][i / 4][i % 4] + (resumes ? earlier_weight * earlier(at) : 0);
+      set_result(at, mode == for_y ? sum / total[h] : sum);
     }
     if (mode == for_y && mine < own_count && first_column + lane == 0) {
       set_new_statistics(2 * (first_query + mine), top[h]);

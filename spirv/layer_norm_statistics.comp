@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-// For each row, the mean less the first element, so that a large mean costs no digits, and the inverse deviation.
+// For each row, the two parts of the mean, and the inverse deviation.
 
 #include "common/kernel.glsl"
 #include "common/moments.glsl"
@@ -13,21 +13,17 @@ bool center = bool_parameter();
 float epsilon = float_parameter();
 
 uint first;
-float pivot;
-
-void enter(uint row) {
-  first = row * columns;
-  pivot = x(first);
-}
+void enter(uint row) { first = row * columns; }
 
 State term(uint i) {
   const float value = x(first + i);
-  return State(1, center ? value - pivot : 0.0, center ? 0.0 : value * value);
+  return center ? State(1, value, 0, 0) : State(1, 0, 0, add_squares(0, 0, value, 1));
 }
 
 void finish(uint row, State total) {
-  set_statistics(2 * row, total.average);
-  set_statistics(2 * row + 1, 1 / sqrt(total.squares / float(columns) + epsilon));
+  set_statistics(3 * row, total.average);
+  set_statistics(3 * row + 1, total.rest);
+  set_statistics(3 * row + 2, inverse_deviation_of(total, epsilon));
 }
 
 #include "common/fold.glsl"

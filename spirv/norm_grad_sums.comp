@@ -8,11 +8,11 @@
 INPUT(0, dy)
 INPUT(1, x)
 INPUT(2, mean)
-INPUT(3, variance)
-OUTPUT(4, dscale)
-OUTPUT(5, doffset)
+INPUT(3, rest)
+INPUT(4, inverse_deviation)
+OUTPUT(5, dscale)
+OUTPUT(6, doffset)
 uint channels = uint_parameter();
-float epsilon = float_parameter();
 
 #define State vec2
 State nothing() { return State(0); }
@@ -29,7 +29,7 @@ void enter(uint row) {
 State term(uint i) { return dy(i * channels + channel) * State(x(i * channels + channel) - centre, 1); }
 
 void finish(uint row, State total) {
-  set_dscale(row, total.x / sqrt(variance(row) + epsilon));
+  set_dscale(row, (total.x - rest(row) * total.y) * inverse_deviation(row));
   set_doffset(row, total.y);
 }
 

@@ -26,6 +26,9 @@ vec4 epsilon = vec4(float_parameter());
 CONSTANT(0, uint, formula);
 CONSTANT(1, uint, slots);
 
+// A moment that decays would stick at the least denormals, on which a software driver is slow. The CPU flushes them too.
+vec4 flushed(vec4 x) { return mix(x, vec4(0), equal(floatBitsToUint(x) & 0x7f800000u, uvec4(0))); }
+
 void compute(uint i) {
   const vec4 w = weight_lanes(i);
   precise vec4 g = fma(l2, w, gradient_lanes(i));
@@ -40,9 +43,9 @@ void compute(uint i) {
   // Any output may lie on any input, which the compiler does not know: no load may move below a store.
   groupMemoryBarrier();
   set_new_weight_lanes(i, result);
-  if (slots > 0) set_new_a_lanes(i, a);
-  if (slots > 1) set_new_b_lanes(i, b);
-  if (slots > 2) set_new_c_lanes(i, c);
+  if (slots > 0) set_new_a_lanes(i, flushed(a));
+  if (slots > 1) set_new_b_lanes(i, flushed(b));
+  if (slots > 2) set_new_c_lanes(i, flushed(c));
 }
 
 #include "common/map.glsl"

@@ -51,6 +51,7 @@ test_main = declare_dependency(
 test_sources = files(
   'engine/arena.cpp',
   'engine/backend.cpp',
+  'engine/cgroup.cpp',
   'engine/debugging.cpp',
   'engine/tensor.cpp',
   'fuzz/mutations.cpp',
@@ -71,6 +72,7 @@ test_sources = files(
   'io/tables.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
+  'tfjs/cutting.cpp',
   'tfjs/keras3.cpp',
   'tfjs/reading.cpp',
   'tfjs/running.cpp',
@@ -86,6 +88,7 @@ other_op_tests = [
   'gemm_plan.cpp',
   'layer_answers.cpp',
   'layers.cpp',
+  'lopsided.cpp',
   'loss.cpp',
   'records.cpp',
   'signal_cases.cpp',
@@ -120,6 +123,11 @@ if xtensor.found()
   test_sources += files('engine/xtensor_backend.cpp', 'ops/xtensor.cpp')
 endif
 
+counts_heap_calls = get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
+if counts_heap_calls
+  test_sources += files('ops/real_time.cpp', 'support/heap_calls.cpp')
+endif
+
 reel_tests = executable(
   'reel-tests',
   test_sources,
@@ -138,10 +146,10 @@ if have_vulkan
   test('vulkan-ops', reel_tests, args: '[vulkan-ops]', suite: ['vulkan', 'records'], timeout: 1800, priority: 2)
 endif
 
-# These replace malloc.
-foreach name, source : {'allocations': 'nn/allocations.cpp', 'real-time': 'host/real_time.cpp'}
-  if get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
-    program = executable('reel-' + name, source, 'support/heap_calls.cpp', dependencies: reel_dep, override_options: unoptimized)
+# These watch the heap.
+foreach name, source : {'allocations': 'nn/allocations.cpp', 'real-time': 'host/real_time.cpp', 'reading-memory': 'io/memory.cpp'}
+  if counts_heap_calls
+    program = executable('reel-' + name, source, 'support/heap_calls.cpp', dependencies: [reel_io_dep, zlib], override_options: unoptimized)
     test(name, program, timeout: 600)
   else
     test(name, find_program('sh'), args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'])

@@ -23,7 +23,8 @@ std::vector<Tensor> define_gradient(const LayerNormGrad& kernel, std::span<const
   const auto row_mean = [](const Tensor& x) { return mean(x, -1, {.keep_dims = true}); };
   const auto centred = [&](const Tensor& x) { return kernel.center ? x - row_mean(x) : x; };
   const Tensor& dy = inputs[0];
-  const Tensor deviations = centred(inputs[1]);
+  // Twice, since the first mean is rounded.
+  const Tensor deviations = centred(centred(inputs[1]));
   const Tensor r = rsqrt(row_mean(square(deviations)) + kernel.epsilon);
   const Tensor z = deviations * r;
   const Tensor g = inputs[2].defined() ? dy * inputs[2] : dy;

@@ -5,6 +5,7 @@
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/view.hpp>
 
 #include "common.hpp"
 #include "composite.hpp"
@@ -36,10 +37,11 @@ Tensor centred_products(const Backward<BatchNorm>& g) {
 Tensor training_gradient(const Backward<BatchNormTraining>& g) {
   const Tensor& x = g.input(0);
   const Tensor dy = g.dy(0).defined() ? g.dy(0) : zeros_like(x);
-  auto gradients =
-      run(BatchNormTrainingGrad{g.kernel().epsilon}, dy, x, g.output(1), g.output(2), g.input(1));
+  auto gradients = run(BatchNormTrainingGrad{g.kernel().epsilon}, dy, x, g.output(1), g.output(2),
+                       g.output(3), g.output(4), g.input(1));
   if (g.dy(1).defined()) gradients[0] += g.dy(1) / sample_count(x);
-  if (g.dy(2).defined()) gradients[0] += (x - g.output(1)) * (g.dy(2) * (2 / sample_count(x)));
+  if (g.dy(2).defined())
+    gradients[0] += (x - g.output(1) - stop_gradient(g.output(3))) * (g.dy(2) * (2 / sample_count(x)));
   return detail::give_all(g, gradients);
 }
 
@@ -47,10 +49,10 @@ std::vector<Tensor> define_training_grad(const BatchNormTrainingGrad& kernel,
                                          std::span<const Tensor> inputs) {
   const Tensor& dy = inputs[0];
   const Tensor r = rsqrt(inputs[3] + kernel.epsilon);
-  const Tensor z = (inputs[1] - inputs[2]) * r;
+  const Tensor z = (inputs[1] - inputs[2] - stop_gradient(inputs[4])) * r;
   const Tensor doffset = sum_to(dy, r.shape());
   const Tensor dscale = sum_to(dy * z, r.shape());
-  return {scaled(r, inputs[4]) * (dy - (doffset + z * dscale) / sample_count(dy)), dscale, doffset};
+  return {scaled(r, inputs[6]) * (dy - (doffset + z * dscale) / sample_count(dy)), dscale, doffset};
 }
 
 }  // namespace
@@ -68,7 +70,8 @@ void detail::register_norm_gradients() {
       {save::nothing, [](auto& g) { return g.dy(); }},
   });
   register_gradient<BatchNormTraining>(
-      {{save::input(0, 1) | save::output(1) | save::output(2), training_gradient}});
+      {{save::input(0, 1) | save::output(1) | save::output(2) | save::output(3) | save::output(4),
+        training_gradient}});
   register_gradient_of_definition<BatchNormTrainingGrad, define_training_grad>();
 }
 

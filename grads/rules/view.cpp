@@ -6,6 +6,18 @@
 #include "configs.hpp"
 
 namespace reel {
+namespace {
+
+/// Many slices of one tensor share one gradient, so each costs its own size and not the tensor's.
+Tensor slice_gradient(const Backward<kernels::Slice>& g) {
+  if (dtypes::floats.contains(g.dy().dtype())) {
+    if (Tensor total = detail::take_total(g); total.defined())
+      return run(kernels::AddToSlice{g.kernel()}, g.dy(), std::move(total));
+  }
+  return run(kernels::Embed{g.input_shape(0), g.kernel()}, g.dy());
+}
+
+}  // namespace
 
 void detail::register_view_gradients() {
   register_gradient<kernels::Reshape>(
@@ -14,8 +26,10 @@ void detail::register_view_gradients() {
       {{save::nothing, [](auto& g) { return transpose(g.dy(), detail::inverse_order(g.kernel().order)); }}});
   register_gradient<kernels::BroadcastTo>({{save::nothing, [](auto& g) { return g.dy(); }}});
   register_gradient<kernels::Copy>({{save::nothing, [](auto& g) { return g.dy(); }}});
-  register_gradient<kernels::Slice>(
-      {{save::nothing, [](auto& g) { return run(kernels::Embed{g.input_shape(0), g.kernel()}, g.dy()); }}});
+  register_gradient<kernels::Slice>({{save::nothing, slice_gradient}});
+  register_gradient<kernels::AddToSlice>(
+      {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }},
+       {save::nothing, [](auto& g) { return g.dy(); }}});
   register_gradient<kernels::Embed>(
       {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }}});
 }

@@ -7,180 +7,200 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "backend.hpp"
+#include "long_sum.hpp"
 #include "products/depthwise.hpp"
 #include "products/gemm.hpp"
+#include "products/gemm_plan.hpp"
 #include "products/padded_images.hpp"
-#include "products/phase.hpp"
+#include "products/pairing.hpp"
 #include "products/winograd.hpp"
 
 namespace reel::cpu_backend {
 namespace {
 
-// Each kernel is a matrix product over padded images, which the product reads in place: the patch of output
-// position p has its tap t at offset(p) + offset(t).
+// Each kernel is one or more matrix products that read images in place: the patch of target p has its term t
+// at offset(p) + offset(t).
 
 using kernels::ConvGeometry;
 using kernels::WindowAxis;
 using std::int64_t;
-
-PaddedImages pad_input(CpuBackend& backend, const Tensor& x, const ConvGeometry& geometry) {
-  std::array<PaddedImages::Reach, 3> reach{};
-  std::ranges::transform(geometry.window.axes, reach.begin(), [](const WindowAxis& axis) {
-    return PaddedImages::Reach{axis.input, -axis.before, axis.source(axis.output - 1, axis.size - 1) + 1};
-  });
-  return {backend, x, reach};
-}
-
-/// The first tap of the first patch.
-template <class T>
-const T* first_tap(const PaddedImages& x, const ConvGeometry& geometry) {
-  const T* tap = x.origin<T>();
-  for (std::size_t axis = 0; axis < 3; ++axis) tap -= geometry.window.axes[axis].before * x.stride(axis);
-  return tap;
-}
+using SpatialStrides = std::array<int64_t, 3>;
 
 /// The strides of a tensor's spatial axes, which start at `first`, as three; those that the window lacks get
 /// zero.
-std::array<int64_t, 3> spatial_strides(const Tensor& tensor, int first, const ConvGeometry& geometry) {
-  std::array<int64_t, 3> strides{};
+SpatialStrides spatial_strides(const Tensor& tensor, int first, const ConvGeometry& geometry) {
+  SpatialStrides strides{};
   std::copy_n(tensor.strides().begin() + first, geometry.window.rank, strides.end() - geometry.window.rank);
   return strides;
 }
 
-/// Adds the output positions, through the padded input and the dense `y`.
-template <class W>
-void add_positions(W& walk, const PaddedImages& x, const Tensor& y, const ConvGeometry& geometry) {
-  const Strides dense =
-      dense_strides({geometry.window.batch, geometry.window.axes[0].output, geometry.window.axes[1].output,
-                     geometry.window.axes[2].output, y.shape().back()});
-  walk.add(geometry.window.batch, {x.image_stride(), dense[0]});
-  for (std::size_t i = 0; i < 3; ++i) {
-    const WindowAxis& axis = geometry.window.axes[i];
-    walk.add(axis.output, {axis.stride * x.stride(i), dense[static_cast<int>(i) + 1]});
-  }
-}
+/// The source images of a kernel, as the left operand of its products.
+class Patches {
+ public:
+  Patches(CpuBackend& backend, const Tensor& source, const ConvGeometry& geometry, Solved solved)
+      : axes_(geometry.window.axes),
+        solved_(solved),
+        borders_(choose_borders(geometry, solved)),
+        images_(backend, source, {reach(0), reach(1), reach(2)}) {}
 
-/// Adds the taps and a group's input channels, through the padded input and `filter`.
-template <class W>
-void add_taps(W& walk, const PaddedImages& x, const Tensor& filter, const ConvGeometry& geometry) {
-  const std::array<int64_t, 3> strides = spatial_strides(filter, 0, geometry);
-  for (std::size_t i = 0; i < 3; ++i) {
-    const WindowAxis& axis = geometry.window.axes[i];
-    walk.add(axis.size, {axis.dilation * x.stride(i), strides[i]});
-  }
-  walk.add(geometry.in_channels / geometry.groups, {1, filter.strides()[geometry.window.rank]});
-}
+  const PaddedImages& images() const { return images_; }
 
-void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise_conv(kernel.geometry, epilogue, call);
-  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
-    return winograd_conv(kernel.geometry, epilogue, call);
+  /// For each way to pick a pairing along each axis, adds their targets to the rows of `start` and their
+  /// terms to its depth, and calls `finish` with that. `b` and `c` are the strides through the other two
+  /// arrays.
+  template <class T, class Finish>
+  void for_each_product(const Product<T>& start, const SpatialStrides& b, const SpatialStrides& c,
+                        const Finish& finish) const {
+    for_each_pairing(axes_[0], solved_, borders_, [&](const Pairing& depth) {
+      for_each_pairing(axes_[1], solved_, borders_, [&](const Pairing& height) {
+        for_each_pairing(axes_[2], solved_, borders_, [&](const Pairing& width) {
+          Product<T> p = start;
+          add_axis(p, depth, images_.stride(0), b[0], c[0]);
+          add_axis(p, height, images_.stride(1), b[1], c[1]);
+          add_axis(p, width, images_.stride(2), b[2], c[2]);
+          finish(p);
+        });
+      });
+    });
+  }
+
+ private:
+  PaddedImages::Reach reach(std::size_t axis) const {
+    PaddedImages::Reach reach{source_size(axes_[axis], solved_), 0, 0};
+    if (borders_ == Borders::skipped) return reach;
+    for_each_pairing(axes_[axis], solved_, borders_, [&](const Pairing& pairing) {
+      if (pairing.terms.count == 0 || pairing.targets.count == 0) return;
+      reach.low = std::min(reach.low, pairing.source);
+      reach.high = std::max(reach.high, pairing.source_end());
+    });
+    return reach;
+  }
+
+  template <class T>
+  static void add_axis(Product<T>& p, const Pairing& pairing, int64_t a, int64_t b, int64_t c) {
+    const auto& [targets, terms, source, phases] = pairing;
+    p.a += source * a;
+    p.b += terms.first * b;
+    p.c += targets.first * c;
+    p.rows.add(targets.count, {targets.source_step * a, targets.step * c});
+    p.depth.add(terms.count, {terms.source_step * a, terms.step * b});
+    // Phases read the same of A. Where their columns follow each other, they are one wider product.
+    if (phases > 1 && c == p.columns && (p.columns == 1 || b == p.columns * p.b_column_stride)) {
+      if (p.columns == 1) p.b_column_stride = b;
+      p.columns *= phases;
+    } else {
+      p.batch.add(phases, {0, b, c, 0});
+    }
+  }
+
+  const std::array<WindowAxis, 3>& axes_;
+  Solved solved_;
+  Borders borders_;
+  PaddedImages images_;
+};
+
+int64_t tap_count(const ConvGeometry& geometry) { return geometry.window.dims(&WindowAxis::size).product(); }
+
+template <class K>
+void conv(const K& kernel, const ConvGeometry& geometry, const kernels::Epilogue& epilogue,
+          const KernelCall& call) {
+  if (is_depthwise(geometry)) {
+    if (!runs_in_float64(kernel, call, tap_count(geometry), max_block_depth))
+      depthwise_conv(geometry, epilogue, call);
+    return;
+  }
+  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_conv(geometry, epilogue, call);
   CpuBackend& backend = CpuBackend::of(call);
-  const ConvGeometry& geometry = kernel.geometry;
-  const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
+  const Patches x(backend, call.inputs[0], geometry, Solved::y);
   const Tensor& filter = call.inputs[1];
+  const Tensor& y = call.outputs[0];
   const Tensor bias = detail::dense_input(call.inputs, 2);
+  const int64_t inputs = geometry.in_channels / geometry.groups;
   visit_float(filter.dtype(), [&]<class T>(T) {
-    Product<T> p;
-    p.a = first_tap<T>(x, geometry);
-    p.b = call.input<T>(1);
-    p.c = call.output<T>();
-    p.bias = detail::address_or_null<T>(bias);
-    p.columns = geometry.out_channels / geometry.groups;
-    p.b_column_stride = filter.strides().back();
-    p.batch.add(geometry.groups, {geometry.in_channels / geometry.groups, p.columns * p.b_column_stride,
-                                  p.columns, p.columns});
-    add_positions(p.rows, x, call.outputs[0], geometry);
-    add_taps(p.depth, x, filter, geometry);
-    p.activate = {backend, epilogue};
-    multiply(backend, p);
+    Product<T> start;
+    start.a = x.images().origin<T>();
+    start.b = call.input<T>(1);
+    start.c = call.output<T>();
+    start.bias = detail::address_or_null<T>(bias);
+    start.columns = geometry.out_channels / geometry.groups;
+    start.b_column_stride = filter.strides().back();
+    start.batch.add(geometry.groups,
+                    {inputs, start.columns * start.b_column_stride, start.columns, start.columns});
+    start.rows.add(geometry.window.batch, {x.images().image_stride(), y.strides()[0]});
+    start.activate = {backend, epilogue};
+    x.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(y, 1, geometry),
+                       [&](Product<T>& p) {
+                         p.depth.add(inputs, {1, filter.strides()[geometry.window.rank]});
+                         multiply(backend, p);
+                       });
   });
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
-  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
-    return winograd_grad_filter(kernel.geometry, call);
-  CpuBackend& backend = CpuBackend::of(call);
   const ConvGeometry& geometry = kernel.geometry;
-  const PaddedImages x = pad_input(backend, call.inputs[0], geometry);
-  visit_float(call.outputs[0].dtype(), [&]<class T>(T) {
-    Product<T> p;
-    p.a = first_tap<T>(x, geometry);
-    p.b = call.input<T>(1);
-    p.c = call.output<T>();
-    p.columns = geometry.out_channels / geometry.groups;
-    p.batch.add(geometry.groups, {geometry.in_channels / geometry.groups, p.columns, p.columns, 0});
-    add_taps(p.rows, x, call.outputs[0], geometry);
-    add_positions(p.depth, x, call.inputs[1], geometry);
-    multiply(backend, p);
+  if (is_depthwise(geometry)) return depthwise_grad_filter(geometry, call);
+  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_grad_filter(geometry, call);
+  CpuBackend& backend = CpuBackend::of(call);
+  const Patches x(backend, call.inputs[0], geometry, Solved::dfilter);
+  const Tensor& dy = call.inputs[1];
+  const Tensor& dfilter = call.outputs[0];
+  const int64_t inputs = geometry.in_channels / geometry.groups;
+  visit_float(dfilter.dtype(), [&]<class T>(T) {
+    Product<T> start;
+    start.a = x.images().origin<T>();
+    start.b = call.input<T>(1);
+    start.c = call.output<T>();
+    start.columns = geometry.out_channels / geometry.groups;
+    start.batch.add(geometry.groups, {inputs, start.columns, start.columns, 0});
+    start.depth.add(geometry.window.batch, {x.images().image_stride(), dy.strides()[0]});
+    x.for_each_product(start, spatial_strides(dy, 1, geometry), spatial_strides(dfilter, 0, geometry),
+                       [&](Product<T>& p) {
+                         p.rows.add(inputs, {1, geometry.out_channels});
+                         multiply(backend, p);
+                       });
   });
 }
 
-PaddedImages::Reach reach_of_phases(const WindowAxis& axis) {
-  PaddedImages::Reach reach{axis.output, 0, 0};
-  for (int64_t offset = 0; offset < phase_count(axis); ++offset) {
-    const Phase phase(axis, offset);
-    if (phase.taps == 0) continue;
-    reach.low = std::min(reach.low, phase.first_output - (phase.taps - 1) * phase.output_step);
-    reach.high = std::max(reach.high, phase.first_output + phase.positions);
-  }
-  return reach;
-}
-
-template <class T>
-void conv_grad_phase(const KernelCall& call, const ConvGeometry& geometry, const PaddedImages& dy,
-                     const std::array<int64_t, 3>& offsets) {
-  const Tensor& filter = call.inputs[1];
-  const Tensor& dx = call.outputs[0];
-  const std::array<int64_t, 3> filter_strides = spatial_strides(filter, 0, geometry);
-  const std::array<int64_t, 3> dx_strides = spatial_strides(dx, 1, geometry);
-  const int64_t outputs = geometry.out_channels / geometry.groups;
-  Product<T> p;
-  p.a = dy.origin<T>();
-  p.b = call.input<T>(1);
-  p.c = call.output<T>();
-  p.columns = geometry.in_channels / geometry.groups;
-  p.b_column_stride = filter.strides()[geometry.window.rank];
-  p.batch.add(geometry.groups, {outputs, outputs * filter.strides().back(), p.columns, 0});
-  p.rows.add(geometry.window.batch, {dy.image_stride(), dx.strides()[0]});
-  for (std::size_t i = 0; i < 3; ++i) {
-    const WindowAxis& axis = geometry.window.axes[i];
-    const Phase phase(axis, offsets[i]);
-    p.a += phase.first_output * dy.stride(i);
-    p.b += phase.first_tap * filter_strides[i];
-    p.c += offsets[i] * dx_strides[i];
-    p.rows.add(phase.positions, {dy.stride(i), axis.stride * dx_strides[i]});
-    p.depth.add(phase.taps, {-phase.output_step * dy.stride(i), phase.tap_step * filter_strides[i]});
-  }
-  p.depth.add(outputs, {1, filter.strides().back()});
-  multiply(CpuBackend::of(call), p);
-}
-
 void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise_grad_input(kernel.geometry, call);
-  if (suits_winograd(kernel.geometry, call.outputs[0].dtype()))
-    return winograd_grad_input(kernel.geometry, call);
-  const auto& [depth, height, width] = kernel.geometry.window.axes;
-  const PaddedImages dy(CpuBackend::of(call), call.inputs[0],
-                        {reach_of_phases(depth), reach_of_phases(height), reach_of_phases(width)});
-  for (int64_t z = 0; z < phase_count(depth); ++z) {
-    for (int64_t y = 0; y < phase_count(height); ++y) {
-      for (int64_t x = 0; x < phase_count(width); ++x) {
-        visit_float(call.outputs[0].dtype(),
-                    [&]<class T>(T) { conv_grad_phase<T>(call, kernel.geometry, dy, {z, y, x}); });
-      }
-    }
+  const ConvGeometry& geometry = kernel.geometry;
+  if (is_depthwise(geometry)) {
+    if (!runs_in_float64(kernel, call, tap_count(geometry), max_block_depth))
+      depthwise_grad_input(geometry, call);
+    return;
   }
+  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_grad_input(geometry, call);
+  CpuBackend& backend = CpuBackend::of(call);
+  const Patches dy(backend, call.inputs[0], geometry, Solved::dx);
+  const Tensor& dx = call.outputs[0];
+  const int64_t outputs = geometry.out_channels / geometry.groups;
+  // Too few channels do not fill a register, but several phases do, if the filter is in its own order.
+  constexpr int64_t enough_columns = 16;
+  const bool joins_phases = geometry.in_channels < enough_columns && geometry.window.axes[2].stride > 1;
+  const Tensor filter = joins_phases ? storage::dense(call.inputs[1]) : call.inputs[1];
+  visit_float(dx.dtype(), [&]<class T>(T) {
+    Product<T> start;
+    start.a = dy.images().origin<T>();
+    start.b = storage::address<const T>(filter);
+    start.c = call.output<T>();
+    start.columns = geometry.in_channels / geometry.groups;
+    start.b_column_stride = filter.strides()[geometry.window.rank];
+    start.batch.add(geometry.groups, {outputs, outputs * filter.strides().back(), start.columns, 0});
+    start.rows.add(geometry.window.batch, {dy.images().image_stride(), dx.strides()[0]});
+    dy.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(dx, 1, geometry),
+                        [&](Product<T>& p) {
+                          p.depth.add(outputs, {1, filter.strides().back()});
+                          multiply(backend, p);
+                        });
+  });
 }
 
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); },
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, kernel.geometry, {}, call); },
                            {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ActivatedConv>(
-      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); },
+      [](auto& kernel, auto& call) { conv(kernel, kernel.product.geometry, kernel.epilogue, call); },
       {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ConvGradInput>(conv_grad_input, {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = dtypes::floats});

@@ -1,6 +1,7 @@
 #include <reel/kernels/fft.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -13,6 +14,7 @@
 namespace reel::cpu_backend {
 namespace {
 
+using kernels::Fft;
 using std::int64_t;
 using Loops = FftLoops<float>;
 using Planes = Loops::Planes;
@@ -36,57 +38,135 @@ void fill_roots(detail::Pool& pool, int64_t n, Planes roots) {
   }
 }
 
-/// Transforms `rows` rows of `n` points at once. They are laid side by side, so that the first passes fill
-/// the registers too. `work` has room for four planes.
-void transform_rows(const Loops& loops, const kernels::Fft& kernel, int64_t n, int64_t rows, Planes roots,
-                    const float* x, float* y, float* work) {
-  const int64_t size = n * rows;
-  const int64_t plane = size + Loops::overhang;
-  for (int i = 0; i < 4; ++i) std::fill_n(work + i * plane + size, Loops::overhang, 0.F);
-  Planes from{work, work + plane};
-  Planes to{work + 2 * plane, work + 3 * plane};
-  // Exchanging the parts before and after turns the transform into its inverse.
-  const int re = kernel.inverse ? 1 : 0;
-  const int im = 1 - re;
+/// Complex numbers in planes, with room for what the loops read beyond them.
+class PlaneBuffer {
+ public:
+  PlaneBuffer(detail::Pool& pool, int64_t size)
+      : pitch_(size > 0 ? size + Loops::overhang : 0), floats_(pool, 2 * pitch_) {
+    std::fill_n(floats_.data(), 2 * pitch_, 0.F);
+  }
 
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = 0; i < n; ++i, x += 2) {
-      from.re[i * rows + row] = x[re];
-      from.im[i * rows + row] = x[im];
+  Planes planes() const { return {floats_.data(), floats_.data() + pitch_}; }
+
+ private:
+  int64_t pitch_;
+  detail::Scratch<float> floats_;
+};
+
+/// Exchanging the parts before and after turns a transform into its inverse.
+Planes exchanged(Planes z) { return {z.im, z.re}; }
+
+/// The forward transform of `n` points, for several rows at once. They are laid side by side, as `[n, rows]`,
+/// so that the first passes fill the registers too.
+class FftPlan {
+ public:
+  FftPlan(CpuBackend& backend, int64_t n)
+      : loops_(backend.loops<Loops>()),
+        n_(n),
+        length_(Fft::is_smooth(n) ? n : Fft::convolution_length(n)),
+        roots_(backend.pool(), length_),
+        twist_(backend.pool(), length_ > n ? n : 0),
+        chirp_spectrum_(backend.pool(), length_ > n ? length_ : 0) {
+    fill_roots(backend.pool(), length_, roots_.planes());
+    if (length_ > n) prepare_chirp(backend.pool());
+  }
+
+  /// The points that a row needs room for.
+  int64_t length() const { return length_; }
+
+  /// Transforms `z`, with `spare` as working space. Gives the one of them that holds the result.
+  Planes transform(int64_t rows, Planes z, Planes spare) const {
+    if (length_ > n_) {
+      loops_.scale_rows(n_, rows, twist_.planes(), z);
+      for (float* plane : {z.re, z.im}) std::fill(plane + n_ * rows, plane + length_ * rows, 0.F);
+    }
+    run_passes(rows, z, spare);
+    if (length_ == n_) return z;
+    loops_.scale_rows(length_, rows, chirp_spectrum_.planes(), z);
+    z = exchanged(z);
+    run_passes(rows, z, spare);
+    z = exchanged(z);
+    loops_.scale_rows(n_, rows, twist_.planes(), z);
+    return z;
+  }
+
+ private:
+  /// Leaves the result in `z`, by swapping it with `spare` after each pass.
+  void run_passes(int64_t rows, Planes& z, Planes& spare) const {
+    for (int64_t done = 1; done < length_;) {
+      const int radix = Fft::radix(length_ / done);
+      loops_.pass(radix, length_ / done / radix, done * rows, roots_.planes(), done, z, spare);
+      std::swap(z, spare);
+      done *= radix;
     }
   }
-  for (int64_t done = 1; done < n;) {
-    const int radix = kernels::Fft::radix(n / done);
-    loops.pass(radix, n / done / radix, done * rows, roots, done, from, to);
-    std::swap(from, to);
-    done *= radix;
+
+  void prepare_chirp(detail::Pool& pool) const {
+    const PlaneBuffer first(pool, length_);
+    const PlaneBuffer second(pool, length_);
+    Planes chirp = first.planes();
+    Planes spare = second.planes();
+    for (int64_t j = 0; j < n_; ++j) {
+      const std::complex<float> value = Fft::chirp(j, n_);
+      twist_.planes().re[j] = chirp.re[j] = chirp.re[(length_ - j) % length_] = value.real();
+      chirp.im[j] = chirp.im[(length_ - j) % length_] = value.imag();
+      twist_.planes().im[j] = -value.imag();
+    }
+    run_passes(1, chirp, spare);
+    for (int64_t k = 0; k < length_; ++k) {
+      chirp_spectrum_.planes().re[k] = chirp.re[k] / static_cast<float>(length_);
+      chirp_spectrum_.planes().im[k] = chirp.im[k] / static_cast<float>(length_);
+    }
   }
+
+  const Loops& loops_;
+  int64_t n_;
+  int64_t length_;
+  PlaneBuffer roots_;
+  // Only for Bluestein's algorithm.
+  PlaneBuffer twist_;
+  PlaneBuffer chirp_spectrum_;
+};
+
+/// From interleaved `x [rows, n]` to `y`.
+void transform_rows(const FftPlan& plan, const Fft& kernel, int64_t n, int64_t rows, const float* x, float* y,
+                    Planes z, Planes spare) {
+  const Planes in = kernel.inverse ? exchanged(z) : z;
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t row = 0; row < rows; ++row) {
+      in.re[i * rows + row] = x[2 * (row * n + i)];
+      in.im[i * rows + row] = x[2 * (row * n + i) + 1];
+    }
+  }
+  const Planes result = plan.transform(rows, z, spare);
+  const Planes out = kernel.inverse ? exchanged(result) : result;
   const auto scale = static_cast<float>(kernel.scale);
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t i = 0; i < n; ++i, y += 2) {
-      y[re] = from.re[i * rows + row] * scale;
-      y[im] = from.im[i * rows + row] * scale;
+      y[0] = out.re[i * rows + row] * scale;
+      y[1] = out.im[i * rows + row] * scale;
     }
   }
 }
 
-void fft(const kernels::Fft& kernel, const KernelCall& call) {
+void fft(const Fft& kernel, const KernelCall& call) {
   CpuBackend& backend = CpuBackend::of(call);
   const int64_t n = call.outputs[0].shape().back();
   const int64_t rows = call.outputs[0].size() / n;
-  const detail::Scratch<float> table(backend.pool(), 2 * n);
-  const Planes roots{table.data(), table.data() + n};
-  fill_roots(backend.pool(), n, roots);
-
+  const FftPlan plan(backend, n);
   // Enough rows to fill the widest register, while their planes stay in the second-level cache.
-  const int64_t group = std::min(rows, std::clamp<int64_t>(32768 / n, 1, 16));
-  backend.threads().for_ranges(ceil_div(rows, group), 8 * n * group, [&](int64_t begin, int64_t end) {
-    const detail::Scratch<float> work(backend.pool(), 4 * (n * group + Loops::overhang));
-    for (int64_t row = begin * group; row < end * group; row += group) {
-      transform_rows(backend.loops<Loops>(), kernel, n, std::min(group, rows - row), roots,
-                     call.input<float>(0) + 2 * n * row, call.output<float>() + 2 * n * row, work.data());
-    }
-  });
+  const auto fitting =
+      static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(32768 / plan.length())));
+  const int64_t group = std::min(rows, std::clamp<int64_t>(fitting, 1, 16));
+  backend.threads().for_ranges(
+      ceil_div(rows, group), 8 * plan.length() * group, [&](int64_t begin, int64_t end) {
+        const PlaneBuffer z(backend.pool(), plan.length() * group);
+        const PlaneBuffer spare(backend.pool(), plan.length() * group);
+        for (int64_t row = begin * group; row < end * group; row += group) {
+          transform_rows(plan, kernel, n, std::min(group, rows - row), call.input<float>(0) + 2 * n * row,
+                         call.output<float>() + 2 * n * row, z.planes(), spare.planes());
+        }
+      });
 }
 
 }  // namespace

@@ -29,12 +29,17 @@ class Folder {
   Folder(CpuBackend& backend, Fold how)
       : backend_(backend), loops_(backend.loops<ReduceLoops<T>>()), how_(how) {}
 
-  void run(const FoldPlan& plan, const T* x, T* y) const {
+  /// `X` is `T`, or for a count a byte that is 0 or 1.
+  template <class X>
+  void run(const FoldPlan& plan, const X* x, T* y) const {
     if (plan.rank() > 0 && plan[plan.rank() - 1].folded) return fold_innermost(plan, x, y);
     fold_outer(plan, x, y);
   }
 
  private:
+  const auto& loops_for(const T* /*x*/) const { return loops_; }
+  const CountLoops<T>& loops_for(const std::uint8_t* /*x*/) const { return backend_.loops<CountLoops<T>>(); }
+
   /// Calls `step` to write `size` partial results, and folds those by `rest`, unless they are the results
   /// already.
   template <class Step>
@@ -45,7 +50,8 @@ class Folder {
     run(rest, partial.data(), y);
   }
 
-  void fold_innermost(const FoldPlan& plan, const T* x, T* y) const {
+  template <class X>
+  void fold_innermost(const FoldPlan& plan, const X* x, T* y) const {
     const std::int64_t length = plan[plan.rank() - 1].size;
     const std::int64_t pieces = ceil_div(length, most_in_run);
     FoldPlan rest;
@@ -58,17 +64,18 @@ class Folder {
       backend_.threads().for_ranges(
           runs * pieces, length / pieces, [&](std::int64_t begin, std::int64_t end) {
             if (pieces == 1)
-              return loops_.fold_runs(how_, x + begin * length, end - begin, length, out + begin);
+              return loops_for(x).fold_runs(how_, x + begin * length, end - begin, length, out + begin);
             for (std::int64_t i = begin; i < end; ++i) {
               const std::int64_t start = i % pieces * most_in_run;
-              loops_.fold_runs(how_, x + i / pieces * length + start, 1,
-                               std::min(most_in_run, length - start), out + i);
+              loops_for(x).fold_runs(how_, x + i / pieces * length + start, 1,
+                                     std::min(most_in_run, length - start), out + i);
             }
           });
     });
   }
 
-  void fold_outer(const FoldPlan& plan, const T* x, T* y) const {
+  template <class X>
+  void fold_outer(const FoldPlan& plan, const X* x, T* y) const {
     Walk<1> kept;
     Walk<1> folded;
     std::int64_t stride = 1;
@@ -95,7 +102,8 @@ class Folder {
 
   /// `[count, rows, length]` along its rows, which are too short for the registers: a bundle of them is taken
   /// for one row, and then the bundle is folded.
-  void fold_narrow(std::int64_t count, std::int64_t rows, std::int64_t length, const T* x, T* y) const {
+  template <class X>
+  void fold_narrow(std::int64_t count, std::int64_t rows, std::int64_t length, const X* x, T* y) const {
     const std::int64_t pieces = ceil_div(rows, bundle * most_folded_rows);
     in_steps(FoldPlan().keep(count).fold(pieces).keep(length), count * pieces * length, y, [&](T* out) {
       backend_.threads().for_ranges(
@@ -111,8 +119,9 @@ class Folder {
             for (std::int64_t i = begin; i < end; ++i) {
               const std::int64_t first = i % pieces * rows / pieces;
               const std::int64_t own = (i % pieces + 1) * rows / pieces - first;
-              const T* from = x + (i / pieces * rows + first) * length;
-              loops_.fold_rows(how_, from, bundles.data(), own / bundle, bundle * length, partial.data());
+              const X* from = x + (i / pieces * rows + first) * length;
+              loops_for(x).fold_rows(how_, from, bundles.data(), own / bundle, bundle * length,
+                                     partial.data());
               std::copy(from + (own - own % bundle) * length, from + own * length,
                         partial.data() + bundle * length);
               loops_.fold_rows(how_, partial.data(), singles.data(), bundle + own % bundle, length,
@@ -123,7 +132,8 @@ class Folder {
   }
 
   /// Folds one piece of the rows into the outputs from `begin` to `end`.
-  void fold_piece(const Walk<1>& kept, const Walk<1>& folded, std::int64_t piece, const T* x,
+  template <class X>
+  void fold_piece(const Walk<1>& kept, const Walk<1>& folded, std::int64_t piece, const X* x,
                   std::int64_t begin, std::int64_t end, T* out) const {
     std::array<std::int64_t, most_folded_rows> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     const std::int64_t pieces = ceil_div(folded.count(), most_folded_rows);
@@ -132,8 +142,8 @@ class Folder {
     folded.list(0, first, rows, offsets.data());
     kept.for_tiles(begin, end, 2048, [&](const Walk<1>::Tile& tile) {
       for (std::int64_t r = 0; r < tile.rows; ++r) {
-        loops_.fold_rows(how_, x + tile.offsets[0] + r * kept.row().strides[0], offsets.data(), rows,
-                         tile.length, out + tile.position + r * tile.length);
+        loops_for(x).fold_rows(how_, x + tile.offsets[0] + r * kept.row().strides[0], offsets.data(), rows,
+                               tile.length, out + tile.position + r * tile.length);
       }
     });
   }
@@ -159,6 +169,9 @@ void fold(CpuBackend& backend, Fold how, const FoldPlan& plan, const Tensor& x, 
   visit_number(y.dtype(), [&]<class T>(T) {
     if (x.size() == 0) {
       std::fill_n(storage::address<T>(y), y.size(), identity_of<T>(how));
+    } else if (x.dtype() == DType::boolean) {
+      Folder<std::int32_t>(backend, how)
+          .run(plan, storage::address<const std::uint8_t>(x), storage::address<std::int32_t>(y));
     } else {
       Folder<T>(backend, how).run(plan, storage::address<const T>(x), storage::address<T>(y));
     }

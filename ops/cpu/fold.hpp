@@ -29,9 +29,9 @@ class FoldPlan {
   int rank_ = 0;
 };
 
-/// Folds the dense `x` into the dense, non-empty `y` of its dtype, in one pass over `x`. The tree in which
-/// elements meet depends only on the plan, and is shallow, so sums are accurate and repeat on any number of
-/// threads.
+/// Folds the dense `x` into the dense, non-empty `y` of its dtype, in one pass over `x`. Bools can be summed,
+/// into int32. The tree in which elements meet depends only on the plan, and is shallow, so sums are accurate
+/// and repeat on any number of threads.
 void fold(CpuBackend& backend, Fold how, const FoldPlan& plan, const Tensor& x, const Tensor& y);
 
 }  // namespace reel::cpu_backend

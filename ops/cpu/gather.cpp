@@ -5,10 +5,12 @@
 #include <cstring>
 #include <numeric>
 #include <type_traits>
+#include <utility>
 
 #include <reel/detail/message.hpp>
 
 #include "backend.hpp"
+#include "walk.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -26,7 +28,8 @@ using std::int64_t;
 template <class F>
 void with_indices(const GatherGeometry& geometry, const KernelCall& call, const F& f) {
   visit_index(call.inputs[1].dtype(), [&]<class I>(I) {
-    const I* indices = call.input<I>(1);
+    const Tensor dense = storage::dense(call.inputs[1]);
+    const I* indices = storage::address<const I>(dense);
     const int64_t size = call.inputs[1].size();
     I low = 0;
     I high = -1;
@@ -54,13 +57,52 @@ void pick(const std::byte* line, const I* indices, int64_t count, int64_t bytes,
   }
 }
 
+/// Copies the picked slices out of a view, and touches nothing else of it.
+template <class I>
+void pick_from_view(const GatherGeometry& geometry, const KernelCall& call, const I* indices) {
+  const Tensor& table = call.inputs[0];
+  const auto element = static_cast<int64_t>(size_of(table.dtype()));
+  const int64_t count = geometry.count();
+  const int64_t outer = geometry.outer();
+  const int64_t bytes = geometry.inner() * element;
+  Walk<1> lines;
+  Walk<1> slice;
+  for (int axis = 0; axis < table.rank(); ++axis) {
+    if (axis != geometry.axis)
+      (axis < geometry.axis ? lines : slice).add(table.shape()[axis], {table.strides()[axis] * element});
+  }
+  const int64_t stride = table.strides()[geometry.axis] * element;
+  const int64_t step = slice.inner().strides[0];
+  CpuBackend::of(call).threads().for_ranges(
+      lines.count() * count, geometry.inner() + 8, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const int64_t index = indices[i / count / outer * count + i % count];
+          std::byte* to = call.output<std::byte>() + i * bytes;
+          if (index < 0) {
+            std::memset(to, 0, static_cast<std::size_t>(bytes));
+            continue;
+          }
+          const std::byte* first = call.input<std::byte>(0) + lines.at(i / count)[0] + index * stride;
+          const int64_t run = step == element ? slice.inner().size : 1;
+          for (int64_t k = 0; k < slice.count(); k += run)
+            std::memcpy(to + k * element, first + slice.at(k)[0], static_cast<std::size_t>(run * element));
+        }
+      });
+}
+
 void gather(const kernels::Gather& kernel, const KernelCall& call) {
   const GatherGeometry& geometry = kernel.geometry;
+  // Picking from a view is this many times slower for each element than copying the view.
+  constexpr int64_t view_cost = 8;
+  if (!call.inputs[0].is_dense() && view_cost * call.outputs[0].size() < call.inputs[0].size())
+    return with_indices(geometry, call,
+                        [&](const auto* indices) { pick_from_view(geometry, call, indices); });
+  const Tensor dense = storage::dense(call.inputs[0]);
   const int64_t outer = geometry.outer();
   const int64_t count = geometry.count();
   const int64_t bytes = geometry.inner() * static_cast<int64_t>(size_of(call.outputs[0].dtype()));
   const int64_t line_bytes = geometry.length() * bytes;
-  const auto* table = call.input<std::byte>(0);
+  const auto* table = storage::address<const std::byte>(dense);
   auto* picked = call.output<std::byte>();
   with_indices(geometry, call, [&]<class I>(const I* indices) {
     const auto loop = bytes == 4   ? pick<4, I>
@@ -217,10 +259,25 @@ void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
   });
 }
 
+void overwrite(const kernels::Overwrite& kernel, const KernelCall& call) {
+  const Tensor& y = call.outputs[0];
+  const std::size_t bytes = static_cast<std::size_t>(y.size() / kernel.rows) * size_of(y.dtype());
+  const Tensor updates = storage::dense(call.inputs[0]);
+  with_indices({.table = {kernel.rows}, .indices = {}, .op = kernels::Overwrite::name}, call,
+               [&](const auto* indices) {
+                 if (storage::buffer(call.inputs[2]) != storage::buffer(y))
+                   call.backend.copy(call.inputs[2], y);
+                 for (std::size_t j = 0; std::cmp_less(j, call.inputs[1].size()); ++j)
+                   std::memcpy(storage::address(y) + static_cast<std::size_t>(indices[j]) * bytes,
+                               storage::address(updates) + j * bytes, bytes);
+               });
+}
+
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table.add<kernels::Gather>(gather, {.dtypes = dtypes::all});
+  table.add<kernels::Gather>(gather, {.dtypes = dtypes::all, .strided = true});
+  table.add<kernels::Overwrite>(overwrite, {.dtypes = dtypes::all, .strided = true});
   table.add<kernels::ScatterAdd>(scatter_add,
                                  {.dtypes = dtypes::numbers | dtypes::indices | DTypeSet{DType::complex64}});
   table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});

@@ -62,7 +62,9 @@ sources = family_sources['cpu'] + [
   'products/gemm_plan.cpp',
   'products/packed_matrix.cpp',
   'products/padded_images.cpp',
+  'products/pairing.cpp',
   'products/winograd.cpp',
+  'refold.cpp',
   'scalar_formulas.cpp',
   'thread_pool.cpp',
 ]

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "backend.hpp"
+#include "long_sum.hpp"
 #include "simd/pool.hpp"
 
 namespace reel::cpu_backend {
@@ -29,8 +30,12 @@ void forward(const Window& window, const KernelCall& call, const F& f) {
 }
 
 /// Shares out the images, since windows may overlap within one. Each is zeroed just before it is added to.
-template <class F>
-void backward(const Window& window, const KernelCall& call, const F& f) {
+template <class K, class F>
+void backward(const K& kernel, const KernelCall& call, const F& f) {
+  const Window& window = kernel.window;
+  int64_t overlapping = 1;
+  for (const WindowAxis& axis : window.axes) overlapping *= axis.spanning_windows();
+  if (runs_in_float64(kernel, call, overlapping)) return;
   CpuBackend& backend = CpuBackend::of(call);
   const int64_t channels = call.outputs[0].shape().back();
   const int64_t image = call.outputs[0].size() / window.batch;
@@ -52,7 +57,7 @@ void max_pool(const kernels::MaxPool& kernel, const KernelCall& call) {
 }
 
 void max_pool_grad(const kernels::MaxPoolGrad& kernel, const KernelCall& call) {
-  backward(kernel.window, call, [&]<class T>(const PoolLoops<T>& loops, const PoolPart& part) {
+  backward(kernel, call, [&]<class T>(const PoolLoops<T>& loops, const PoolPart& part) {
     loops.max_backward(part, call.input<T>(0), call.input<std::int32_t>(1), call.output<T>());
   });
 }
@@ -74,13 +79,16 @@ void max_pool_select(const kernels::MaxPoolSelect& kernel, const KernelCall& cal
 }
 
 void avg_pool(const kernels::AvgPool& kernel, const KernelCall& call) {
+  // Each line of a window is summed, and then the lines.
+  const auto& [depth, height, width] = kernel.window.axes;
+  if (runs_in_float64(kernel, call, std::max(depth.size * height.size, width.size))) return;
   forward(kernel.window, call, [&]<class T>(const PoolLoops<T>& loops, const PoolPart& part) {
     loops.average(part, call.input<T>(0), call.output<T>());
   });
 }
 
 void avg_pool_grad(const kernels::AvgPoolGrad& kernel, const KernelCall& call) {
-  backward(kernel.window, call, [&]<class T>(const PoolLoops<T>& loops, const PoolPart& part) {
+  backward(kernel, call, [&]<class T>(const PoolLoops<T>& loops, const PoolPart& part) {
     loops.average_backward(part, call.input<T>(0), call.output<T>());
   });
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend.hpp"
+#include "long_sum.hpp"
 #include "simd/resize.hpp"
 #include "streaming_store.hpp"
 
@@ -12,6 +13,13 @@ namespace reel::cpu_backend {
 namespace {
 
 using std::int64_t;
+
+/// The most output pixels that stem from one input pixel along either axis.
+template <class K>
+int64_t most_copies(const K& kernel) {
+  return std::max(ceil_div(kernel.height.output, kernel.height.input),
+                  ceil_div(kernel.width.output, kernel.width.input));
+}
 
 void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call) {
   const auto& height = kernel.height;
@@ -42,6 +50,7 @@ void resize_nearest(const kernels::ResizeNearest& kernel, const KernelCall& call
 }
 
 void resize_nearest_grad(const kernels::ResizeNearestGrad& kernel, const KernelCall& call) {
+  if (runs_in_float64(kernel, call, most_copies(kernel))) return;
   CpuBackend& backend = CpuBackend::of(call);
   const auto& height = kernel.height;
   const auto& width = kernel.width;
@@ -129,6 +138,7 @@ void resize_bilinear(const kernels::ResizeBilinear& kernel, const KernelCall& ca
 }
 
 void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const KernelCall& call) {
+  if (runs_in_float64(kernel, call, 2 * most_copies(kernel))) return;
   blend_images(kernel.height, kernel.width, true, call);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "backend.hpp"
+#include "long_sum.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -25,6 +26,7 @@ void add_frames(const T* frames, int64_t count, int64_t length, int64_t step, in
 
 void overlap_add(const kernels::OverlapAdd& kernel, const KernelCall& call) {
   const kernels::Frame& frame = kernel.frame;
+  if (runs_in_float64(kernel, call, std::min(frame.count, ceil_div(frame.length, frame.step)))) return;
   const Tensor& y = call.outputs[0];
   const bool pairs = y.dtype() == DType::complex64;
   // The later axes, and the parts of a complex number, only make each sample wider.

@@ -35,7 +35,7 @@ family_table = {
   'fuse': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['fuse']},
   'gather': {
     'parts': ['op', 'cpu', 'grad', 'vk', 'test'],
-    'shaders': ['gather', 'gather_flat_index', 'gather_keys', 'gather_last_writer', 'gather_scatter', 'gather_scatter:int', 'gather_sort', 'gather_starts'],
+    'shaders': ['gather', 'gather_flat_index', 'gather_keys', 'gather_last_writer', 'gather_overwrite', 'gather_scatter', 'gather_scatter:int', 'gather_sort', 'gather_starts'],
   },
   'grid': {'parts': ['op']},
   'image': {'parts': ['op', 'test']},

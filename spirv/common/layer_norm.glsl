@@ -6,10 +6,10 @@ Divisor columns = divisor_parameter();
 bool center = bool_parameter();
 
 // 1 / sqrt(variance + epsilon).
-float inverse_deviation(uint row) { return statistics(2 * row + 1); }
+float inverse_deviation(uint row) { return statistics(3 * row + 2); }
 
-// The normalized elements at i. The mean is held as its distance from the row's first element.
+// The normalized elements at i.
 vec4 normalized(uint row, uint i) {
-  precise vec4 deviation = (x_lanes(i) - (center ? x(row * columns.value) : 0.0)) - statistics(2 * row);
+  precise vec4 deviation = (x_lanes(i) - statistics(3 * row)) - statistics(3 * row + 1);
   return deviation * inverse_deviation(row);
 }

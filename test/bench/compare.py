@@ -18,6 +18,26 @@ HERE = pathlib.Path(__file__).parent
 # Stops glibc from handing big buffers back to the kernel, which would cost PyTorch a page fault for each page.
 PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
 SWEEP_TARGET = 0.8
+# Jobs whose cost is apt to follow the wrong size. Each may take twice PyTorch's time.
+LOPSIDED = dict.fromkeys(
+    [
+        "conv_input:32,7,256,256:7",
+        "conv_input:8,14,64,64:11",
+        "upconv:4,1,1:16384,16384",
+        "upconv:16,8,4:16384,16384",
+        "dilated:1,33,256,256:3,256",
+        "dilated:1,33,256,256:3,24",
+        "gather_view:1000000,16:32",
+        "sum_broadcast:10000,1000:0",
+        "sum_broadcast:10000,1000:1",
+        "any:4000,4000:0,1",
+        "any:4000,4000:0",
+        "write_rows:1000,1000:1000",
+        "add_rows:256,512",
+        "rfft:1000,1009",
+    ],
+    0.5,
+)
 
 # The JSON lines of one program, by workload.
 Rows = dict[str, dict[str, Any]]
@@ -38,6 +58,7 @@ def sweep() -> Iterator[str]:
     for shape in ["17,100,333", "333,100,3", "24,1000,17"]:
         yield from (f"{next(kinds)}:{shape}:{axes}" for axes in ["0", "1", "2", "0,2"])
         yield from (f"transpose:{shape}:{order}" for order in ["0,2,1", "1,0,2", "2,0,1", "2,1,0"])
+    yield from LOPSIDED
 
 
 def rows(command: list[str | pathlib.Path], env: dict[str, str] | None = None) -> Rows:
@@ -59,7 +80,7 @@ def one_round(args: argparse.Namespace, names: list[str]) -> tuple[Rows, Rows]:
 
 def main() -> int:
     groups = json.loads((HERE / "targets.json").read_text())
-    targets = {name: ratio for group in groups.values() for name, ratio in group.items()}
+    targets = {name: ratio for group in groups.values() for name, ratio in group.items()} | LOPSIDED
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=sys.executable, help="a Python that has torch and safetensors")
     parser.add_argument("--bench", required=True, help="the reel-bench program")
@@ -86,7 +107,10 @@ def main() -> int:
         verdict = wrong[0] if wrong else "short" if ratio < target else ""
         our_ms, their_ms = (statistics.median(pair[side]["ms"] for pair in pairs) for side in (0, 1))
         print(f"{name:28}{their_ms:12.4f}{our_ms:12.4f}{ratio:8.2f}{target:8.2f}  {verdict}")
-        group = next((group for group in groups if name in groups[group]), "odd shapes")
+        group = next(
+            (group for group in groups if name in groups[group]),
+            "lopsided" if name in LOPSIDED else "odd shapes",
+        )
         ratios.setdefault(group, []).append(ratio)
         if verdict:
             short.append(f"{name} {'wrong' if wrong else format(ratio, '.2f')}")

@@ -116,7 +116,11 @@ int main(int argc, char** argv) try {
       "Workloads of any size:\n"
       "  matmul:M,K,N:TRANSPOSE_A,TRANSPOSE_B\n"
       "  conv:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,STRIDE   with both gradients\n"
-      "  sum:SHAPE:AXES, max:SHAPE:AXES, transpose:SHAPE:ORDER");
+      "  sum:SHAPE:AXES, max:SHAPE:AXES, transpose:SHAPE:ORDER\n"
+      "  conv_input:BATCH,SIDE,INPUTS,OUTPUTS:SIZE     the input's gradient, without padding\n"
+      "  dilated:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,DILATION, upconv:LENGTH,INPUTS,OUTPUTS:SIZE,STRIDE\n"
+      "  gather_view:ROWS,COLUMNS:PICKS, sum_broadcast:ROWS,COLUMNS:AXES, any:SHAPE:AXES\n"
+      "  write_rows:ROWS,COLUMNS:WRITES, add_rows:ROWS,COLUMNS, rfft:ROWS,LENGTH");
   CLI11_PARSE(app, argc, argv);
 
   const reel::DeviceScope scope(reel::open_device(device, {.threads = threads}));

@@ -78,6 +78,15 @@ std::vector<Tensor> Trial::inputs(const Device& device, DType real) const {
   return tensors;
 }
 
+std::vector<Tensor> Trial::draw_inputs(const Case& tested, const Device& device) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(tested.inputs.size());
+  for (const Input& input : tested.inputs)
+    tensors.push_back(
+        from_values(draw(input, tensors.size() + 1).values(), input.shape, {input.dtype, device}));
+  return tensors;
+}
+
 std::string Trial::compare(const std::vector<Tensor>& x, DType real) const {
   const Tensor y = case_.op(x);
   if (y.device() != default_device()) return join({"the result is on ", y.device().name()});

@@ -18,6 +18,9 @@ class Trial {
   /// The inputs on `device`, with `real` in place of float32.
   std::vector<Tensor> inputs(const Device& device, DType real) const;
 
+  /// The same in float32, without the cost of a trial's reference.
+  static std::vector<Tensor> draw_inputs(const Case& tested, const Device& device);
+
   /// The result against the reference, in float32 and on the CPU also in float64.
   std::string values(const Device& device) const;
   /// The same, with every input a view: reversed, transposed and with gaps.

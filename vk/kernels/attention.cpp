@@ -21,6 +21,8 @@ constexpr std::int64_t max_chunks = 4;
 /// The products of tiles in one dispatch of a group. This bounds its work, and keeps within the 65,535
 /// iterations that lavapipe allows a thread's loops.
 constexpr std::int64_t max_tile_products = 1024;
+/// The tiles that one dispatch adds up in a row.
+constexpr std::int64_t max_tiles = 128;
 
 /// What spirv/attention.comp computes.
 enum class Result : std::uint8_t { y, dq, dk, dv };
@@ -48,7 +50,8 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   const std::int64_t slices = ceil_div(result.shape(-1), score_tile * chunks);
   const std::int64_t groups = heads.product() * ceil_div(own_count, score_tile) * slices;
   const std::int64_t products = ceil_div(depth, score_tile) + ceil_div(second_depth, score_tile) + chunks;
-  const std::int64_t longest = score_tile * std::max<std::int64_t>(max_tile_products / products, 1);
+  const std::int64_t longest =
+      score_tile * std::clamp<std::int64_t>(max_tile_products / products, 1, max_tiles);
 
   const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.mixed};
   const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };

@@ -4,6 +4,9 @@
 
 #include <reel/detail/message.hpp>
 #include <reel/kernels/gather.hpp>
+#include <reel/ops/gather.hpp>
+#include <reel/ops/join.hpp>
+#include <reel/ops/view.hpp>
 
 #include "kernels.hpp"
 
@@ -14,16 +17,26 @@ using kernels::GatherGeometry;
 
 void gather(const kernels::Gather& kernel, const KernelCall& call) {
   const GatherGeometry& g = kernel.geometry;
-  const Tensor& table = call.inputs[0];
+  // A view may span more than can be bound, though its elements would fit.
+  const Tensor table = fits(call.inputs[0]) ? call.inputs[0] : storage::dense(call.inputs[0]);
+  const Tensor indices = storage::dense(call.inputs[1]);
+  Walk<1> lines;
+  Walk<1> slice;
+  for (int axis = 0; axis < table.rank(); ++axis) {
+    if (axis != g.axis) (axis < g.axis ? lines : slice).add({table.shape()[axis], {table.strides()[axis]}});
+  }
   Launch(g.op, table, spirv::gather,
          {.table = table,
-          .indices = call.inputs[1],
+          .indices = indices,
           .outer = g.outer(),
           .count = g.count(),
           .inner = g.inner(),
           .slices = g.length(),
-          .skip_negative = g.skip_negative})
-      .packed(packs(g.inner(), {&table}))
+          .slice_stride = table.strides()[g.axis],
+          .skip_negative = g.skip_negative,
+          .lines = lines,
+          .slice = slice})
+      .packed(table.is_dense() && packs(g.inner(), {&table}))
       .store(call.outputs[0]);
 }
 
@@ -140,10 +153,37 @@ void last_writer(const kernels::LastWriter& kernel, const KernelCall& call) {
   }
 }
 
+void overwrite(const kernels::Overwrite& kernel, const KernelCall& call) {
+  constexpr std::int64_t word_bytes = 4;
+  const Tensor& x = call.inputs[2];
+  const Tensor& y = call.outputs[0];
+  const Tensor updates = storage::dense(call.inputs[0]);
+  const Tensor indices = storage::dense(call.inputs[1]);
+  const Tensor writers = run(kernels::LastWriter{kernel.rows}, indices);
+  const std::int64_t row_bytes = updates.shape(1) * static_cast<std::int64_t>(size_of(y.dtype()));
+  if (row_bytes % word_bytes != 0 ||
+      updates.layout().offset * static_cast<std::int64_t>(size_of(y.dtype())) % word_bytes != 0) {
+    // Rows share words, and a word must have one writer: each row is picked from x or the updates.
+    const Tensor both = concat({reshape(x, {kernel.rows, updates.shape(1)}), updates});
+    return call.backend.copy(reshape(reel::gather(both, writers), y.shape()), y);
+  }
+  if (storage::buffer(x) != storage::buffer(y)) call.backend.copy(x, y);
+  if (updates.size() == 0) return;
+  Launch(kernels::Overwrite::name, y, spirv::gather_overwrite,
+         {.updates = updates,
+          .indices = indices,
+          .writers = writers,
+          .y = y,
+          .row_words = row_bytes / word_bytes,
+          .rows = kernel.rows})
+      .run(indices.size() * row_bytes / word_bytes);
+}
+
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table.add<kernels::Gather>(gather, {.dtypes = movable});
+  table.add<kernels::Gather>(gather, {.dtypes = movable, .strided = true});
+  table.add<kernels::Overwrite>(overwrite, {.dtypes = movable, .strided = true});
   table.add<kernels::ScatterAdd>(scatter_add,
                                  {.dtypes = numbers | dtypes::indices | DTypeSet{DType::complex64}});
   table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});

@@ -9,7 +9,7 @@ namespace {
 class Rows {
  public:
   Rows(std::string_view op, const Tensor& x, double epsilon, bool center)
-      : x_(x), center_(center), statistics_(scratch(op, x, {{count(), 2}})) {
+      : x_(x), center_(center), statistics_(scratch(op, x, {{count(), 3}})) {
     if (count() == 0) return;
     Launch(op, x, spirv::layer_norm_statistics,
            {.x = x, .statistics = statistics_, .columns = columns(), .center = center, .epsilon = epsilon})

@@ -5,7 +5,7 @@
 namespace reel::vk {
 namespace {
 
-/// `tensors` are y, x, mean, variance, scale and offset.
+/// `tensors` are y, x, mean, variance, scale and offset; in training also the mean's rest, and r.
 void normalize(std::string_view op, double epsilon, Tensors tensors) {
   in_pieces(tensors, [&](Inputs piece) {
     const Tensor& y = piece[0];
@@ -18,6 +18,8 @@ void normalize(std::string_view op, double epsilon, Tensors tensors) {
             .scale = piece[4],
             .offset = piece[5],
             .y = y,
+            .rest = optional(piece, 6),
+            .inverse_deviation = optional(piece, 7),
             .epsilon = epsilon,
             .moving = packed ? walk.moving() : 0,
             .walk = walk})
@@ -37,20 +39,30 @@ void batch_norm_training(const kernels::BatchNormTraining& kernel, const KernelC
   const Tensor& x = call.inputs[0];
   const Tensor& mean = call.outputs[1];
   const Tensor& variance = call.outputs[2];
-  Launch(op, x, spirv::norm_moments, {.x = x, .mean = mean, .variance = variance, .channels = mean.size()})
+  const Tensor& rest = call.outputs[3];
+  const Tensor& r = call.outputs[4];
+  Launch(op, x, spirv::norm_moments,
+         {.x = x,
+          .mean = mean,
+          .variance = variance,
+          .rest = rest,
+          .inverse_deviation = r,
+          .channels = mean.size(),
+          .epsilon = kernel.epsilon})
       .fold({mean.size(), x.size() / mean.size()});
-  normalize(
-      op, kernel.epsilon,
-      {call.outputs.data(), &x, &mean, &variance, &optional(call.inputs, 1), &optional(call.inputs, 2)});
+  normalize(op, kernel.epsilon,
+            {call.outputs.data(), &x, &mean, &variance, &optional(call.inputs, 1), &optional(call.inputs, 2),
+             &rest, &r});
 }
 
-void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& kernel, const KernelCall& call) {
+void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& /*kernel*/, const KernelCall& call) {
   constexpr std::string_view op = kernels::BatchNormTrainingGrad::name;
   const Tensor& dy = call.inputs[0];
   const Tensor& x = call.inputs[1];
   const Tensor& mean = call.inputs[2];
-  const Tensor& variance = call.inputs[3];
-  const Tensor& scale = optional(call.inputs, 4);
+  const Tensor& rest = call.inputs[4];
+  const Tensor& r = call.inputs[5];
+  const Tensor& scale = optional(call.inputs, 6);
   const Tensor& dscale = call.outputs[1];
   const Tensor& doffset = call.outputs[2];
   const std::int64_t channels = mean.size();
@@ -59,25 +71,25 @@ void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& kernel, cons
          {.dy = dy,
           .x = x,
           .mean = mean,
-          .variance = variance,
+          .rest = rest,
+          .inverse_deviation = r,
           .dscale = dscale,
           .doffset = doffset,
-          .channels = channels,
-          .epsilon = kernel.epsilon})
+          .channels = channels})
       .fold({channels, samples});
   Launch(op, x, spirv::norm_grad,
          {.dy = dy,
           .x = x,
           .mean = mean,
-          .variance = variance,
+          .inverse_deviation = r,
           .scale = scale,
           .dscale = dscale,
           .doffset = doffset,
+          .rest = rest,
           .dx = call.outputs[0],
           .channels = channels,
-          .epsilon = kernel.epsilon,
           .per_sample = 1 / static_cast<double>(samples)})
-      .packed(packs(channels, {&dy, &x, &mean, &variance, &scale}))
+      .packed(packs(channels, {&dy, &x, &mean, &rest, &r, &scale}))
       .run(x.size());
 }
 

@@ -24,15 +24,11 @@ void avg_pool(const kernels::AvgPool& kernel, const KernelCall& call) {
       .fold(window_fold(kernel.window, y));
 }
 
-/// The most windows that span one input position.
-std::int64_t spanning_windows(const WindowAxis& axis) {
-  return std::min(ceil_div((axis.size - 1) * axis.dilation + 1, axis.stride), axis.output);
-}
-
 template <class K>
 void pool_grad(const K& kernel, const KernelCall& call) {
   const Tensor& dx = call.outputs[0];
-  const Dims spanning = per_axis(kernel.window, spanning_windows);
+  const Dims spanning =
+      per_axis(kernel.window, [](const WindowAxis& axis) { return axis.spanning_windows(); });
   Launch(K::name, dx, spirv::pool_grad,
          {.dy = call.inputs[0],
           .argmax = optional(call.inputs, 1),

@@ -102,13 +102,20 @@ void reduce_index(const K& kernel, const KernelCall& call) {
 void reduce_along(std::string_view op, Reduction reduction, const Tensor& x, const Walk<2>& kept,
                   const Walk<1>& reduced, const Tensor& y, double divisor) {
   Launch(op, y, is_real(op, y.dtype()) ? spirv::reduce : spirv::reduce_int,
-         {.x = x, .y = y, .divisor = divisor, .operation = reduction, .kept = kept, .reduced = reduced})
+         {.x = x,
+          .y = y,
+          .divisor = divisor,
+          .operation = reduction,
+          .kept = kept,
+          .reduced = reduced,
+          .counting = x.dtype() == DType::boolean})
       .fold(fold_of(kept, reduced));
 }
 
 void add_reduce_kernels(KernelTable& table) {
   constexpr KernelOptions options{.dtypes = numbers, .strided = true};
-  table.add<kernels::Sum>(reduce_kernel<kernels::Sum, Reduction::sum>, options);
+  table.add<kernels::Sum>(reduce_kernel<kernels::Sum, Reduction::sum>,
+                          {.dtypes = numbers | DTypeSet{DType::boolean}, .strided = true});
   table.add<kernels::Prod>(reduce_kernel<kernels::Prod, Reduction::product>, options);
   table.add<kernels::Max>(reduce_kernel<kernels::Max, Reduction::max>, options);
   table.add<kernels::Min>(reduce_kernel<kernels::Min, Reduction::min>, options);

@@ -38,6 +38,8 @@ constexpr Saved input(I... i) noexcept {
 constexpr Saved output(int i = 0) noexcept { return {.outputs = 1U << static_cast<unsigned>(i)}; }
 }  // namespace save
 
+class BackwardContext;
+
 namespace detail {
 struct TapeEntry;
 
@@ -49,7 +51,12 @@ struct BackwardState {
   std::span<bool> wanted;
   int current;
   bool last;
+  /// The gradient that the current input has from its other uses so far.
+  Tensor* total = nullptr;
 };
+
+/// Moves that gradient out of the replay, for a rule that adds to it in place, and gives the sum.
+inline Tensor take_total(const BackwardContext& context) noexcept;
 }  // namespace detail
 
 /// What a gradient rule can see of one recorded call.
@@ -96,11 +103,16 @@ class REEL_API BackwardContext {
  private:
   template <Kernel K>
   friend class Backward;
+  friend Tensor detail::take_total(const BackwardContext& context) noexcept;
 
   const void* descriptor() const noexcept;
 
   detail::BackwardState& state_;
 };
+
+inline Tensor detail::take_total(const BackwardContext& context) noexcept {
+  return std::move(*context.state_.total);
+}
 
 /// A `BackwardContext` that knows the kernel's type.
 template <Kernel K>

@@ -7,7 +7,7 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "fold.hpp"
-#include "phase.hpp"
+#include "pairing.hpp"
 #include "rows.hpp"
 #include "simd/depthwise.hpp"
 #include "streaming_store.hpp"
@@ -19,79 +19,79 @@ using kernels::ConvGeometry;
 using kernels::WindowAxis;
 using std::int64_t;
 
-/// The spans of one axis. There is at most one for each position.
+/// Calls `f` with the spans of one axis, in positions, and none longer than `longest`.
+template <class F>
+void for_each_span(const WindowAxis& axis, Solved solved, int64_t longest, const F& f) {
+  for_each_pairing(axis, solved, Borders::skipped, [&](const Pairing& pairing) {
+    const auto& [targets, taps, source, phases] = pairing;
+    for (int64_t phase = 0; phase < phases; ++phase) {
+      for (int64_t i = 0; i < targets.count; i += longest) {
+        f(Span{.pixels = std::min(longest, targets.count - i),
+               .taps = taps.count,
+               .target = targets.first + i * targets.step + phase,
+               .target_step = targets.step,
+               .source = source + i * targets.source_step,
+               .source_step = targets.source_step,
+               .source_tap_step = taps.source_step,
+               .weight = taps.first + phase,
+               .weight_step = taps.step});
+      }
+    }
+  });
+}
+
+/// The spans of one axis.
 class Spans {
  public:
-  Spans(detail::Pool& pool, const WindowAxis& axis) : spans_(pool, std::max(axis.input, axis.output)) {}
+  Spans(detail::Pool& pool, const WindowAxis& axis, Solved solved, int64_t longest)
+      : size_(count(axis, solved, longest)), spans_(pool, size_) {
+    Span* next = spans_.data();
+    for_each_span(axis, solved, longest, [&](const Span& span) { *next++ = span; });
+  }
 
-  void push_back(const Span& span) { spans_[size_++] = span; }
-  Span& back() const { return spans_[size_ - 1]; }
+  /// Turns positions into elements, given the distance between neighbours in each array.
+  void scale(int64_t source, int64_t target, int64_t weight) const {
+    for (Span& span : std::span(spans_.data(), static_cast<std::size_t>(size_))) {
+      for (int64_t* offset : {&span.source, &span.source_step, &span.source_tap_step}) *offset *= source;
+      for (int64_t* offset : {&span.target, &span.target_step}) *offset *= target;
+      for (int64_t* offset : {&span.weight, &span.weight_step}) *offset *= weight;
+    }
+  }
+
   const Span* data() const { return spans_.data(); }
   int64_t size() const { return size_; }
 
  private:
+  static int64_t count(const WindowAxis& axis, Solved solved, int64_t longest) {
+    int64_t spans = 0;
+    for_each_span(axis, solved, longest, [&](const Span& /*span*/) { ++spans; });
+    return spans;
+  }
+
+  int64_t size_;
   detail::Scratch<Span> spans_;
-  int64_t size_ = 0;
 };
 
-/// Appends the spans of the outputs of `axis`, none longer than `longest`. `whole` has the offsets of a span
-/// that starts at output 0 and tap 0; `unit` is the distance between the pixels of the source.
-void add_spans(Spans& spans, const WindowAxis& axis, const Span& whole, int64_t unit, int64_t longest) {
-  int64_t previous = -1;
-  for (int64_t position = 0; position < axis.output; ++position) {
-    const auto taps_below = [&](int64_t limit) {
-      return std::min(ceil_div(std::max<int64_t>(limit - axis.source(position, 0), 0), axis.dilation),
-                      axis.size);
-    };
-    const int64_t first = taps_below(0);
-    const int64_t taps = taps_below(axis.input) - first;
-    if (first == previous && taps == spans.back().taps && spans.back().pixels < longest) {
-      ++spans.back().pixels;
-      continue;
-    }
-    previous = first;
-    spans.push_back({1, taps, whole.target + position * whole.target_step, whole.target_step,
-                     axis.source(position, first) * unit, axis.stride * unit, axis.dilation * unit,
-                     whole.weight + first * whole.weight_step, whole.weight_step});
-  }
+/// Short enough to share a single long row among threads, and to fit a StreamingStore's buffer.
+int64_t longest_stretch(int64_t channels) {
+  return std::clamp<int64_t>(StreamingStore::buffer_bytes / 4 / channels / 8, 1, 32) * 8;
 }
 
-/// The target images of a convolution, cut into stretches. The target is y; when transposed, it is dx. Both
+/// The target images of a convolution, cut into stretches. The target is y or dx. Both
 /// have the output channels.
 class Stretches {
  public:
-  Stretches(detail::Pool& pool, const ConvGeometry& geometry, bool transposed)
+  Stretches(detail::Pool& pool, const ConvGeometry& geometry, Solved solved)
       : batch_(geometry.window.batch),
         channels_(geometry.out_channels),
-        spans_{{{pool, geometry.window.axes[0]},
-                {pool, geometry.window.axes[1]},
-                {pool, geometry.window.axes[2]}}} {
-    // Short enough to share a single long row among threads, and to fit a StreamingStore's buffer.
-    const int64_t longest_stretch =
-        std::clamp<int64_t>(StreamingStore::buffer_bytes / 4 / channels_ / 8, 1, 32) * 8;
+        spans_{{{pool, geometry.window.axes[0], solved, 1},
+                {pool, geometry.window.axes[1], solved, 1},
+                {pool, geometry.window.axes[2], solved, longest_stretch(channels_)}}} {
     for (std::size_t i = 3; i-- > 0;) {
       const WindowAxis& axis = geometry.window.axes[i];
-      const int64_t longest = i == 2 ? longest_stretch : 1;
-      if (transposed) {
-        for (int64_t offset = 0; offset < phase_count(axis); ++offset) {
-          // Each phase is a convolution of dy, with stride 1 and its taps in reverse.
-          const Phase phase(axis, offset);
-          const int64_t last = phase.taps - 1;
-          add_spans(spans_[i],
-                    {axis.output, phase.positions, phase.taps, 1, phase.output_step,
-                     last * phase.output_step - phase.first_output},
-                    {.target = offset * target_size_,
-                     .target_step = axis.stride * target_size_,
-                     .weight = (phase.first_tap + last * phase.tap_step) * filter_size_,
-                     .weight_step = -phase.tap_step * filter_size_},
-                    source_size_, longest);
-        }
-      } else {
-        add_spans(spans_[i], axis, {.target_step = target_size_, .weight_step = filter_size_}, source_size_,
-                  longest);
-      }
-      source_size_ *= transposed ? axis.output : axis.input;
-      target_size_ *= transposed ? axis.input : axis.output;
+      spans_[i].scale(source_size_, target_size_, filter_size_);
+      source_size_ *= source_size(axis, solved);
+      target_size_ *= solved == Solved::dx ? axis.input : axis.output;
       filter_size_ *= axis.size;
     }
   }
@@ -174,7 +174,7 @@ bool is_depthwise(const ConvGeometry& geometry) {
 }
 
 void depthwise_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  apply(call, Stretches(call.backend.pool(), geometry, false), spread_channels(call.inputs[0], geometry),
+  apply(call, Stretches(call.backend.pool(), geometry, Solved::y), spread_channels(call.inputs[0], geometry),
         call.outputs[0], epilogue);
 }
 
@@ -184,7 +184,7 @@ void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) 
   const Tensor shares = copies == 1 ? dx
                                     : storage::allocate(call.backend, {{dx.size(), copies}, dx.dtype()},
                                                         kernels::ConvGradInput::name);
-  apply(call, Stretches(call.backend.pool(), geometry, true), storage::dense(call.inputs[0]), shares);
+  apply(call, Stretches(call.backend.pool(), geometry, Solved::dx), storage::dense(call.inputs[0]), shares);
   if (copies > 1) fold(CpuBackend::of(call), Fold::sum, FoldPlan().keep(dx.size()).fold(copies), shares, dx);
 }
 
@@ -194,7 +194,7 @@ void depthwise_grad_filter(const ConvGeometry& geometry, const KernelCall& call)
   CpuBackend& backend = CpuBackend::of(call);
   const Tensor& dfilter = call.outputs[0];
   const Tensor x = spread_channels(call.inputs[0], geometry);
-  const Stretches stretches(backend.pool(), geometry, false);
+  const Stretches stretches(backend.pool(), geometry, Solved::y);
   const int64_t block_size = stretches.count() > 0 ? ceil_div(block_pixels, stretches.pixels()) : 1;
   const int64_t blocks = std::max<int64_t>(ceil_div(stretches.count(), block_size), 1);
   const Tensor sums = blocks == 1 ? dfilter

@@ -88,12 +88,23 @@ void any_pass(int radix, int64_t count, int64_t width, Planes roots, int64_t roo
   pass(count, width, roots, root_step, x, y);
 }
 
+void scale_complex_rows(int64_t count, int64_t width, Planes factors, Planes x) {
+  for (int64_t row = 0; row < count; ++row) {
+    for (int64_t q = 0; q < width; q += lanes<float>) {
+      const int64_t at = row * width + q;
+      const Complex product = Complex{load(x.re + at), load(x.im + at)} * root(factors, row);
+      store(x.re + at, product.re, width - q);
+      store(x.im + at, product.im, width - q);
+    }
+  }
+}
+
 }  // namespace
 
 template <class T>
 template <Isa>
 const FftLoops<T>& FftLoops<T>::get() {
-  static constexpr FftLoops loops{any_pass};
+  static constexpr FftLoops loops{any_pass, scale_complex_rows};
   return loops;
 }
 

@@ -21,6 +21,8 @@ struct FftLoops {
   /// Entry `i * root_step` of `roots` is `w^i`. It reads, and ignores, up to `overhang` values beyond `x`.
   void (*pass)(int radix, std::int64_t count, std::int64_t width, Planes roots, std::int64_t root_step,
                Planes x, Planes y);
+  /// Multiplies each row of `x [count, width]` by its entry of `factors`. It reads beyond `x` as `pass` does.
+  void (*scale_rows)(std::int64_t count, std::int64_t width, Planes factors, Planes x);
 
   template <Isa>
   static const FftLoops& get();

@@ -40,7 +40,7 @@ void apply_affine(const T* x, const T* mean, const T* factor, const T* offset, c
       const int64_t count = channels - c;
       Vec<T> value = xsimd::fma(load(x + row + c, count) - load(mean + c, count), load(factor + c, count),
                                 load(offset + c, count));
-      if (z != nullptr) value = xsimd::fma(load(z + row + c, count), load(z_factor + c, count), value);
+      if (z != nullptr) value = (value + load(z + row + c, count)) * load(z_factor + c, count);
       store(y + row + c, value, count);
     }
   }

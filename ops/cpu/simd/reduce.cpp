@@ -92,7 +92,59 @@ void fold_runs_by(Fold fold, const T* x, int64_t rows, int64_t length, T* out) {
   });
 }
 
+// A lane of 32 bits holds four counters of a byte each, so adding registers counts without widening.
+using Words = Vec<std::int32_t>;
+constexpr int64_t register_bytes = sizeof(Words);
+/// The most that such a counter takes in, which keeps the lane from overflowing.
+constexpr int64_t most_counted = 127;
+
+[[gnu::always_inline]] inline Words load_bytes(const std::uint8_t* x, int64_t count) {
+  Words words(0);
+  if (count >= register_bytes) {
+    __builtin_memcpy(static_cast<void*>(&words), x, sizeof(words));
+  } else {
+    __builtin_memcpy(static_cast<void*>(&words), x, static_cast<std::size_t>(count));
+  }
+  return words;
+}
+
+void count_rows(Fold /*fold*/, const std::uint8_t* x, const int64_t* offsets, int64_t rows, int64_t length,
+                std::int32_t* out) {
+  constexpr int64_t group = 32;  // Few enough streams for the prefetcher.
+  for (int64_t i = 0; i < length; ++i) out[i] = 0;
+  for (int64_t first = 0; first < rows; first += group) {
+    for (int64_t i = 0; i < length; i += register_bytes) {
+      Words total(0);
+      for (int64_t r = first; r < lesser(rows, first + group); ++r)
+        total += load_bytes(x + offsets[r] + i, length - i);
+      std::uint8_t counters[register_bytes];
+      __builtin_memcpy(counters, &total, sizeof(total));
+      for (int64_t k = 0; k < lesser(register_bytes, length - i); ++k) out[i + k] += counters[k];
+    }
+  }
+}
+
+void count_runs(Fold /*fold*/, const std::uint8_t* x, int64_t rows, int64_t length, std::int32_t* out) {
+  for (int64_t r = 0; r < rows; ++r, x += length) {
+    Words count(0);
+    for (int64_t first = 0; first < length; first += most_counted * register_bytes) {
+      Words total(0);
+      for (int64_t i = first; i < lesser(length, first + most_counted * register_bytes); i += register_bytes)
+        total += load_bytes(x + i, length - i);
+      for (int shift = 0; shift < 32; shift += 8) count += (total >> shift) & Words(0xff);
+    }
+    out[r] = sum_lanes<std::int32_t>(count);
+  }
+}
+
 }  // namespace
+
+template <class T>
+template <Isa>
+const CountLoops<T>& CountLoops<T>::get() {
+  static constexpr CountLoops loops{count_rows, count_runs};
+  return loops;
+}
 
 template <class T>
 template <Isa>
@@ -101,6 +153,7 @@ const ReduceLoops<T>& ReduceLoops<T>::get() {
   return loops;
 }
 
+REEL_EXPORT_LOOPS(CountLoops, std::int32_t);
 REEL_EXPORT_LOOPS(ReduceLoops, float);
 REEL_EXPORT_LOOPS(ReduceLoops, double);
 REEL_EXPORT_LOOPS(ReduceLoops, std::int32_t);

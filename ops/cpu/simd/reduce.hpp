@@ -21,4 +21,15 @@ struct ReduceLoops {
   static const ReduceLoops& get();
 };
 
+/// The same for bytes that are 0 or 1, whatever `fold` is: they are summed.
+template <class T>
+struct CountLoops {
+  void (*fold_rows)(Fold fold, const std::uint8_t* x, const std::int64_t* offsets, std::int64_t rows,
+                    std::int64_t length, T* out);
+  void (*fold_runs)(Fold fold, const std::uint8_t* x, std::int64_t rows, std::int64_t length, T* out);
+
+  template <Isa>
+  static const CountLoops& get();
+};
+
 }  // namespace reel::cpu_backend

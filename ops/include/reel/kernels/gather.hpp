@@ -60,11 +60,19 @@ struct REEL_API FlatIndex {
 };
 
 /// (indices [count], all below `length`) -> for each i below `length`, `length + j` for the last j whose
-/// index is i, or i if there is none. Gathering those rows from a table followed by its updates overwrites
-/// it.
+/// index is i, or i if there is none.
 struct REEL_API LastWriter {
   static constexpr std::string_view name = "last_writer";
   std::int64_t length = 0;
+  TensorSpec infer(Inputs inputs) const;
+};
+
+/// (updates [count, row], indices [count], x) -> x, seen as `rows` rows, with row `indices[j]` replaced by
+/// update j. Of several updates to one row the last wins. Only x may be moved in.
+struct REEL_API Overwrite {
+  static constexpr std::string_view name = "overwrite";
+  static constexpr bool in_place = true;
+  std::int64_t rows = 0;
   TensorSpec infer(Inputs inputs) const;
 };
 

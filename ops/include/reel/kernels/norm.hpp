@@ -14,16 +14,17 @@ struct REEL_API BatchNorm {
   static TensorSpec infer(Inputs inputs);
 };
 
-/// (x [..., c], scale [c]?, offset [c]?) -> (y, mean [c], variance [c]). There is at least one sample.
+/// (x [..., c], scale [c]?, offset [c]?) -> (y, mean, variance, rest, r), all but y of shape [c]. There is at
+/// least one sample. `rest` is what rounding took from the mean, and r = 1 / sqrt(variance + epsilon), even
+/// where the variance overflows. These two only serve the gradient, and are constants to the tape.
 struct REEL_API BatchNormTraining {
   static constexpr std::string_view name = "batch_norm_training";
   double epsilon = 0.001;
-  static std::array<TensorSpec, 3> infer(Inputs inputs);
+  static std::array<TensorSpec, 5> infer(Inputs inputs);
 };
 
-/// (dy, x, mean, variance, scale?) -> (dx, dscale, doffset). With r = 1 / sqrt(variance + epsilon),
-/// z = (x - mean) r and n samples: doffset = sum(dy), dscale = sum(dy z), and
-/// dx = scale r (dy - (doffset + z dscale) / n).
+/// (dy, x, mean, variance, rest, r, scale?) -> (dx, dscale, doffset). With z = (x - mean - rest) r and n
+/// samples: doffset = sum(dy), dscale = sum(dy z), and dx = scale r (dy - (doffset + z dscale) / n).
 struct REEL_API BatchNormTrainingGrad {
   static constexpr std::string_view name = "batch_norm_training_grad";
   double epsilon = 0.001;

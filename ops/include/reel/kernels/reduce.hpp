@@ -21,7 +21,7 @@ struct REEL_API ReducedAxes {
   std::int64_t count(const Shape& shape) const;
 };
 
-/// (x) -> the sum over `axes`, divided by `divisor`, which is 1 for int32.
+/// (x) -> the sum over `axes`, divided by `divisor`, which is 1 for int32. Bools are counted, in int32.
 struct REEL_API Sum {
   static constexpr std::string_view name = "sum";
   ReducedAxes axes;

@@ -45,6 +45,14 @@ struct REEL_API Embed {
   TensorSpec infer(Inputs inputs) const;
 };
 
+/// (part, total) -> total with `part` added at `region`. Only `total` may be moved in.
+struct REEL_API AddToSlice {
+  static constexpr std::string_view name = "add_to_slice";
+  static constexpr bool in_place = true;
+  Slice region;
+  TensorSpec infer(Inputs inputs) const;
+};
+
 /// (x) -> a dense copy.
 struct Copy {
   static constexpr std::string_view name = "contiguous";

@@ -21,6 +21,11 @@ struct WindowAxis {
   constexpr std::int64_t source(std::int64_t position, std::int64_t tap) const noexcept {
     return position * stride + tap * dilation - before;
   }
+  /// The most windows that span one input position.
+  constexpr std::int64_t spanning_windows() const noexcept {
+    const std::int64_t windows = (size - 1) * dilation / stride + 1;
+    return windows < output ? windows : output;
+  }
 };
 
 /// The geometry of a convolution or pool over `[batch, spatial..., channels]`. It always has three axes, of

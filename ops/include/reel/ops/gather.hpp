@@ -34,8 +34,9 @@ REEL_API Tensor gather_nd(const Tensor& x, const Tensor& indices);
 REEL_API Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape);
 
 /// `x` with the slices that `gather_nd` would read replaced by `updates`, which broadcast to their shape. Of
-/// several updates to one place the last wins, and gets the gradient.
-REEL_API Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
+/// several updates to one place the last wins, and gets the gradient. If `x` is moved in, only those slices
+/// are written.
+REEL_API Tensor tensor_scatter_update(Tensor x, const Tensor& indices, const Tensor& updates);
 
 /// Row i of the result is the sum of the slices of `x` whose id is i. `segment_ids` has the shape of the
 /// leading axes of `x`. A negative id drops its slice.

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <vector>
 
@@ -62,5 +63,7 @@ inline constexpr Subscript new_axis{Subscript::Kind::new_axis};
 ///
 ///     index(x, {-1, Range{1, 5}, ellipsis, Range{.step = 2}, new_axis})  // x[-1, 1:5, ..., ::2, None]
 REEL_API Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts);
+/// The same, without the `malloc` of a vector.
+REEL_API Tensor index(const Tensor& x, std::initializer_list<Subscript> subscripts);
 
 }  // namespace reel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <vector>
 
 #include <reel/tensor.hpp>
@@ -32,5 +33,7 @@ struct PadOptions {
 
 /// `x` with a margin around each axis: `pad(matrix, {{1, 1}, {0, 2}})`.
 REEL_API Tensor pad(const Tensor& x, const std::vector<Margin>& margins, const PadOptions& options = {});
+/// The same, without the `malloc` of a vector.
+REEL_API Tensor pad(const Tensor& x, std::initializer_list<Margin> margins, const PadOptions& options = {});
 
 }  // namespace reel
