@@ -16,8 +16,8 @@ Tensor cast(Tensor x, DType dtype) {
 
 DType promote_types(DType a, DType b, std::string_view op) {
   // Each holds the values of those before it, up to rounding.
-  static constexpr std::array ladder{DType::boolean, DType::int32, DType::float32, DType::float64,
-                                     DType::complex64};
+  static constexpr std::array ladder{DType::boolean, DType::int32,   DType::int64,
+                                     DType::float32, DType::float64, DType::complex64};
   const auto rung = [&](DType dtype) {
     const auto found = std::ranges::find(ladder, dtype);
     if (found == ladder.end()) {

@@ -239,7 +239,7 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   const Equation parsed(equation, operands);
   DType dtype = DType::int32;
   for (const Tensor& operand : operands) {
-    detail::check_dtype(einsum_op, "an operand", operand, dtypes::numbers | DTypeSet{DType::boolean});
+    detail::check_dtype(einsum_op, "an operand", operand, dtypes::wide_numbers | DTypeSet{DType::boolean});
     dtype = promote_types(dtype, operand.dtype());
   }
 

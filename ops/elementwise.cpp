@@ -35,6 +35,8 @@ REEL_BINARY(LogicalXor, logical_xor)
 REEL_BINARY(BitwiseAnd, bitwise_and)
 REEL_BINARY(BitwiseOr, bitwise_or)
 REEL_BINARY(BitwiseXor, bitwise_xor)
+REEL_BINARY(LeftShift, left_shift)
+REEL_BINARY(RightShift, right_shift)
 
 REEL_UNARY(Negative, negative)
 REEL_UNARY(Abs, abs)
@@ -109,7 +111,7 @@ Tensor leaky_relu(Tensor x, double alpha) { return prelu(std::move(x), alpha); }
 Tensor log_sigmoid(Tensor x) { return -softplus(-std::move(x)); }
 
 Tensor bitwise_not(Tensor x) {
-  detail::check_dtype("bitwise_not", "x", x, {DType::boolean, DType::int32});
+  detail::check_dtype("bitwise_not", "x", x, dtypes::indices | DTypeSet{DType::boolean});
   return x.dtype() == DType::boolean ? logical_not(std::move(x)) : bitwise_xor(std::move(x), -1);
 }
 

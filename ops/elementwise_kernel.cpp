@@ -2,6 +2,8 @@
 
 #include <reel/kernels/elementwise.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -23,14 +25,16 @@ constexpr DTypeSet accepted(Domain domain) {
     case Domain::real:
       return dtypes::floats;
     case Domain::number:
-      return dtypes::numbers;
+      return dtypes::wide_numbers;
     case Domain::logic:
       return {DType::boolean};
     case Domain::bits:
-      return {DType::boolean, DType::int32};
+      return dtypes::indices | DTypeSet{DType::boolean};
+    case Domain::integer:
+      return dtypes::indices;
     case Domain::comparison:
     case Domain::choice:
-      return dtypes::numbers | DTypeSet{DType::boolean};
+      return dtypes::wide_numbers | DTypeSet{DType::boolean};
   }
   return {};
 }
@@ -39,19 +43,23 @@ constexpr DTypeSet accepted(Domain domain) {
 int first_value(const Row& row) { return row.domain == Domain::choice ? 1 : 0; }
 
 DType promoted(const Row& row, std::span<const Operand> values) {
-  DType dtype = row.domain == Domain::real     ? DType::float32
-                : row.domain == Domain::number ? DType::int32
-                                               : DType::boolean;
+  DType dtype = row.domain == Domain::real                                      ? DType::float32
+                : row.domain == Domain::number || row.domain == Domain::integer ? DType::int32
+                                                                                : DType::boolean;
   for (const Operand& operand : values) {
     if (operand.dtype() != dtype) dtype = promote_types(dtype, operand.dtype(), row.name);
   }
   return dtype;
 }
 
-void check_fits_int32(const Row& row, double number) {
+/// Refuses a C++ number that the integers of `dtype` would not get exactly.
+void check_fits(const Row& row, double number, DType dtype) {
   using Limits = std::numeric_limits<std::int32_t>;
-  if (number < Limits::min() || number > Limits::max())
+  if (dtype == DType::int32 && (number < Limits::min() || number > Limits::max()))
     fail(row.name, "the number ", number, " does not fit int32");
+  // An operand holds its number as a double.
+  if (dtype == DType::int64 && std::abs(number) >= 0x1p53)
+    fail(row.name, "the number ", number, " has more than 53 bits; pass it as a tensor");
 }
 
 }  // namespace
@@ -95,7 +103,7 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
         tensor = cast(tensor, kernel.dtype);
     } else {
       kernel.constants[i] = operands[i].number();
-      if (kernel.dtype == DType::int32) check_fits_int32(row, kernel.constants[i]);
+      if (dtypes::indices.contains(kernel.dtype)) check_fits(row, kernel.constants[i], kernel.dtype);
     }
   }
   if (!any_tensor) operands[0].tensor() = full({}, kernel.constants[0], {.dtype = kernel.dtype});
@@ -114,6 +122,12 @@ const detail::KernelType& detail::row_type(kernels::Formula formula) noexcept {
 #undef REEL_ROW
   };
   return *types[static_cast<std::size_t>(formula)];
+}
+
+std::optional<kernels::Formula> detail::formula_of(const KernelType& type) {
+  const auto* row = std::ranges::find(kernels::rows, type.name, &Row::name);
+  if (row == kernels::rows.end()) return {};
+  return static_cast<kernels::Formula>(row - kernels::rows.begin());
 }
 
 Tensor detail::apply(kernels::Formula formula, std::span<Operand> operands) {

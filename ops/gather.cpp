@@ -88,7 +88,7 @@ TensorSpec kernels::Gather::infer(Inputs inputs) const {
 TensorSpec kernels::ScatterAdd::infer(Inputs inputs) const {
   check_indices(geometry, inputs[1]);
   detail::check_shape(geometry.op, "updates", inputs[0], geometry.picked());
-  detail::check_dtype(geometry.op, "updates", inputs[0], dtypes::numbers | DTypeSet{DType::complex64});
+  detail::check_dtype(geometry.op, "updates", inputs[0], dtypes::wide_numbers | DTypeSet{DType::complex64});
   return {geometry.table, inputs[0].dtype()};
 }
 
@@ -199,7 +199,7 @@ Tensor bincount(const Tensor& x, std::int64_t size, const BincountOptions& optio
   if (options.binary && options.weights.defined()) fail(op, "a binary count takes no weights");
   const Tensor weights = options.weights.defined() ? options.weights : ones({}, {DType::int32, x.device()});
   detail::check_one_device(op, x, weights);
-  detail::check_dtype(op, "weights", weights, dtypes::numbers);
+  detail::check_dtype(op, "weights", weights, dtypes::wide_numbers);
   if (!broadcasts_to(weights.shape(), x.shape()))
     fail(op, "weights of shape ", weights.shape(), " do not broadcast to ", x.shape());
 

@@ -40,6 +40,7 @@ class Sampler {
           Operand fill)
       : shape_(images.shape()), interpolation_(interpolation), fill_(std::move(fill)) {
     check_size(op, "the size of the images", size());
+    if (interpolation == Interpolation::cubic) fail(op, "it has no cubic interpolation; `grid_sample` has");
     const int64_t pixels = shape_.slice(0, 3).product();
     if (pixels > std::numeric_limits<std::int32_t>::max())
       fail(op, "images of shape ", shape_, " have more pixels than int32 can index");

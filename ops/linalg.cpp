@@ -6,8 +6,11 @@
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
+#include <reel/ops/gather.hpp>
 #include <reel/ops/grid.hpp>
+#include <reel/ops/index.hpp>
 #include <reel/ops/matmul.hpp>
+#include <reel/ops/reduce.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -21,7 +24,7 @@ using detail::fail;
 constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 
 void check_factors(std::string_view op, const Tensor& a, const Tensor& b) {
-  constexpr DTypeSet allowed = dtypes::numbers | DTypeSet{DType::boolean};
+  constexpr DTypeSet allowed = dtypes::wide_numbers | DTypeSet{DType::boolean};
   detail::check_dtype(op, "a", a, allowed);
   detail::check_dtype(op, "b", b, allowed);
 }
@@ -64,6 +67,26 @@ Tensor outer(const Tensor& a, const Tensor& b) {
   check_factors("outer", a, b);
   detail::check_size("outer", {a.size(), b.size()});
   return reshape(a, {a.size(), 1}) * flatten(b);
+}
+
+Tensor det(const Tensor& x) {
+  if (x.rank() < 2 || x.shape(-1) != x.shape(-2))
+    fail("det", "x has shape ", x.shape(), "; expected [..., n, n]");
+  Tensor rest = detail::to_real("det", x);
+  Tensor product = ones(x.shape().slice(0, x.rank() - 2), {rest.dtype(), x.device()});
+  for (std::int64_t n = x.shape(-1); n > 0; --n) {
+    // The best row comes to the top, and the top row takes its place.
+    const Tensor best = argmax(abs(index(stop_gradient(rest), {ellipsis, Range{.stop = 1}})), -2, {true});
+    const Tensor top = take_along_axis(rest, best, -2);
+    const Tensor numbers = expand_dims(arange(1, n, {DType::int32, x.device()}), 1);
+    const Tensor below = where(equal(numbers, best), index(rest, {ellipsis, Range{.stop = 1}, Range{}}),
+                               index(rest, {ellipsis, Range{1}, Range{}}));
+    const Tensor pivot = index(top, {ellipsis, Range{.stop = 1}});
+    product *= reshape(where(best > 0, -pivot, pivot), product.shape());
+    const Tensor factors = divide_no_nan(index(below, {ellipsis, Range{.stop = 1}}), pivot);
+    rest = index(below, {ellipsis, Range{1}}) - factors * index(top, {ellipsis, Range{1}});
+  }
+  return product;
 }
 
 Tensor band_part(const Tensor& x, std::int64_t lower, std::int64_t upper) {

@@ -44,7 +44,7 @@ TensorSpec kernels::MatMul::infer(Inputs inputs) const {
   detail::check_min_rank(name, "b", inputs[1], 2);
   const Shape shape = product_shape(inputs[0].shape(), inputs[1].shape(), transpose_a, transpose_b);
   if (inputs.has(2)) detail::check_shape(name, "the bias", inputs[2], {shape.back()});
-  return {shape, detail::common_dtype(name, inputs, dtypes::numbers)};
+  return {shape, detail::common_dtype(name, inputs, dtypes::wide_numbers)};
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
@@ -64,7 +64,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Tensor bias = detail::cast_optional(options.bias, dtype);
   const bool fused = !bias.defined() || (b.rank() > 1 && bias.shape() == Shape{shape.back()});
   const auto epilogue =
-      fused && dtype != DType::int32 ? kernels::Epilogue::of(options.activation) : std::nullopt;
+      fused && dtypes::floats.contains(dtype) ? kernels::Epilogue::of(options.activation) : std::nullopt;
   Tensor y = epilogue                  ? run(kernels::ActivatedMatMul{kernel, *epilogue}, left, right, bias)
              : fused && bias.defined() ? run(kernel, left, right, bias)
                                        : run(kernel, left, right);

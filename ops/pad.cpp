@@ -1,9 +1,11 @@
 #include <reel/ops/pad.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #include <reel/kernels/view.hpp>
 #include <reel/ops/join.hpp>
+#include <reel/ops/tile.hpp>
 #include <reel/ops/view.hpp>
 
 #include "check.hpp"
@@ -13,23 +15,47 @@
 namespace reel {
 namespace {
 
+/// The `size` elements along `axis` that lie `step` apart, from `first` on.
+Tensor stretch_of(const Tensor& x, int axis, std::int64_t first, std::int64_t size, std::int64_t step = 1) {
+  kernels::Slice part = detail::corner(x.shape());
+  part.begin[axis] = first;
+  part.size[axis] = size;
+  part.step[axis] = step;
+  return run_view(part, x);
+}
+
 /// `x` between mirror images of its ends along `axis`, which leave out the outermost `skipped` elements.
 Tensor mirror(const Tensor& x, int axis, Margin margin, std::int64_t skipped) {
   const std::int64_t length = x.shape()[axis];
-  const auto backward_from = [&](std::int64_t first, std::int64_t size) {
-    if (size > 0 && size > length - skipped) {
-      detail::fail("pad", "a margin of ", size, " is too wide to mirror axis ", axis, ", of size ", length);
-    }
-    kernels::Slice image = detail::corner(x.shape());
-    image.begin[axis] = first;
-    image.size[axis] = size;
-    image.step[axis] = -1;
-    return run_view(image, x);
-  };
-  if (margin.before == 0 && margin.after == 0) return x;
-  return concat({backward_from(margin.before - 1 + skipped, margin.before), x,
-                 backward_from(length - 1 - skipped, margin.after)},
+  if (const std::int64_t widest = std::max(margin.before, margin.after); widest > length - skipped)
+    detail::fail("pad", "a margin of ", widest, " is too wide to mirror axis ", axis, ", of size ", length);
+  return concat({stretch_of(x, axis, margin.before - 1 + skipped, margin.before, -1), x,
+                 stretch_of(x, axis, length - 1 - skipped, margin.after, -1)},
                 axis);
+}
+
+Tensor extend_edges(const Tensor& x, int axis, Margin margin) {
+  const auto copies = [&](std::int64_t position, std::int64_t count) {
+    return broadcast_to(stretch_of(x, axis, position, 1), detail::replaced(x.shape(), axis, count));
+  };
+  return concat({copies(0, margin.before), x, copies(x.shape(axis) - 1, margin.after)}, axis);
+}
+
+Tensor wrap_around(const Tensor& x, int axis, Margin margin) {
+  const std::int64_t length = x.shape(axis);
+  const std::int64_t turns = detail::ceil_div(std::max(margin.before, margin.after), length);
+  const Tensor cycle = turns > 1 ? tile(x, detail::replaced(Dims::filled(x.rank(), 1), axis, turns)) : x;
+  return concat({stretch_of(cycle, axis, turns * length - margin.before, margin.before), x,
+                 stretch_of(cycle, axis, 0, margin.after)},
+                axis);
+}
+
+Tensor pad_axis(const Tensor& x, int axis, Margin margin, PadMode mode) {
+  if (margin.before == 0 && margin.after == 0) return x;
+  if (mode == PadMode::reflect || mode == PadMode::symmetric)
+    return mirror(x, axis, margin, mode == PadMode::reflect ? 1 : 0);
+  if (x.shape(axis) == 0) detail::fail("pad", "axis ", axis, " is empty, so it has nothing to repeat");
+  return mode == PadMode::edge ? extend_edges(x, axis, margin) : wrap_around(x, axis, margin);
 }
 
 Tensor pad_by(const Tensor& x, std::span<const Margin> margins, const PadOptions& options) {
@@ -42,7 +68,7 @@ Tensor pad_by(const Tensor& x, std::span<const Margin> margins, const PadOptions
   }
   Tensor y = x;
   for (int axis = x.rank() - 1; axis >= 0; --axis)
-    y = mirror(y, axis, margins[static_cast<std::size_t>(axis)], options.mode == PadMode::reflect ? 1 : 0);
+    y = pad_axis(y, axis, margins[static_cast<std::size_t>(axis)], options.mode);
   return y;
 }
 

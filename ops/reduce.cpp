@@ -27,14 +27,14 @@ ReducedAxes reduced(std::string_view op, const Tensor& x, const Axes& axes, cons
 }
 
 TensorSpec infer_reduction(std::string_view op, const ReducedAxes& axes, Inputs inputs) {
-  return {axes.result(inputs[0].shape()), detail::common_dtype(op, inputs, dtypes::numbers)};
+  return {axes.result(inputs[0].shape()), detail::common_dtype(op, inputs, dtypes::wide_numbers)};
 }
 
 template <class K>
 TensorSpec infer_index(const K& kernel, Inputs inputs) {
   const Shape& shape = inputs[0].shape();
   const int axis = resolve_axis(kernel.axis, shape, K::name);
-  detail::check_dtype(K::name, "x", inputs[0], dtypes::numbers);
+  detail::check_dtype(K::name, "x", inputs[0], dtypes::wide_numbers);
   if (shape[axis] == 0) detail::fail(K::name, "axis ", axis, " of shape ", shape, " is empty");
   if (shape[axis] > std::numeric_limits<std::int32_t>::max()) {
     detail::fail(K::name, "axis ", axis, " of shape ", shape, " is too long for int32 indices");

@@ -17,7 +17,7 @@ kernels::Scan scan_of(std::string_view op, const Tensor& x, int axis, const Scan
 TensorSpec kernels::Scan::infer(Inputs inputs) const {
   const Tensor& x = inputs[inputs.has(0) ? 0 : 1];
   if (axis != resolve_axis(axis, x.shape(), name)) detail::fail(name, "axis ", axis, " is negative");
-  detail::check_dtype(name, "the input", x, dtypes::numbers);
+  detail::check_dtype(name, "the input", x, dtypes::wide_numbers);
   if (inputs.has(1)) {
     detail::check_dtype(name, "b", inputs[1], {x.dtype()});
     detail::check_shape(name, "b", inputs[1], x.shape());

@@ -88,7 +88,7 @@ Layout Frame::view(const Tensor& x) const {
 
 TensorSpec kernels::OverlapAdd::infer(Inputs inputs) const {
   const Tensor& x = inputs[0];
-  detail::check_dtype(name, "frames", x, dtypes::numbers | DTypeSet{DType::complex64});
+  detail::check_dtype(name, "frames", x, dtypes::wide_numbers | DTypeSet{DType::complex64});
   if (frame.axis < 0) fail(name, "the axis is ", frame.axis, "; the kernel expects 0 or more");
   detail::check_min_rank(name, "frames", x, frame.axis + 2);
   detail::check_shape(name, "frames", x,

@@ -47,7 +47,7 @@ TopK first_elements(std::string_view op, const Tensor& x, int axis, std::int64_t
 TensorSpec kernels::ArgSort::infer(Inputs inputs) const {
   const Tensor& x = inputs[0];
   check_rows(name, "x", x, count);
-  detail::check_dtype(name, "x", x, dtypes::numbers);
+  detail::check_dtype(name, "x", x, dtypes::wide_numbers);
   return {detail::replaced(x.shape(), x.rank() - 1, count), DType::int32};
 }
 
@@ -55,7 +55,7 @@ TensorSpec kernels::SearchSorted::infer(Inputs inputs) const {
   const Shape& sorted = inputs[0].shape();
   const Shape& values = inputs[1].shape();
   check_rows(name, "sorted", inputs[0], 0);
-  detail::common_dtype(name, inputs, dtypes::numbers);
+  detail::common_dtype(name, inputs, dtypes::wide_numbers);
   const int batch = sorted.size() - 1;
   if (batch > 0 && (values.size() != sorted.size() || values.slice(0, batch) != sorted.slice(0, batch)))
     fail(name, "sorted has shape ", sorted, " and values ", values,

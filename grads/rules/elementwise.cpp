@@ -203,7 +203,8 @@ void detail::register_elementwise_gradients() {
   register_backward_rows();
   kernels::for_each_row([]<class K>(K) {
     constexpr k::Domain domain = k::row_of(K::row).domain;
-    if (domain == k::Domain::comparison || domain == k::Domain::logic || domain == k::Domain::bits)
+    if (domain == k::Domain::comparison || domain == k::Domain::logic || domain == k::Domain::bits ||
+        domain == k::Domain::integer)
       mark_not_differentiable<K>();
   });
 }

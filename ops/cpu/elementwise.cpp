@@ -137,7 +137,7 @@ void map(const kernels::Elementwise& kernel, const KernelCall& call) {
 void add_elementwise_kernels(KernelTable& table) {
   kernels::for_each_row([&]<class K>(K) {
     table.add<K>([](const K& kernel, const KernelCall& call) { map(kernel, call); },
-                 {.dtypes = dtypes::numbers | DTypeSet{DType::boolean}, .strided = true});
+                 {.dtypes = dtypes::wide_numbers | DTypeSet{DType::boolean}, .strided = true});
   });
 }
 

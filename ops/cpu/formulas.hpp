@@ -29,6 +29,7 @@ using comparison = number;
 using choice = number;
 using logic = Takes<false, true>;
 using bits = logic;
+using integer = logic;
 }  // namespace domains
 
 /// By the name of a cost.

@@ -156,7 +156,7 @@ class CrowdedSlices {
 
 template <class Total, class T>
 void add_to(Total* __restrict total, const T* __restrict term, int64_t size) {
-  for (int64_t i = 0; i < size; ++i) total[i] += term[i];
+  for (int64_t i = 0; i < size; ++i) total[i] += static_cast<Total>(term[i]);
 }
 
 /// `inner` is the number of `T` in a slice.
@@ -278,8 +278,7 @@ void overwrite(const kernels::Overwrite& kernel, const KernelCall& call) {
 void add_gather_kernels(KernelTable& table) {
   table.add<kernels::Gather>(gather, {.dtypes = dtypes::all, .strided = true});
   table.add<kernels::Overwrite>(overwrite, {.dtypes = dtypes::all, .strided = true});
-  table.add<kernels::ScatterAdd>(scatter_add,
-                                 {.dtypes = dtypes::numbers | dtypes::indices | DTypeSet{DType::complex64}});
+  table.add<kernels::ScatterAdd>(scatter_add, {.dtypes = dtypes::wide_numbers | DTypeSet{DType::complex64}});
   table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});
   table.add<kernels::LastWriter>(last_writer, {.dtypes = dtypes::indices});
 }

@@ -1,5 +1,6 @@
 #include <reel/kernels/matmul.hpp>
 
+#include <concepts>
 #include <cstdint>
 
 #include <reel/detail/optional_input.hpp>
@@ -10,7 +11,8 @@
 namespace reel::cpu_backend {
 namespace {
 
-void multiply(CpuBackend& backend, const Product<std::int32_t>& p) {
+template <std::integral T>
+void multiply_integers(CpuBackend& backend, const Product<T>& p) {
   const std::int64_t rows = p.rows.count();
   const auto [a_step, b_step] = p.depth.inner().strides;
   backend.threads().for_ranges(p.batch.count() * rows, p.columns * p.depth.count(),
@@ -18,12 +20,12 @@ void multiply(CpuBackend& backend, const Product<std::int32_t>& p) {
                                  for (std::int64_t i = begin; i < end; ++i) {
                                    const auto batch = p.batch.at(i / rows);
                                    const auto row = p.rows.at(i % rows);
-                                   std::int32_t* c = p.c + batch[2] + row[1];
+                                   T* c = p.c + batch[2] + row[1];
                                    for (std::int64_t j = 0; j < p.columns; ++j)
                                      c[j] = p.bias != nullptr ? p.bias[j] : 0;
                                    for (std::int64_t k = 0; k < p.depth.count(); ++k) {
-                                     const std::int32_t a = p.a[batch[0] + row[0] + k * a_step];
-                                     const std::int32_t* b = p.b + batch[1] + k * b_step;
+                                     const T a = p.a[batch[0] + row[0] + k * a_step];
+                                     const T* b = p.b + batch[1] + k * b_step;
                                      for (std::int64_t j = 0; j < p.columns; ++j)
                                        c[j] += a * b[j * p.b_column_stride];
                                    }
@@ -61,7 +63,11 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
     product.columns = c.shape()[column];
     product.b_column_stride = product.columns == 1 ? 1 : b_strides[kernel.transpose_b ? row : column];
     product.activate = {CpuBackend::of(call), epilogue};
-    multiply(CpuBackend::of(call), product);
+    if constexpr (std::integral<T>) {
+      multiply_integers(CpuBackend::of(call), product);
+    } else {
+      multiply(CpuBackend::of(call), product);
+    }
   });
 }
 
@@ -69,7 +75,7 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
 
 void add_matmul_kernels(KernelTable& table) {
   table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
-                             {.dtypes = dtypes::numbers, .strided = true});
+                             {.dtypes = dtypes::wide_numbers, .strided = true});
   table.add<kernels::ActivatedMatMul>(
       [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
       {.dtypes = dtypes::floats, .strided = true});

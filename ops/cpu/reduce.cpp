@@ -48,7 +48,7 @@ void reduce(Fold how, const kernels::ReducedAxes& axes, const KernelCall& call, 
 
   fold(backend, how, plan, terms, results);
   if (how == Fold::sum && (copies != 1 || divisor != 1)) scale_sums(results, copies, divisor);
-  if (y.dtype() != DType::int32)
+  if (dtypes::floats.contains(y.dtype()))
     refold_out_of_range(backend, how, terms, axes,
                         how == Fold::sum ? divisor / static_cast<double>(copies) : 1, results);
   if (!repeats) return;
@@ -95,13 +95,15 @@ void index_of_extreme(const K& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_reduce_kernels(KernelTable& table) {
-  constexpr KernelOptions options{.dtypes = dtypes::numbers, .strided = true};
-  table.add<kernels::Sum>(sum, {.dtypes = dtypes::numbers | DTypeSet{DType::boolean}, .strided = true});
+  constexpr KernelOptions options{.dtypes = dtypes::wide_numbers, .strided = true};
+  table.add<kernels::Sum>(sum, {.dtypes = dtypes::wide_numbers | DTypeSet{DType::boolean}, .strided = true});
   table.add<kernels::Prod>(reduce_kernel<kernels::Prod, Fold::product>, options);
   table.add<kernels::Max>(reduce_kernel<kernels::Max, Fold::max>, options);
   table.add<kernels::Min>(reduce_kernel<kernels::Min, Fold::min>, options);
-  table.add<kernels::ArgMax>(index_of_extreme<kernels::ArgMax, std::greater<>>, {.dtypes = dtypes::numbers});
-  table.add<kernels::ArgMin>(index_of_extreme<kernels::ArgMin, std::less<>>, {.dtypes = dtypes::numbers});
+  table.add<kernels::ArgMax>(index_of_extreme<kernels::ArgMax, std::greater<>>,
+                             {.dtypes = dtypes::wide_numbers});
+  table.add<kernels::ArgMin>(index_of_extreme<kernels::ArgMin, std::less<>>,
+                             {.dtypes = dtypes::wide_numbers});
 }
 
 }  // namespace reel::cpu_backend

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
+#include <limits>
 
 #include "formulas.hpp"
 
@@ -28,10 +30,9 @@ template float real_floor_divide(float, float);
 
 namespace {
 
-/// The formula prelude for double and int32. The folder is built with -fwrapv, so int32 arithmetic wraps.
+/// The formula prelude for double and the integers. The folder is built with -fwrapv, so those wrap.
 namespace prelude {
 
-using Int = std::int32_t;
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::cos, std::cosh,
     std::sin, std::sinh, std::tan, std::tanh;
 using std::erf, std::erfc, std::exp, std::expm1, std::log, std::log1p, std::sqrt;
@@ -52,25 +53,59 @@ double floor_divide(double a, double b) { return real_floor_divide(a, b); }
 double floor_mod(double a, double b) { return real_floor_mod(a, b); }
 double pow(double a, double b) { return std::pow(a, b); }
 
-Int abs(Int x) { return x < 0 ? -x : x; }
-bool is_nan(Int /*x*/) { return false; }
-bool is_inf(Int /*x*/) { return false; }
-Int floor(Int x) { return x; }
-Int ceil(Int x) { return x; }
-Int round_even(Int x) { return x; }
+template <std::integral Int>
+Int abs(Int x) {
+  return x < 0 ? -x : x;
+}
+template <std::integral Int>
+bool is_nan(Int /*x*/) {
+  return false;
+}
+template <std::integral Int>
+bool is_inf(Int /*x*/) {
+  return false;
+}
+template <std::integral Int>
+Int floor(Int x) {
+  return x;
+}
+template <std::integral Int>
+Int ceil(Int x) {
+  return x;
+}
+template <std::integral Int>
+Int round_even(Int x) {
+  return x;
+}
 
+template <std::integral Int>
 Int floor_divide(Int a, Int b) {
   if (b == 0 || b == -1) return a * b;
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
-Int floor_mod(Int a, Int b) { return b == 0 ? 0 : a - floor_divide(a, b) * b; }
+template <std::integral Int>
+Int floor_mod(Int a, Int b) {
+  return b == 0 ? 0 : a - floor_divide(a, b) * b;
+}
 
+template <std::integral Int>
 Int pow(Int base, Int power) {
   if (power < 0 && base != 1 && base != -1) return 0;
   Int result = 1;
   for (; power != 0; power /= 2, base *= base) result *= power % 2 != 0 ? base : 1;
   return result;
+}
+
+template <std::integral Int>
+Int left_shift(Int a, Int count) {
+  return count < 0 || count > std::numeric_limits<Int>::digits ? 0 : a << count;
+}
+
+template <std::integral Int>
+Int right_shift(Int a, Int count) {
+  constexpr Int most = std::numeric_limits<Int>::digits;
+  return a >> (count < 0 || count > most ? most : count);
 }
 
 #define REEL_ROW REEL_DEFINE_FORMULA
@@ -113,5 +148,6 @@ MapLoop<T> scalar_loop(kernels::Formula formula) noexcept {
 
 template MapLoop<double> scalar_loop(kernels::Formula) noexcept;
 template MapLoop<std::int32_t> scalar_loop(kernels::Formula) noexcept;
+template MapLoop<std::int64_t> scalar_loop(kernels::Formula) noexcept;
 
 }  // namespace reel::cpu_backend

@@ -6,7 +6,7 @@
 
 namespace reel::cpu_backend {
 
-/// The loop of a row for double or int32, which have one build for all instruction sets.
+/// The loop of a row for double or an integer type, which have one build for all instruction sets.
 template <class T>
 MapLoop<T> scalar_loop(kernels::Formula formula) noexcept;
 

@@ -69,6 +69,8 @@ void scan(const kernels::Scan& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_scan_kernels(KernelTable& table) { table.add<kernels::Scan>(scan, {.dtypes = dtypes::numbers}); }
+void add_scan_kernels(KernelTable& table) {
+  table.add<kernels::Scan>(scan, {.dtypes = dtypes::wide_numbers});
+}
 
 }  // namespace reel::cpu_backend

@@ -49,7 +49,7 @@ void overlap_add(const kernels::OverlapAdd& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_signal_kernels(KernelTable& table) {
-  table.add<kernels::OverlapAdd>(overlap_add, {.dtypes = dtypes::numbers | DTypeSet{DType::complex64}});
+  table.add<kernels::OverlapAdd>(overlap_add, {.dtypes = dtypes::wide_numbers | DTypeSet{DType::complex64}});
 }
 
 }  // namespace reel::cpu_backend

@@ -116,8 +116,8 @@ void searchsorted(const kernels::SearchSorted& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_sort_kernels(KernelTable& table) {
-  table.add<kernels::ArgSort>(argsort, {.dtypes = dtypes::numbers});
-  table.add<kernels::SearchSorted>(searchsorted, {.dtypes = dtypes::numbers});
+  table.add<kernels::ArgSort>(argsort, {.dtypes = dtypes::wide_numbers});
+  table.add<kernels::SearchSorted>(searchsorted, {.dtypes = dtypes::wide_numbers});
 }
 
 }  // namespace reel::cpu_backend

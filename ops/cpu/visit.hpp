@@ -28,7 +28,7 @@ void visit_float(DType dtype, const F& f) {
 
 template <class F>
 void visit_number(DType dtype, const F& f) {
-  visit_one_of<float, double, std::int32_t>(dtype, f);
+  visit_one_of<float, double, std::int32_t, std::int64_t>(dtype, f);
 }
 
 template <class F>

@@ -38,6 +38,7 @@ family_table = {
     'shaders': ['gather', 'gather_flat_index', 'gather_keys', 'gather_last_writer', 'gather_overwrite', 'gather_scatter', 'gather_scatter:int', 'gather_sort', 'gather_starts'],
   },
   'grid': {'parts': ['op']},
+  'grid_sample': {'parts': ['op', 'test', 'compat']},
   'image': {'parts': ['op', 'test']},
   'index': {'parts': ['op']},
   'join': {'parts': ['op', 'grad', 'test']},
@@ -71,12 +72,15 @@ family_table = {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],
     'folds': ['reduce', 'reduce:int', 'reduce_index', 'reduce_index:int'],
   },
+  'resample': {'parts': ['op', 'cpu', 'grad', 'vk', 'test', 'compat'], 'folds': ['resample']},
   'resize': {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],
     'shaders': ['resize_bilinear', 'resize_nearest'],
     'folds': ['resize_bilinear_grad', 'resize_nearest_grad'],
   },
+  'rotary': {'parts': ['op', 'test', 'compat']},
   'scan': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['scan', 'scan:int']},
+  'scatter': {'parts': ['op', 'test', 'compat']},
   'select': {'parts': ['op', 'cpu', 'grad', 'test']},
   'signal': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'folds': ['signal_overlap_add', 'signal_overlap_add:int']},
   'softmax': {

@@ -21,6 +21,10 @@ int integer_pow(int a, int b) {
   return y;
 }
 
+// So is a shift by the width or more.
+int left_shift(int a, int count) { return uint(count) < 32 ? a << count : 0; }
+int right_shift(int a, int count) { return a >> min(uint(count), 31u); }
+
 #define pow integer_pow
 #define floor int
 #define ceil int

@@ -8,10 +8,12 @@
 #define IN_real SKIP
 #define IN_logic KEEP
 #define IN_bits KEEP
+#define IN_integer KEEP
 #else
 #define IN_real KEEP
 #define IN_logic SKIP
 #define IN_bits SKIP
+#define IN_integer SKIP
 #endif
 #define IN_number KEEP
 #define IN_comparison KEEP

@@ -336,7 +336,7 @@ REEL_RECORD(logical_not, .tfjs = "logicalNot", .torch = "logical_not") {
 
 REEL_RECORD(bitwise_and, .tfjs = "bitwiseAnd", .torch = "bitwise_and") {
   on_integers(record, bitwise_and, F2(bits(whole(a) & whole(b))));
-  record.refuses("expected bool or int32", [] { return ones({2}) & 1; });
+  record.refuses("expected bool, int32 or int64", [] { return ones({2}) & 1; });
 }
 
 REEL_RECORD(bitwise_or, .torch = "bitwise_or") {
@@ -344,6 +344,22 @@ REEL_RECORD(bitwise_or, .torch = "bitwise_or") {
 }
 REEL_RECORD(bitwise_xor, .torch = "bitwise_xor") {
   on_integers(record, bitwise_xor, F2(bits(whole(a) ^ whole(b))));
+}
+
+/// Shifts by counts within the width and beyond it.
+void shifts(Record& record, Binary op, double (*reference)(double, double)) {
+  check_binary(record, integers({40}, -99, 99), given({7, 1}, {0, 1, 5, 20, 32, 40, -1}, DType::int32), op,
+               reference, {.tolerance = exact});
+  check_binary(record, integers({9}, -99, 99, DType::int64), integers({9}, 0, 20, DType::int64), op,
+               reference, {.tolerance = exact, .may_fall_back = true});
+  record.refuses("an operand is float32; expected int32 or int64", [=] { return op(ones({2}), 1); });
+}
+
+REEL_RECORD(left_shift, .torch = "bitwise_left_shift") {
+  shifts(record, left_shift, F2(b < 0 || b >= 32 ? 0 : a * std::exp2(b)));
+}
+REEL_RECORD(right_shift, .torch = "bitwise_right_shift") {
+  shifts(record, right_shift, F2(std::floor(a / std::exp2(b < 0 ? 32 : b))));
 }
 
 REEL_RECORD(bitwise_not, .torch = "bitwise_not") {

@@ -160,7 +160,10 @@ void check_pad(Record& record, const Input& input, const std::vector<Margin>& ma
             const int64_t i = index[a] - margins[static_cast<std::size_t>(a)].before;
             const int64_t last = x[0].shape(a) - 1;
             if (options.mode == PadMode::constant && (i < 0 || i > last)) return options.value;
-            index[a] = i < 0 ? -i - repeat : i > last ? 2 * last - i + repeat : i;
+            const int64_t mirrored = i < 0 ? -i - repeat : i > last ? 2 * last - i + repeat : i;
+            index[a] = options.mode == PadMode::edge   ? std::clamp<int64_t>(i, 0, last)
+                       : options.mode == PadMode::wrap ? (i % (last + 1) + last + 1) % (last + 1)
+                                                       : mirrored;
           }
           return x[0][index];
         });
@@ -169,7 +172,8 @@ void check_pad(Record& record, const Input& input, const std::vector<Margin>& ma
 
 REEL_RECORD(pad, .tfjs = "pad, mirrorPad", .torch = "F.pad") {
   check_pad(record, real({2, 3}), {{1, 0}, {2, 1}});
-  for (const PadMode mode : {PadMode::constant, PadMode::reflect, PadMode::symmetric}) {
+  for (const PadMode mode :
+       {PadMode::constant, PadMode::reflect, PadMode::symmetric, PadMode::edge, PadMode::wrap}) {
     for (const int rank : {0, 1, 2, 3, 8}) {
       const Shape shape = record.pick_shape(rank, 1, rank < 5 ? 4 : 2);
       std::vector<Margin> margins;
@@ -183,6 +187,8 @@ REEL_RECORD(pad, .tfjs = "pad, mirrorPad", .torch = "F.pad") {
     check_pad(record, bools({3, 3}), {{0, 1}, {2, 1}}, {mode, 1});
     check_pad(record, real({0, 3}), {{0, 0}, {2, 1}}, {mode});
   }
+  for (const PadMode mode : {PadMode::edge, PadMode::wrap})
+    check_pad(record, real({2, 3}), {{5, 0}, {1, 7}}, {mode});
   check_pad(record, real({0}), {{2, 1}}, {.value = 3});
   check_pad(record, real({190, 180}), {{1, 1}, {1, 1}});
 
@@ -193,6 +199,7 @@ REEL_RECORD(pad, .tfjs = "pad, mirrorPad", .torch = "F.pad") {
                  [] { return pad(zeros({3}), {{3, 0}}, {PadMode::reflect}); });
   record.refuses("pad: a margin of 4 is too wide",
                  [] { return pad(zeros({3}), {{0, 4}}, {PadMode::symmetric}); });
+  record.refuses("pad: axis 0 is empty", [] { return pad(zeros({0}), {{0, 1}}, {PadMode::wrap}); });
   record.refuses("too many elements", [] { return pad(zeros({2}), {{INT64_MAX, 1}}); });
 }
 

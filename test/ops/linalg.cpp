@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include <reel/ops/create.hpp>
 #include <reel/ops/linalg.hpp>
@@ -174,6 +175,35 @@ REEL_RECORD(qr, .tfjs = "linalg.qr", .torch = "linalg.qr") {
   for (const double size : {1e30, 1e-25})
     check_factors(record, constant({4, 3}, -size, size), false, {.tolerance = {1e-5, 0}});
   record.refuses("qr: x has shape [3]", [] { return qr(ones({3})).q; });
+}
+
+/// By Leibniz's formula.
+double determinant(const Array& x, std::int64_t matrix) {
+  std::vector<std::int64_t> columns(static_cast<std::size_t>(x.shape(-1)));
+  std::iota(columns.begin(), columns.end(), 0);
+  double total = 0;
+  do {
+    double term = 1;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      term *= x[{matrix, i, columns[i]}];
+      for (std::size_t j = 0; j < i; ++j) term *= columns[j] > columns[i] ? -1 : 1;
+    }
+    total += term;
+  } while (std::ranges::next_permutation(columns).found);
+  return total;
+}
+
+REEL_RECORD(det, .torch = "linalg.det") {
+  for (const Input& input : {real({3, 3, 3}), real({2, 1, 1}), real({1, 4, 4}), constant({2, 0, 0}),
+                             given({2, 2, 2}, {0, 1, 1, 0, 0, 1, 0, 2})}) {
+    record.check(
+        {input}, [](Tensors x) { return det(x[0]); },
+        [](Arrays x) {
+          return tabulate({x[0].shape(0)}, [&](const Index& i) { return determinant(x[0], i[0]); });
+        },
+        {.orders = 2});
+  }
+  record.refuses("det: x has shape [2, 3]", [] { return det(ones({2, 3})); });
 }
 
 REEL_RECORD(gram_schmidt, .tfjs = "linalg.gramSchmidt", .torch = "-") {

@@ -53,7 +53,8 @@ TEST_CASE("merge layers treat masks as their version of Keras does", "[tfjs]") {
                     R"(], "input_layers": ["in", 0, 0], "output_layers": ["out", 0, 0]}}})"));
     return model(tensor({{{1.F}, {2.F}, {4.F}}})).item<float>();
   };
-  CHECK(mean_of("Add", "2.15.0") == 8);
+  // Older models are run as TensorFlow.js runs them, whose pool counts every step.
+  CHECK(mean_of("Add", "2.15.0") == Approx((1 + 2 + 8) / 3.0));
   CHECK(mean_of("Add", "3.4.0") == Approx((1 + 2 + 8) / 3.0));
   CHECK(mean_of("Multiply", "3.10.0") == Approx((1 + 2 + 16) / 3.0));
   CHECK(mean_of("Minimum", "3.10.0") == Approx((1 + 2 + 4) / 3.0));

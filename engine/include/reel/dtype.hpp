@@ -12,7 +12,7 @@
 
 namespace reel {
 
-/// The type of a tensor's elements. uint8, int64, float16 and bfloat16 are storage types: they can be held,
+/// The type of a tensor's elements. uint8, float16 and bfloat16 are storage types: they can be held,
 /// moved and cast, but not computed with.
 enum class DType : std::uint8_t {
   boolean,    ///< `bool`, in one byte.
@@ -142,8 +142,10 @@ class DTypeSet {
 namespace dtypes {
 /// What real-valued kernels compute in.
 inline constexpr DTypeSet floats{DType::float32, DType::float64};
-/// What arithmetic computes in.
+/// What arithmetic computes in on every device.
 inline constexpr DTypeSet numbers = floats | DTypeSet{DType::int32};
+/// The same with int64, which only the CPU computes in.
+inline constexpr DTypeSet wide_numbers = numbers | DTypeSet{DType::int64};
 /// What can index a tensor.
 inline constexpr DTypeSet indices{DType::int32, DType::int64};
 /// What a gradient can flow through.

@@ -157,5 +157,6 @@ REEL_EXPORT_LOOPS(CountLoops, std::int32_t);
 REEL_EXPORT_LOOPS(ReduceLoops, float);
 REEL_EXPORT_LOOPS(ReduceLoops, double);
 REEL_EXPORT_LOOPS(ReduceLoops, std::int32_t);
+REEL_EXPORT_LOOPS(ReduceLoops, std::int64_t);
 
 }  // namespace reel::cpu_backend

@@ -17,6 +17,7 @@
 #include <reel/ops/fft.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/grid.hpp>
+#include <reel/ops/grid_sample.hpp>
 #include <reel/ops/image.hpp>
 #include <reel/ops/index.hpp>
 #include <reel/ops/join.hpp>
@@ -31,8 +32,11 @@
 #include <reel/ops/random.hpp>
 #include <reel/ops/recurrent.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/resample.hpp>
 #include <reel/ops/resize.hpp>
+#include <reel/ops/rotary.hpp>
 #include <reel/ops/scan.hpp>
+#include <reel/ops/scatter.hpp>
 #include <reel/ops/select.hpp>
 #include <reel/ops/signal.hpp>
 #include <reel/ops/softmax.hpp>

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -14,11 +15,12 @@ namespace reel::kernels {
 /// What a row of the element-wise table computes with, and what it gives.
 enum class Domain : std::uint8_t {
   real,        ///< Floats. Integers and bools become float32.
-  number,      ///< Floats and int32. Bools become int32.
-  comparison,  ///< Floats, int32 and bools. The formula gives 0 or 1, which is stored as a bool.
+  number,      ///< Floats and integers. Bools become int32.
+  comparison,  ///< Floats, integers and bools. The formula gives 0 or 1, which is stored as a bool.
   logic,       ///< Bools, which the formula sees as int32.
-  bits,        ///< int32 and bools.
-  choice,      ///< Floats, int32 and bools, but the first operand is a bool that the formula sees as 0 or 1.
+  bits,        ///< Integers and bools.
+  integer,     ///< Integers. Bools become int32.
+  choice,  ///< Floats, integers and bools, but the first operand is a bool that the formula sees as 0 or 1.
 };
 
 /// What a formula costs beside the loads and the store around it.
@@ -95,6 +97,8 @@ REEL_API Tensor apply(const KernelType& type, kernels::Formula formula, std::spa
 REEL_API Tensor apply(kernels::Formula formula, std::span<Operand> operands);
 /// The type of a row's descriptor.
 REEL_API const KernelType& row_type(kernels::Formula formula) noexcept;
+/// The reverse; absent for any other kernel.
+REEL_API std::optional<kernels::Formula> formula_of(const KernelType& type);
 
 /// Runs the row `K` as an op: `apply<kernels::ReluGrad>(dy, y)`.
 template <class K, class... Operands>

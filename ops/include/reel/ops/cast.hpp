@@ -9,8 +9,8 @@ namespace reel {
 /// as `x != 0`, and a complex number becomes a real one by its real part.
 REEL_API Tensor cast(Tensor x, DType dtype);
 
-/// The dtype that arithmetic on both gives: the later one of bool, int32, float32 and float64, or complex64.
-/// Throws for a storage type, reporting under the name `op`.
+/// The dtype that arithmetic on both gives: the later one of bool, int32, int64, float32 and float64, or
+/// complex64. Throws for a storage type, reporting under the name `op`.
 REEL_API DType promote_types(DType a, DType b, std::string_view op = "promote_types");
 
 }  // namespace reel

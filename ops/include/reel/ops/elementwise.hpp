@@ -6,7 +6,7 @@
 #include <reel/tensor.hpp>
 
 /// Element-wise ops. Operands broadcast as in NumPy and are promoted to one dtype; functions of real numbers
-/// make integers float32. int32 arithmetic wraps. Operands are taken by value: move one in to let the op
+/// make integers float32. Integer arithmetic wraps. Operands are taken by value: move one in to let the op
 /// reuse its buffer.
 namespace reel {
 
@@ -149,14 +149,18 @@ REEL_API Tensor logical_or(Operand a, Operand b);
 REEL_API Tensor logical_xor(Operand a, Operand b);
 /// Where the bool is false.
 REEL_API Tensor logical_not(Tensor x);
-/// The bits that are set in both, for int32 or bool.
+/// The bits that are set in both, for integers or bools.
 REEL_API Tensor bitwise_and(Operand a, Operand b);
-/// The bits that are set in either, for int32 or bool.
+/// The bits that are set in either, for integers or bools.
 REEL_API Tensor bitwise_or(Operand a, Operand b);
-/// The bits that differ, for int32 or bool.
+/// The bits that differ, for integers or bools.
 REEL_API Tensor bitwise_xor(Operand a, Operand b);
-/// Every bit flipped, for int32 or bool.
+/// Every bit flipped, for integers or bools.
 REEL_API Tensor bitwise_not(Tensor x);
+/// The bits of the integer `a` moved up by `b` places. A `b` that is negative, or the width or more, gives 0.
+REEL_API Tensor left_shift(Operand a, Operand b);
+/// The bits moved down, with the sign repeated above them. Such a `b` leaves only the sign: 0 or -1.
+REEL_API Tensor right_shift(Operand a, Operand b);
 
 /// `add`. There is no `==`: it could mean the handles or the elements.
 inline Tensor operator+(Operand a, Operand b) { return add(std::move(a), std::move(b)); }

@@ -13,6 +13,7 @@ namespace reel {
 enum class Interpolation : std::uint8_t {
   nearest,  ///< The nearest pixel. No gradient reaches the position.
   linear,   ///< The pixels around, weighted by their nearness: bilinear over two axes.
+  cubic,    ///< Keys' cubic convolution, over four pixels along each axis. For `resize` and `grid_sample`.
 };
 
 /// What lies beyond the edges of an image `a b c d`.

@@ -21,6 +21,10 @@ REEL_API Tensor tril(const Tensor& x, std::int64_t diagonal = 0);
 /// Each matrix of `x` with zeros below a diagonal, numbered as for `tril`.
 REEL_API Tensor triu(const Tensor& x, std::int64_t diagonal = 0);
 
+/// The determinant of each matrix of `x [..., n, n]`, by elimination with partial pivoting. Gradients exist
+/// where the first n - 1 columns are independent.
+REEL_API Tensor det(const Tensor& x);
+
 /// The form of a QR decomposition.
 struct QrOptions {
   /// Whether `q` is completed to a square, and `r` with rows of zeros.

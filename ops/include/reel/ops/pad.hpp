@@ -21,11 +21,13 @@ enum class PadMode : std::uint8_t {
   constant,   ///< `PadOptions::value`.
   reflect,    ///< `c b | a b c | b a`: a margin must be shorter than its axis.
   symmetric,  ///< `b a | a b c | c b`: a margin may be as long as its axis.
+  edge,       ///< `a a | a b c | c c`
+  wrap,       ///< `b c | a b c | a b`, as often as the margin takes.
 };
 
 /// What `pad` fills the margins with.
 struct PadOptions {
-  /// A constant, or a mirror image.
+  /// A constant, or some of the elements again.
   PadMode mode = PadMode::constant;
   /// For `PadMode::constant`; converted as by `cast`.
   double value = 0;
