@@ -2,12 +2,21 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/detail/sizes.hpp>
 #include <reel/kernel.hpp>
 
 namespace reel {
 
 using detail::fail;
+
+namespace {
+
+void show_host_read(const Tensor& x) {
+  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr; o = o->outer()) o->host_read(x);
+}
+
+}  // namespace
 
 void detail::refuse_undefined() {
   fail("Tensor", "the tensor is undefined: default-constructed or moved from");
@@ -28,6 +37,7 @@ void Tensor::read(const char* op, DType dtype, void* out, std::int64_t count) co
   if (count != size()) fail(op, "a tensor of shape ", shape(), " has ", size(), " elements, not ", count);
   Backend& backend = *node().backend;
   if (count == 0) return backend.synchronize();  // A bad index is due at any read.
+  show_host_read(*this);
   const Tensor source = storage::dense(*this);
   if (dtype == source.dtype()) {
     backend.download(source, out);
@@ -48,6 +58,7 @@ const void* Tensor::host_data(DType dtype) const {
     fail("data", "the tensor is on ", backend.info().name,
          ", not in host memory; use to(cpu()) or to_vector()");
   }
+  show_host_read(*this);
   backend.synchronize();
   return storage::address(*this);
 }

@@ -24,6 +24,11 @@ void show_read(Observer* observer, const Variable& variable, Tensor& value) {
   observer->variable_read(variable, value);
 }
 
+void show_write(const Variable& variable, const Tensor& value) {
+  for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
+    observer->variable_written(variable, value);
+}
+
 bool writes_allowed() {
   const Observer* observer = Observer::innermost();
   while (observer != nullptr && observer->allows_writes()) observer = observer->outer();
@@ -137,6 +142,7 @@ Tensor Variable::value() const {
 void Variable::assign(const Tensor& value) const {
   State& self = state();
   if (!writes_allowed()) return;
+  show_write(*this, value);
   Tensor next = State::detached(value);
   const auto held = self.lock();
   self.check_fits("assign", next);
@@ -158,8 +164,11 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
     self.updater.store(nullptr, std::memory_order_relaxed);
   };
   try {
+    for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
+      observer->variable_updating(*this, value);
     call(callable, value);
     self.check_fits("update", value);
+    show_write(*this, value);
     if (State::is_borrowed(value)) value = State::detached(value);
   } catch (...) {
     finish();  // What the function left is all there is: an old value kept aside could not be overwritten.

@@ -1,12 +1,11 @@
-// From the calls that a function makes to a kernels::Program.
+// From the captured graph of a function to a kernels::Program.
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 
-#include <reel/detail/observer.hpp>
+#include <reel/detail/graph.hpp>
 #include <reel/kernels/cast.hpp>
 #include <reel/kernels/create.hpp>
 #include <reel/kernels/fused.hpp>
@@ -22,13 +21,6 @@ using kernels::Program;
 using Step = Program::Step;
 
 constexpr std::string_view fuse_op = "fuse";
-
-std::optional<Formula> formula_of(const KernelType& type) {
-  for (std::size_t row = 0; row < kernels::rows.size(); ++row) {
-    if (row_type(static_cast<Formula>(row)).index() == type.index()) return static_cast<Formula>(row);
-  }
-  return {};
-}
 
 /// The row that does to 0 and 1 as floats what `formula` does to bools.
 Formula on_floats(Formula formula) {
@@ -81,58 +73,54 @@ void assign_slots(Program& program) {
   program.slot_count = static_cast<int>(busy_until.size());
 }
 
-class Tracer final : public Observer {
+class Translator {
  public:
-  explicit Tracer(std::span<const Tensor> arguments) {
-    for (int i = 0; const Tensor& x : arguments) bind(x, add({.origin = Trace::Origin{.argument = i++}}));
+  explicit Translator(const Graph& graph) : graph_(graph), by_value_(graph.values.size(), Graph::absent) {
+    for (int i = 0; i < graph.arguments; ++i) bind(i, add({.origin = Trace::Origin{.argument = i}}));
+    for (const Graph::Call& call : graph.calls) translate(call);
   }
 
-  void variable_read(const Variable& variable, Tensor& value) override {
-    const auto found = std::ranges::find_if(nodes_, [&](const Node& node) {
-      return node.origin && node.origin->variable.defined() && node.origin->variable.id() == variable.id();
-    });
-    bind(value, found != nodes_.end() ? static_cast<int>(found - nodes_.begin())
-                                      : add({.origin = Trace::Origin{.variable = variable}}));
-  }
-
-  void gradient_stopped(const Tensor& x, const Tensor& y) override {
-    Step step = copy_of(node_of(x));
-    step.detached = true;
-    bind(y, compute(step));
-  }
-
-  void called(const Invocation& call) override {
-    const Tensor& y = call.outputs[0];
-    if (const std::optional<Formula> formula = formula_of(call.type)) {
-      const auto& kernel = *static_cast<const kernels::Elementwise*>(call.kernel);
-      if (kernel.dtype == DType::int32)
-        fail(fuse_op, "`", call.type.name, "` computes with int32 here; only floats and bools can be fused");
+  void translate(const Graph::Call& call) {
+    const int y = call.outputs[0];
+    const TensorSpec& result = graph_[y].spec;
+    const std::string_view name = call.kernel.type().name;
+    if (call.kernel.is<StopGradient>()) {
+      Step step = copy_of(node_of(call.inputs[0]));
+      step.detached = true;
+      return bind(y, compute(step));
+    }
+    if (const std::optional<Formula> formula = formula_of(call.kernel.type())) {
+      const auto& kernel = call.kernel.as<kernels::Elementwise>();
+      if (dtypes::indices.contains(kernel.dtype))
+        fail(fuse_op, "`", name, "` computes with ", kernel.dtype,
+             " here; only floats and bools can be fused");
       Step step{.formula = on_floats(*formula), .numbers = kernel.constants};
-      for (int k = 0; k < call.inputs.size(); ++k) {
-        if (call.inputs.has(k)) step.operands[static_cast<std::size_t>(k)] = node_of(call.inputs[k]);
+      for (std::size_t k = 0; k < call.inputs.size(); ++k) {
+        if (call.inputs[k] != Graph::absent) step.operands[k] = node_of(call.inputs[k]);
       }
       return bind(y, compute(step));
     }
-    if (call.type.name == kernels::Fill::name && dtypes::floats.contains(y.dtype())) {
-      const double value = static_cast<const kernels::Fill*>(call.kernel)->value;
+    if (call.kernel.is<kernels::Fill>() && dtypes::floats.contains(result.dtype)) {
+      const double value = call.kernel.as<kernels::Fill>().value;
       return bind(y, compute({.formula = Formula::Multiply, .numbers = {value, 1}}));
     }
-    if (call.type.name == kernels::Reshape::name && y.shape() == call.inputs[0].shape())
+    if (call.kernel.is<kernels::Reshape>() && result.shape == graph_[call.inputs[0]].spec.shape)
       return bind(y, node_of(call.inputs[0]));
-    if (call.type.name != kernels::Cast::name)
-      fail(fuse_op, "`", call.type.name, "` is not an element-wise op; do it outside the fused function");
-    const Tensor& x = call.inputs[0];
-    if (y.dtype() == DType::boolean) return bind(y, compute(with_number(Formula::NotEqual, node_of(x), 0)));
-    if (x.dtype() != DType::boolean || !dtypes::floats.contains(y.dtype()))
-      fail(fuse_op, "a cast from ", x.dtype(), " to ", y.dtype(),
+    if (!call.kernel.is<kernels::Cast>())
+      fail(fuse_op, "`", name, "` is not an element-wise op; do it outside the fused function");
+    const int x = call.inputs[0];
+    if (result.dtype == DType::boolean)
+      return bind(y, compute(with_number(Formula::NotEqual, node_of(x), 0)));
+    if (graph_[x].spec.dtype != DType::boolean || !dtypes::floats.contains(result.dtype))
+      fail(fuse_op, "a cast from ", graph_[x].spec.dtype, " to ", result.dtype,
            " cannot be fused; only floats of one dtype and bools can");
     bind(y, node_of(x));
   }
 
   /// The program of those nodes that the results depend on.
-  Trace finish(std::span<const Tensor> results) {
+  Trace finish() {
     std::vector<int> roots;
-    for (const Tensor& result : results) {
+    for (const int result : graph_.results) {
       const int node = node_of(result);
       const bool own = !at(node).origin && std::ranges::count(roots, node) == 0;
       roots.push_back(own ? node : add({.step = copy_of(node)}));
@@ -186,25 +174,29 @@ class Tracer final : public Observer {
     return found != nodes_.end() ? static_cast<int>(found - nodes_.begin()) : add({.step = step});
   }
 
-  void bind(const Tensor& tensor, int node) { by_id_[tensor.id()] = node; }
+  void bind(int value, int node) { by_value_[static_cast<std::size_t>(value)] = node; }
 
-  /// A tensor that is neither an argument nor computed here is one that the function holds.
-  int node_of(const Tensor& tensor) {
-    if (const auto known = by_id_.find(tensor.id()); known != by_id_.end()) return known->second;
-    check_dtype(fuse_op, "a tensor that the function uses", tensor,
-                dtypes::floats | DTypeSet{DType::boolean});
-    return by_id_[tensor.id()] = add({.origin = Trace::Origin{.tensor = tensor}});
+  /// A value that is neither an argument nor computed here is a variable, or a tensor that the function
+  /// holds.
+  int node_of(int value) {
+    int& node = by_value_[static_cast<std::size_t>(value)];
+    if (node != Graph::absent) return node;
+    const Graph::Value& held = graph_[value];
+    if (held.constant.defined())
+      check_dtype(fuse_op, "a tensor that the function uses", held.constant,
+                  dtypes::floats | DTypeSet{DType::boolean});
+    return node = add({.origin = Trace::Origin{.variable = held.variable, .tensor = held.constant}});
   }
 
+  const Graph& graph_;
   std::vector<Node> nodes_;
-  std::unordered_map<std::uint64_t, int> by_id_;
+  std::vector<int> by_value_;
 };
 
 }  // namespace
 
 Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f) {
-  Tracer tracer(arguments);
-  return tracer.finish(f());
+  return Translator(capture({.op = fuse_op, .freezes_effects = true}, arguments, f)).finish();
 }
 
 }  // namespace reel::detail

@@ -26,6 +26,12 @@ class REEL_API Observer {
   virtual void gradient_stopped(const Tensor& /*x*/, const Tensor& /*y*/) {}
   /// May replace what a read of `variable` gives, which has an id of its own. Outer observers come first.
   virtual void variable_read(const Variable& /*variable*/, Tensor& /*value*/) {}
+  /// `value` is what an update of `variable` starts from.
+  virtual void variable_updating(const Variable& /*variable*/, const Tensor& /*value*/) {}
+  /// `variable` is about to be given `value`.
+  virtual void variable_written(const Variable& /*variable*/, const Tensor& /*value*/) {}
+  /// The elements of `x` are about to be read by the host.
+  virtual void host_read(const Tensor& /*x*/) {}
   /// Whether variables may be assigned and updated. If not, the attempts do nothing.
   virtual bool allows_writes() const noexcept { return true; }
 

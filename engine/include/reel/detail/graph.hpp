@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <reel/kernel.hpp>
+#include <reel/variable.hpp>
+
+// The captured graph: the kernel calls that a function made, as data that can be rewritten, run again or
+// exported.
+namespace reel::detail {
+
+/// A descriptor of any type. Copies share it.
+class REEL_API AnyKernel {
+ public:
+  AnyKernel(const KernelType& type, const void* kernel);
+  template <Kernel K>
+  AnyKernel(const K& kernel) : AnyKernel(kernel_type<K>, &kernel) {}
+
+  const KernelType& type() const noexcept { return *type_; }
+  const void* data() const noexcept { return data_.get(); }
+  template <Kernel K>
+  bool is() const noexcept {
+    return type_->name == K::name;
+  }
+  /// It must be a `K`, or start with one.
+  template <class K>
+  const K& as() const noexcept {
+    return *static_cast<const K*>(data());
+  }
+
+ private:
+  const KernelType* type_;
+  std::shared_ptr<void> data_;
+};
+
+/// What `stop_gradient` is in a graph.
+struct StopGradient {
+  static constexpr std::string_view name = "stop_gradient";
+};
+
+struct REEL_API Graph {
+  /// In place of a value's number.
+  static constexpr int absent = -1;
+
+  /// An argument, a variable as it is when the graph starts, a constant, or else the output of a call.
+  struct Value {
+    TensorSpec spec;
+    Strides strides{};
+    Device device{};
+    Variable variable{};
+    Tensor constant{};
+    /// For a view, how many bytes its first element lies after that of its call's first input.
+    std::int64_t shift = 0;
+  };
+
+  /// How a call makes its outputs.
+  enum class Action : std::uint8_t {
+    dispatch,  ///< A backend computes them.
+    view,      ///< They look at the elements of the first input.
+    transfer,  ///< The input is copied to another device.
+    annotate,  ///< They are the last inputs again, and only a tape is told of the kernel and the other
+               ///< inputs.
+  };
+
+  struct Call {
+    AnyKernel kernel;
+    Action action;
+    std::vector<int> inputs;
+    std::vector<int> outputs;
+  };
+
+  struct Write {
+    Variable variable;
+    int value;
+  };
+
+  const Value& operator[](int value) const { return values[static_cast<std::size_t>(value)]; }
+  Value& operator[](int value) { return values[static_cast<std::size_t>(value)]; }
+  int add(Value value);
+  int add_constant(const Tensor& tensor);
+
+  /// The first values are the arguments.
+  int arguments = 0;
+  std::vector<Value> values;
+  /// Each after those that it depends on.
+  std::vector<Call> calls;
+  std::vector<int> results;
+  /// What variables hold when the graph ends.
+  std::vector<Write> writes;
+};
+
+struct CaptureOptions {
+  /// The name that errors are reported under.
+  std::string_view op;
+  /// Whether the function may read values on the host and write variables, which then happens only this once.
+  /// If not, writes are part of the graph, and a read of what depends on an argument or on chance throws.
+  bool freezes_effects = false;
+  /// Whether a read of what depends on a variable throws too.
+  bool variables_change = true;
+};
+
+/// Calls `f`, and gives the graph of what it computed from `arguments`, whose ids are their own.
+REEL_API Graph capture(const CaptureOptions& options, std::span<const Tensor> arguments,
+                       const std::function<std::vector<Tensor>()>& f);
+
+/// Drops the calls that neither a result nor a write depends on.
+REEL_API void drop_dead_calls(Graph& graph);
+
+}  // namespace reel::detail
