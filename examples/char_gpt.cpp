@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <reel/io/file.hpp>
+#include <reel/io/onnx.hpp>
 #include <reel/reel.hpp>
 
 #include "plot.hpp"
@@ -32,6 +33,7 @@ constexpr int batch_size = 16;
 struct Flags {
   std::string text = "/usr/share/games/fortunes/computers";
   std::string plot;
+  std::string onnx;
   int steps = 1500;
   int sample = 200;
 };
@@ -162,6 +164,7 @@ void run(const Flags& flags) {
     std::cout << "step " << step << ": held-out loss " << curve.y.back() << '\n' << std::flush;
   }
 
+  if (!flags.onnx.empty()) reel::io::save_onnx(flags.onnx, model, expand_dims(slice(train, {0}, {context})));
   for (const Range opening : {Range{.stop = context}, Range{.start = -context}}) {
     std::cout << "--- a sample\n";
     write(model, index(held_out, {opening}), text, flags.sample);
@@ -180,6 +183,7 @@ int main(int argc, char** argv) {
                       {{"--text", &flags.text, "A text file"},
                        {"--steps", &flags.steps, "Training steps"},
                        {"--sample", &flags.sample, "The characters in each of two samples"},
+                       {"--onnx", example::Output{&flags.onnx, ".onnx"}, "Where to write the trained model"},
                        {"--plot", example::Output{&flags.plot, ".svg"}, "Where to draw the held-out loss"}},
                       [&] { run(flags); });
 }

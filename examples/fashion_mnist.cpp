@@ -73,6 +73,7 @@ int run(const Flags& flags, const example::Settings& settings) {
     return 130;
   }
   if (!flags.save.empty()) io::save_safetensors(flags.save, model.state());
+  if (!flags.onnx.empty()) io::save_onnx(flags.onnx, model, reel::zeros({1, 28, 28, 1}, {.device = device}));
 
   const double accuracy = test(model, flags.steps > 0 ? test_set.take(1000) : test_set, device);
   if (device.name().starts_with("vulkan"))

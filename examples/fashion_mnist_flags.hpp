@@ -16,6 +16,7 @@ struct Flags {
   int batch_size = 64;
   int epochs = 2;
   int steps = 0;
+  std::string onnx{};
 };
 
 /// `launch` with these flags, whose defaults are `flags`.
@@ -31,6 +32,7 @@ inline int launch_with_flags(int argc, char** argv, int (*work)(const Flags&, co
                  {"--steps", &flags.steps, "Stop after this many steps, and test on 1,000 images"},
                  {"--batch-size", &flags.batch_size, "The images in a step"},
                  {"--save", &flags.save, "Write the trained weights to this safetensors file"},
+                 {"--onnx", Output{&flags.onnx, ".onnx"}, "Write the trained network to this ONNX file"},
                  {"--checkpoint", &flags.checkpoint,
                   "Resume from this file if it exists; save to it now and then, and on Ctrl-C"}},
                 [&](const Settings& settings) {

@@ -73,6 +73,8 @@ int run(const example::Flags& flags, const example::Settings& settings) {
     return 130;
   }
   if (leads && !flags.save.empty()) io::save_safetensors(flags.save, model.state());
+  if (leads && !flags.onnx.empty())
+    io::save_onnx(flags.onnx, model, reel::zeros({1, 28, 28, 1}, {.device = device}));
 
   const nn::Scores scores = nn::evaluate(model, tests, nn::cross_entropy, {{"accuracy", nn::accuracy}});
   out << "test accuracy " << std::fixed << std::setprecision(4) << scores.at("accuracy") << '\n';

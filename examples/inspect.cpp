@@ -1,4 +1,4 @@
-// Shows what is in a file of tensors, an image or a table.
+// Shows what is in a file of tensors, an ONNX model, an image or a table.
 
 #include <algorithm>
 #include <array>
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <CLI/CLI.hpp>
+#include <reel/io/onnx.hpp>
 #include <reel/io/table.hpp>
 #include <reel/io/tensor_file.hpp>
 #include <reel/ops.hpp>
@@ -52,6 +53,24 @@ Listing read_tensors(const std::string& path) {
     listing.items.push_back({name, contents.stored_dtypes.at(name),
                              x.dtype() == DType::complex64 ? reel::stack({real(x), imag(x)}, -1) : x});
   }
+  return listing;
+}
+
+/// The weights, with the graph's inputs, outputs and values among the metadata.
+Listing read_model(const std::string& path) {
+  const io::OnnxModel model = io::load_onnx(path);
+  Listing listing{.metadata = model.metadata()};
+  for (const auto& [name, x] : model.state())
+    listing.items.push_back({name, std::string(to_string(x.dtype())), x});
+  const auto list = [&](const std::string& key, const std::string& item) {
+    std::string& text = listing.metadata[key];
+    text += (text.empty() ? "" : ", ") + item;
+  };
+  for (const io::OnnxInput& input : model.inputs())
+    list("inputs", input.name + (input.dtype ? " " + std::string(to_string(*input.dtype)) : "") +
+                       (input.shape ? " " + to_string(*input.shape) : ""));
+  for (const std::string& name : model.outputs()) list("outputs", name);
+  for (const std::string& name : model.values()) list("values", name);
   return listing;
 }
 
@@ -189,7 +208,7 @@ int main(int argc, char** argv) try {
   bool json = false;
   example::CsvFlags csv;
   CLI::App app("Prints the names, dtypes, shapes and ranges in a file.");
-  app.add_option("FILE", path, "safetensors, .npy, .npz, IDX, PNG, JPEG, .csv or .tsv")->required();
+  app.add_option("FILE", path, "safetensors, .npy, .npz, .onnx, IDX, PNG, JPEG, .csv or .tsv")->required();
   app.add_flag("--json", json, "Print all values, as JSON");
   for (const example::Flag& flag : csv.flags()) {
     bool* const* given = std::get_if<bool*>(&flag.value);
@@ -202,7 +221,9 @@ int main(int argc, char** argv) try {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
-  const Listing listing = is_table(path) ? read_table(path, csv.options()) : read_tensors(path);
+  const Listing listing = is_table(path)            ? read_table(path, csv.options())
+                          : path.ends_with(".onnx") ? read_model(path)
+                                                    : read_tensors(path);
   json ? print_json(listing) : print_summary(listing);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
 } catch (const std::exception& error) {

@@ -30,7 +30,8 @@ foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
 endforeach
 tabular = executable('tabular', 'tabular.cpp', link_with: example_support, dependencies: reel_io_dep)
 inspect = executable('inspect', 'inspect.cpp', dependencies: [reel_io_dep, cli11])
-executable('predict', 'predict.cpp', link_with: example_support, dependencies: reel_io_dep)
+fine_tune = executable('fine-tune', 'fine_tune.cpp', link_with: example_support, dependencies: reel_io_dep)
+predict = executable('predict', 'predict.cpp', link_with: example_support, dependencies: reel_io_dep)
 
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)

@@ -20,9 +20,10 @@ if not have_io
 endif
 
 io_include = include_directories('include')
+subdir('onnx')
 subdir('tfjs')
 
-sources = tfjs_sources + [
+sources = onnx_sources + tfjs_sources + [
   'byte_reader.cpp',
   'checkpoint.cpp',
   'checksum.cpp',
@@ -39,6 +40,9 @@ sources = tfjs_sources + [
   'image.cpp',
   'image_folder.cpp',
   'jpeg.cpp',
+  'model/checks.cpp',
+  'model/folder.cpp',
+  'model/schedule.cpp',
   'npy_header.cpp',
   'numpy.cpp',
   'pipeline_cache.cpp',

@@ -29,6 +29,7 @@ void refuse_format(const std::filesystem::path& path, std::string_view start, st
       {0, "\x80\x05", pickle},
       {0, "\x93NUMPY", "a NumPy .npy file"},
       {0, "\x89HDF", "an HDF5 file"},
+      {4, "ORTM", "a file in ONNX Runtime's own format; use the .onnx file that it was made from"},
       {0, "GGUF", "a GGUF file"},
       {0, "\x1f\x8b", "a gzip archive"},
       {0, "\xd0\xcf\x11\xe0", "an Office document, such as an .xls file"},

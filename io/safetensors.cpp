@@ -26,14 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-/// The pool rounds a block up by as much as a quarter, and a huge page would make that unused part resident.
-/// Small blocks have no huge pages, large ones lose little, and a process may have only so many mappings.
-void keep_tight(const Tensor& tensor, std::size_t tensors_in_file) {
-  const std::size_t bytes = detail::byte_size(tensor);
-  if (bytes >= 256U << 10U && bytes < 64U << 20U && tensors_in_file <= 8192)
-    prefer_small_pages(storage::address(tensor), bytes);
-}
-
 }  // namespace
 
 // No header is as long as 2^32 bytes.

@@ -5,7 +5,10 @@
 #include <reel/backend.hpp>
 #include <reel/default_device.hpp>
 #include <reel/detail/chosen_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/storage.hpp>
+
+#include "system.hpp"
 
 namespace reel::io {
 namespace {
@@ -37,6 +40,14 @@ Tensor Destination::fill(const Shape& shape, DType dtype,
     device.backend().copy(piece({count}), storage::view(whole, {{count}, {1}, first}));
   }
   return whole;
+}
+
+// The pool rounds a block up by as much as a quarter, and a huge page would make that unused part resident.
+// Small blocks have no huge pages, large ones lose little, and a process may have only so many mappings.
+void keep_tight(const Tensor& tensor, std::size_t tensors_in_file) {
+  const std::size_t bytes = detail::byte_size(tensor);
+  if (bytes >= 256U << 10U && bytes < 64U << 20U && tensors_in_file <= 8192)
+    prefer_small_pages(storage::address(tensor), bytes);
 }
 
 Tensor on_host(const Tensor& tensor) {

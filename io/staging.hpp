@@ -23,6 +23,9 @@ struct Destination {
   Device host;
 };
 
+/// Keeps a new host tensor from taking more memory than its elements do.
+void keep_tight(const Tensor& tensor, std::size_t tensors_in_file);
+
 /// A dense tensor in host memory with the values of `tensor`, for a writer. No tape sees it.
 Tensor on_host(const Tensor& tensor);
 

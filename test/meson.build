@@ -72,6 +72,11 @@ test_sources = files(
   'io/tables.cpp',
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
+  'onnx/cases.cpp',
+  'onnx/exporting.cpp',
+  'onnx/proto.cpp',
+  'onnx/reading.cpp',
+  'onnx/running.cpp',
   'tfjs/cutting.cpp',
   'tfjs/keras3.cpp',
   'tfjs/reading.cpp',
@@ -133,7 +138,7 @@ reel_tests = executable(
   test_sources,
   link_with: [support, source_folder],
   cpp_args: '-DZLIB_CONST',
-  dependencies: [reel_io_dep, test_main, json, vk_internals, xtensor, zlib],
+  dependencies: [reel_io_dep, test_main, json, protozero, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )
 
@@ -170,6 +175,7 @@ endforeach
 
 if have_examples
   test('inspect', find_program('examples/inspect.sh'), args: inspect, suite: 'examples')
+  test('fine-tune', find_program('examples/fine_tune.py'), args: [fine_tune, predict], suite: 'examples', timeout: 600)
   test('tabular', find_program('examples/tabular.sh'), args: [tabular, 'cpu'], suite: 'examples', timeout: 600)
   if have_vulkan
     test('tabular-on-vulkan', find_program('examples/tabular.sh'), args: [tabular, 'vulkan'], suite: 'examples', timeout: 600)

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,17 +37,6 @@ struct Definition {
 /// These fill in a `model` that has its document and weights, and give the weights their roles.
 void compile_layers(Definition& model, const TfjsOptions& options);
 void compile_graph(Definition& model, const TfjsOptions& options);
-
-/// Thrown for what is valid in a model, and not implemented. It is collected, to be reported with the rest.
-struct Unsupported {
-  std::string what;
-};
-
-/// Rejects a model that uses any of `names`.
-void check_supported(const std::set<std::string>& names);
-
-/// Whether `shape` is `expected`, in which -1 is any size.
-bool fits(const Shape& shape, const Shape& expected);
 
 /// "name:1" as its parts. Without a number it is 0.
 std::pair<std::string_view, std::size_t> split_index(std::string_view reference);

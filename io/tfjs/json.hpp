@@ -9,27 +9,12 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <reel/detail/message.hpp>
 #include <reel/shape.hpp>
+
+#include "../model/checks.hpp"
 
 // JSON for the model's tables, which stay quick to compile without the parser's header.
 namespace reel::io::tfjs {
-
-/// Throws an `InvalidArgument` of the pieces. Callers further up add the layer or node, and the file.
-template <class... Pieces>
-[[noreturn]] void reject(const Pieces&... pieces) {
-  throw InvalidArgument(detail::join({detail::Piece(pieces)...}));
-}
-
-/// Calls `f`, and puts `label` in front of what it rejects.
-template <class F>
-decltype(auto) within(std::string_view label, const F& f) {
-  try {
-    return f();
-  } catch (const InvalidArgument& error) {
-    reject(label, ": ", error.what());
-  }
-}
 
 /// Whether both are one word in some spelling: "channels_last", "channelsLast", "CHANNELS_LAST".
 bool same_word(std::string_view a, std::string_view b) noexcept;

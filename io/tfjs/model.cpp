@@ -17,7 +17,6 @@ namespace reel::io {
 namespace {
 
 namespace fs = std::filesystem;
-using tfjs::Role;
 
 tfjs::Json read_document(const fs::path& path, const Limits& limits) {
   const InputFile file(path);
@@ -44,7 +43,7 @@ std::shared_ptr<tfjs::Definition> define(const fs::path& path, const TfjsOptions
 }
 
 void check_shape(const TfjsInput& input, const Shape& shape) {
-  if (input.shape && !tfjs::fits(shape, *input.shape))
+  if (input.shape && !fits(shape, *input.shape))
     detail::fail("TfjsModel", "input '", input.name, "' has shape ", shape, "; expected ", *input.shape);
 }
 
@@ -107,11 +106,7 @@ Tensor TfjsModel::forward(Tensor x, nn::Mode mode) const {
 void TfjsModel::members(nn::Visitor& visit) {
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     const tfjs::Weight& weight = definition_->weights[i];
-    if (weight.role == Role::buffer) {
-      visit.buffer(weight.name, variables_[i]);
-    } else {
-      visit(weight.name, variables_[i]);
-    }
+    list_weight(visit, weight.name, weight.role, variables_[i]);
   }
 }
 
@@ -121,13 +116,9 @@ TfjsModel load_tfjs(const fs::path& path, const TfjsOptions& options) {
   const NoGrad no_grad;
   const std::shared_ptr<tfjs::Definition> model = define(path, options);
   const Device device = detail::device_or_default(options.device);
-  std::vector<Variable> variables(model->weights.size());
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    tfjs::Weight& weight = model->weights[i];
-    if (weight.role == Role::none) continue;
-    variables[i] =
-        Variable(std::exchange(weight.value, {}).to(device), {weight.name, weight.role == Role::trained});
-  }
+  std::vector<Variable> variables;
+  for (tfjs::Weight& weight : model->weights)
+    variables.push_back(variable_for(weight.name, weight.role, weight.value, device));
   return {model, std::move(variables)};
 }
 

@@ -1,6 +1,5 @@
 #include "program.hpp"
 
-#include <map>
 #include <utility>
 
 #include "json.hpp"
@@ -28,7 +27,7 @@ class Program::Slots {
  public:
   explicit Slots(std::size_t count) : values_(count), masks_(count) {}
 
-  void read(const std::vector<Read>& reads, Tensors& values, Tensors& masks) {
+  void read(const std::vector<Schedule::Read>& reads, Tensors& values, Tensors& masks) {
     values.clear();
     masks.clear();
     for (const auto [slot, last] : reads) {
@@ -37,7 +36,7 @@ class Program::Slots {
     }
   }
 
-  void write(const std::vector<Write>& writes, Tensors values, const Call& call) {
+  void write(const std::vector<Schedule::Write>& writes, Tensors values, const Call& call) {
     for (const auto [index, slot] : writes) {
       if (index >= values.size()) reject("it has no result ", index);
       values_[slot] = std::move(values[index]);
@@ -54,68 +53,23 @@ class Program::Slots {
 };
 
 std::size_t Program::add(std::string label, Function function, const std::vector<Port>& inputs) {
-  steps_.push_back({std::move(label), std::move(function), inputs, {}, {}});
-  return steps_.size() - 1;
-}
-
-void Program::finish(const std::vector<Port>& outputs) {
-  // From the end, where the first read that is met is the last that happens.
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> slots;
-  const auto plan = [&](const std::vector<Port>& sources) {
-    std::vector<Read> reads(sources.size());
-    for (std::size_t i = sources.size(); i-- > 0;) {
-      const auto [step, index] = sources[i];
-      const auto [slot, is_new] = slots.try_emplace({step, index}, slots.size());
-      if (is_new)
-        (step == Port::arguments ? arguments_ : steps_[step].writes).push_back({index, slot->second});
-      reads[i] = {slot->second, is_new};
-    }
-    return reads;
-  };
-  results_ = plan(outputs);
-  for (std::size_t i = steps_.size(); i-- > 0;) steps_[i].reads = plan(std::exchange(steps_[i].sources, {}));
-  slots_ = slots.size();
+  steps_.push_back({std::move(label), std::move(function)});
+  return schedule_.add(inputs);
 }
 
 Tensors Program::operator()(Call& call) const {
-  Slots slots(slots_);
-  slots.write(arguments_, std::move(call.inputs), call);
+  Slots slots(schedule_.slots);
+  slots.write(schedule_.arguments, std::move(call.inputs), call);
   Call inner = call.with({});
-  for (const Step& step : steps_) {
-    slots.read(step.reads, inner.inputs, inner.masks);
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    slots.read(schedule_.steps[i].reads, inner.inputs, inner.masks);
     inner.mode = call.mode;
-    within(step.label, [&] { slots.write(step.writes, step.function(inner), inner); });
+    within(steps_[i].label,
+           [&] { slots.write(schedule_.steps[i].writes, steps_[i].function(inner), inner); });
   }
   Tensors results;
-  slots.read(results_, results, call.masks);
+  slots.read(schedule_.results, results, call.masks);
   return results;
-}
-
-Order sort_nodes(const std::vector<std::vector<Port>>& inputs, const std::vector<Port>& roots) {
-  enum class State : std::uint8_t { unseen, open, done };
-  std::vector<State> states(inputs.size(), State::unseen);
-  std::vector<std::pair<std::size_t, std::size_t>> path;  // Nodes, and how many of their inputs were seen.
-  Order order;
-  const auto enter = [&](std::size_t node) {
-    if (states[node] == State::open) order.cycle = node;
-    if (states[node] != State::unseen) return;
-    states[node] = State::open;
-    path.emplace_back(node, 0);
-  };
-  for (const Port& root : roots) {
-    for (enter(root.step); !path.empty();) {
-      const auto [node, seen] = path.back();
-      if (seen < inputs[node].size()) {
-        ++path.back().second;
-        enter(inputs[node][seen].step);
-      } else {
-        states[node] = State::done;
-        order.nodes.push_back(node);
-        path.pop_back();
-      }
-    }
-  }
-  return order;
 }
 
 }  // namespace reel::io::tfjs

@@ -3,12 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <reel/nn/module.hpp>
+
+#include "../model/schedule.hpp"
 
 // Both kinds of model become a list of steps, whose options were read once, at load.
 namespace reel::io::tfjs {
@@ -48,59 +49,26 @@ struct Call {
 
 using Function = std::function<Tensors(Call&)>;
 
-/// Result `index` of a step, or of the program's own inputs.
-struct Port {
-  static constexpr std::size_t arguments = SIZE_MAX;
-  std::size_t step = 0;
-  std::size_t index = 0;
-
-  bool operator==(const Port&) const = default;
-};
-
 /// Steps that run in order. Each value is dropped at its last use.
 class Program {
  public:
   /// Appends a step, and gives its number. Its errors begin with `label`.
   std::size_t add(std::string label, Function function, const std::vector<Port>& inputs);
   /// Names the results, after the last step.
-  void finish(const std::vector<Port>& outputs);
+  void finish(const std::vector<Port>& outputs) { schedule_.finish(outputs); }
 
   /// A program is a `Function` too.
   Tensors operator()(Call& call) const;
 
  private:
-  struct Read {
-    std::size_t slot;
-    bool last;
-  };
-  struct Write {
-    std::size_t index;
-    std::size_t slot;
-  };
   struct Step {
     std::string label;
     Function function;
-    std::vector<Port> sources;
-    std::vector<Read> reads;
-    std::vector<Write> writes;
   };
   class Slots;
 
   std::vector<Step> steps_;
-  std::vector<Write> arguments_;
-  std::vector<Read> results_;
-  std::size_t slots_ = 0;
+  Schedule schedule_;
 };
-
-/// What `sort_nodes` finds.
-struct Order {
-  /// Each after its inputs, if there is no cycle.
-  std::vector<std::size_t> nodes;
-  /// A node that depends on itself.
-  std::optional<std::size_t> cycle;
-};
-
-/// The nodes that `roots` depend on, given the inputs of every node.
-Order sort_nodes(const std::vector<std::vector<Port>>& inputs, const std::vector<Port>& roots);
 
 }  // namespace reel::io::tfjs

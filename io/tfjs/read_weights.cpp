@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <set>
-#include <system_error>
 #include <utility>
 
 #include <reel/backend.hpp>
@@ -12,6 +11,7 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/storage.hpp>
 
+#include "../model/folder.hpp"
 #include "../reading.hpp"
 #include "../stored_type.hpp"
 #include "weights.hpp"
@@ -21,56 +21,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Decides which files a model may name.
-class Folder {
- public:
-  explicit Folder(const fs::path& model) : folder_(model.parent_path()) {
-    // A download cache may hold the model and its shards as links into one other folder.
-    homes_ = {resolved(folder_ / "."), resolved(model).parent_path()};
-  }
-
-  fs::path admit(const std::string& name) {
-    const fs::path relative = fs::path(name).lexically_normal();
-    if (name.empty() || name.find('\0') != std::string::npos) reject("a shard has no valid path");
-    if (relative.has_root_path() || name.starts_with('\\') || name.find(':') != std::string::npos)
-      reject("the shard path '", name, "' is absolute; it must be relative to the model's folder");
-    if (*relative.begin() == ".." || name.find("..\\") != std::string::npos)
-      reject("the shard path '", name, "' leaves the model's folder");
-    fs::path path = folder_ / relative;
-    const fs::path real = resolved(path);
-    const auto holds = [&](const fs::path& home) {
-      return std::ranges::mismatch(home, real).in1 == home.end();
-    };
-    if (!real.empty() && std::ranges::none_of(homes_, holds))
-      reject("the shard path '", name, "' leaves the model's folder through a symbolic link");
-    // Else a small file could stand for any number of bytes.
-    if (!real.empty() && !seen_.insert(real).second) reject("the shard '", name, "' is listed twice");
-    return path;
-  }
-
- private:
-  /// Empty for a file that is not there, which opening it will report.
-  static fs::path resolved(const fs::path& path) {
-    std::error_code ignored;
-    return fs::canonical(path, ignored);
-  }
-
-  fs::path folder_;
-  std::vector<fs::path> homes_;
-  std::set<fs::path> seen_;
-};
-
 /// The bytes of one group.
 class Stream {
  public:
-  Stream(Folder& folder, const Field& paths) {
+  /// `seen` has the shards of the earlier groups.
+  Stream(const ModelFolder& folder, const Field& paths, std::set<fs::path>& seen) {
     for (const Field& name : paths.items()) {
-      const InputFile file(folder.admit(name.text()));
-      const std::string start = read_start(file, 32);
-      // Weights have no signature, so these would pass for some.
-      for (const char* mark : {"version https://git-lfs", "<!DOCTYPE", "<!doctype", "<html"}) {
-        if (start.starts_with(mark)) refuse_format(file, "a weight shard");
-      }
+      const InputFile file(folder.admit("shard", name.text()));
+      // Else a small file could stand for any number of bytes.
+      if (!seen.insert(ModelFolder::resolved(file.path())).second)
+        reject("the shard '", name.text(), "' is listed twice");
+      check_is_data(file, "a weight shard");
       shards_.emplace_back(file.path(), file.size());
       left_ += file.size();
     }
@@ -200,11 +161,12 @@ Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
 }  // namespace
 
 std::vector<Weight> read_weights(const fs::path& path, const Field& manifest) {
-  Folder folder(path);
+  const ModelFolder folder(path);
+  std::set<fs::path> shards;
   std::vector<Weight> weights;
   std::set<std::string_view> names;
   for (const Field& group : manifest.items()) {
-    Stream stream(folder, group["paths"]);
+    Stream stream(folder, group["paths"], shards);
     for (const Field& entry : group["weights"].items()) {
       const std::string& name =
           within("a weight", [&]() -> const std::string& { return entry["name"].text(); });

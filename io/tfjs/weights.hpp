@@ -8,18 +8,11 @@
 
 #include <reel/tensor.hpp>
 
+#include "../model/role.hpp"
 #include "json.hpp"
 
 // The files of a model: model.json, and the shards that its `weightsManifest` describes.
 namespace reel::io::tfjs {
-
-/// What a weight is to the module.
-enum class Role : std::uint8_t {
-  none,    ///< No step reads it from a variable.
-  buffer,  ///< Not for an optimizer.
-  frozen,  ///< A parameter that starts out untrainable.
-  trained,
-};
 
 /// An entry of the manifest.
 struct Weight {

@@ -58,7 +58,7 @@ test(
   'pages',
   find_program('check.py'),
   args: meson.project_build_root(),
-  depends: have_examples ? [fashion_mnist, inspect, learning_examples, tabular, reel_bench] : [reel_bench],
+  depends: have_examples ? [fashion_mnist, fine_tune, inspect, predict, learning_examples, tabular, reel_bench] : [reel_bench],
   suite: 'docs',
   timeout: 600,
 )

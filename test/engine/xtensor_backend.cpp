@@ -20,7 +20,7 @@ namespace reel::test {
 namespace {
 
 using Buffer = std::vector<std::byte>;
-using Array = xt::xarray<float>;
+using Floats = xt::xarray<float>;
 
 std::byte* first(const Tensor& x) {
   return static_cast<Buffer*>(storage::buffer(x))->data() + x.layout().offset * size_of(x.dtype());
@@ -38,18 +38,18 @@ void for_each_element(const Tensor& x, F f) {
   }
 }
 
-Array load(const Tensor& x) {
-  Array array = Array::from_shape(std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
+Floats load(const Tensor& x) {
+  Floats array = Floats::from_shape(std::vector<std::size_t>(x.shape().begin(), x.shape().end()));
   std::memcpy(array.data(), first(x), array.size() * sizeof(float));
   return array;
 }
 
-void store(const Array& array, const KernelCall& call) {
+void store(const Floats& array, const KernelCall& call) {
   std::memcpy(first(call.outputs[0]), array.data(), array.size() * sizeof(float));
 }
 
-Array operand(const kernels::Elementwise& kernel, const KernelCall& call, int i) {
-  return call.inputs.has(i) ? load(call.inputs[i]) : Array(static_cast<float>(kernel.constants.at(i)));
+Floats operand(const kernels::Elementwise& kernel, const KernelCall& call, int i) {
+  return call.inputs.has(i) ? load(call.inputs[i]) : Floats(static_cast<float>(kernel.constants.at(i)));
 }
 
 class XtensorBackend final : public Backend {
@@ -65,7 +65,7 @@ class XtensorBackend final : public Backend {
                                 floats);
     kernels().add<kernels::Fill>(
         [](auto& k, auto& call) {
-          store(Array(Array::shape_type(1, call.outputs[0].size()), static_cast<float>(k.value)), call);
+          store(Floats(Floats::shape_type(1, call.outputs[0].size()), static_cast<float>(k.value)), call);
         },
         floats);
     kernels().add<kernels::Sum>(
@@ -74,7 +74,7 @@ class XtensorBackend final : public Backend {
           for (int axis = 0; axis < call.inputs[0].rank(); ++axis) {
             if (k.axes.contains(axis)) axes.push_back(axis);
           }
-          const Array x = load(call.inputs[0]);
+          const Floats x = load(call.inputs[0]);
           store(xt::sum(x, axes) / static_cast<float>(k.divisor), call);
         },
         floats);

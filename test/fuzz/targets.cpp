@@ -11,6 +11,7 @@
 
 #include "../../io/codecs.hpp"
 #include "../io/samples.hpp"
+#include "../onnx/proto.hpp"
 
 namespace reel::test::fuzz {
 namespace {
@@ -166,6 +167,28 @@ void read_tfjs(std::string_view bytes, Folder folder) {
           "the model is unsound");
 }
 
+std::vector<std::string> onnx_seeds(Folder /*folder*/) {
+  using namespace proto;
+  const std::string branch = node("Neg", {"c"}, {"n"}) + output("n");
+  return {
+      model(input("x", {-1, 1, 3}) + initializer("w", ones({1, 1, 1})) + initializer("s", tensor({0, -1})) +
+            node("Conv", {"x", "w"}, {"c"}, integers("pads", {1, 0}) + text("auto_pad", "NOTSET")) +
+            node("If", {"s"}, {"i"}, graph("then_branch", branch) + graph("else_branch", branch)) +
+            node("LSTM", {"i", "w", "w"}, {"", "y"}, real("clip", 1) + integer("layout", 0)) + output("y")),
+      model(external("e", {2}, {{"location", "w"}, {"offset", "2"}}) + stored("h", 10, {1}, field(5, 15360)) +
+            stored("q", 22, {3}, field(9, "ab")) + node("own.F", {"e", "h"}, {"y"}) + output("y") +
+            output("q")) +
+          function("F", {"a", "b"}, node("Add", {"a", "b"}, {"r"}))};
+}
+
+/// Nor is this one run.
+void read_onnx(std::string_view bytes, Folder folder) {
+  folder.write("w", "0123456789");
+  const io::OnnxModel model = io::load_onnx(folder.write("input", bytes), {.limits = limits});
+  require(!model.outputs().empty() && model.parameters().size() <= model.state().size(),
+          "the model is unsound");
+}
+
 }  // namespace
 
 std::vector<Target> targets() {
@@ -190,6 +213,7 @@ std::vector<Target> targets() {
       {"exif", exif_seeds, read_exif},
       {"image", image_seeds, read_image},
       {"tfjs", tfjs_seeds, read_tfjs},
+      {"onnx", onnx_seeds, read_onnx},
   };
 }
 

@@ -20,8 +20,10 @@ struct Target {
 };
 
 /// Low, so that an input which takes much memory is a finding.
-inline constexpr io::Limits limits{
-    .max_header_bytes = 1 << 20, .max_decompressed_bytes = 1 << 24, .max_pixels = 1 << 16};
+inline constexpr io::Limits limits{.max_header_bytes = 1 << 20,
+                                   .max_decompressed_bytes = 1 << 24,
+                                   .max_pixels = 1 << 16,
+                                   .max_nodes = 10'000};
 
 std::vector<Target> targets();
 

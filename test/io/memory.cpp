@@ -14,6 +14,7 @@
 #include <string>
 
 #include <reel/io.hpp>
+#include <reel/reel.hpp>
 
 #include "../support/temporary_folder.hpp"
 
@@ -55,14 +56,16 @@ std::function<std::string(int)> always(const std::string& piece, int times = 100
 }
 
 bool reads_within(const char* what, std::int64_t input_bytes, std::int64_t result_bytes,
-                  const std::function<void()>& read) {
+                  const std::function<void()>& read, double factor = 2) {
   constexpr std::int64_t for_code_and_buffers = 6 << 20;
   std::cout.flush();
   if (fork() == 0) {
     const std::int64_t before = peak_resident_bytes();
     read();
     const std::int64_t used = peak_resident_bytes() - before;
-    const std::int64_t allowed = 2 * (input_bytes + result_bytes) + for_code_and_buffers;
+    const std::int64_t allowed =
+        static_cast<std::int64_t>(factor * static_cast<double>(input_bytes + result_bytes)) +
+        for_code_and_buffers;
     std::cout << what << ": " << (used >> 20) << " of " << (allowed >> 20) << " MiB\n" << std::flush;
     std::_Exit(used <= allowed ? 0 : 1);
   }
@@ -102,6 +105,19 @@ bool refuses_model(const fs::path& path) {
   });
 }
 
+/// Sizes just above a power of two are those that an allocator rounds up most.
+bool reads_onnx(const fs::path& path) {
+  if (fork() == 0) {
+    nn::Sequential layers;
+    for (int i = 0; i < 12; ++i) layers.add(nn::Linear(1025, 1025));
+    io::save_onnx(path, layers, zeros({1, 1025}));
+    std::_Exit(0);
+  }
+  wait(nullptr);
+  return reads_within(
+      "an ONNX model", static_cast<std::int64_t>(fs::file_size(path)), 0, [&] { io::load_onnx(path); }, 1.3);
+}
+
 bool check_readers() {
   // A tensor's node and its entry in a map, or a column.
   constexpr std::int64_t named_tensor_bytes = 336;
@@ -123,6 +139,7 @@ bool check_readers() {
                    named_tensor_bytes * 100'000);
   fine &= reads_header("a long list", path,
                        {R"({"t":{)" + empty_tensor + R"(,"note":[)", 3000, always("0,[],"), "0]}}"}, 0);
+  fine &= reads_onnx(path);
   return refuses_model(path) && fine;
 }
 

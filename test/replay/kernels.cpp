@@ -26,7 +26,7 @@ Tensors operands(const Request& r) {
   if (r.inputs.size() == 1) return {r.inputs.begin()->second};
   if (r.inputs.size() == 2 && r.inputs.contains("a")) return {r["a"], r["b"]};
   Tensors list = r.list();
-  if (list.size() != r.inputs.size()) throw io::tfjs::Unsupported{r.kernel};
+  if (list.size() != r.inputs.size()) throw io::Unsupported{r.kernel};
   return list;
 }
 

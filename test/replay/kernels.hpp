@@ -4,7 +4,7 @@
 
 namespace reel::replay {
 
-/// The outputs of a kernel call. Throws `io::tfjs::Unsupported` if the importer has no op for it.
+/// The outputs of a kernel call. Throws `io::Unsupported` if the importer has no op for it.
 Tensors run_kernel(const Request& r);
 
 }  // namespace reel::replay

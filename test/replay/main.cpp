@@ -88,7 +88,7 @@ Json serve(const Json& request, const Device& device) {
     device.synchronize();
   } catch (const Error& error) {
     reply = {{"error", error.what()}};
-  } catch (const io::tfjs::Unsupported&) {
+  } catch (const io::Unsupported&) {
     return {{"unsupported", true}};
   }
   reply["fallbacks"] = device.stats().fallbacks - before;

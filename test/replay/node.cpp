@@ -64,7 +64,7 @@ void append_numbers(const Json& value, std::vector<double>& numbers) {
 
 Tensors run_node(const Request& r, const std::string& op, Tensors inputs, const Json& changes) {
   const tfjs::Op* row = tfjs::find_op(op);
-  if (row == nullptr) throw tfjs::Unsupported{op};
+  if (row == nullptr) throw io::Unsupported{op};
 
   // As in a compiled graph, a constant stays on the host only if it is read there.
   const std::string letters = tfjs::spell_out(row->inputs, inputs.size());

@@ -7,7 +7,7 @@
 // A kernel call as a node of a TensorFlow graph.
 namespace reel::replay {
 
-/// Runs one node through the importer's table, and throws `io::tfjs::Unsupported` if that lacks `op`. The
+/// Runs one node through the importer's table, and throws `io::Unsupported` if that lacks `op`. The
 /// node has the request's attributes, since the importer reads `keepDims` as `keep_dims`. `changes` is a JSON
 /// merge patch for those that TensorFlow names or writes otherwise: a member sets one, or removes it if it is
 /// null.

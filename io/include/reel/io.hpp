@@ -9,6 +9,7 @@
 #include <reel/io/image.hpp>
 #include <reel/io/image_folder.hpp>
 #include <reel/io/numpy.hpp>
+#include <reel/io/onnx.hpp>
 #include <reel/io/pipeline_cache.hpp>
 #include <reel/io/progress_bar.hpp>
 #include <reel/io/safetensors.hpp>

@@ -204,7 +204,7 @@ namespace reel::io {
 void save_tfjs(const std::filesystem::path& path, const nn::Sequential& model, const Tensor& example,
                const TfjsExportOptions& options) {
   const NoGrad no_grad;
-  tfjs::within("save_tfjs", [&] {
+  within("save_tfjs", [&] {
     tfjs::Exporter exporter(example, options.any_size);
     exporter.add_all(model);
     exporter.list().write(path);

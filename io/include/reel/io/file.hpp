@@ -22,13 +22,17 @@ class REEL_THROWN FileError : public Error {
 struct Limits {
   /// The text that describes tensors or a model, or the directory of an archive.
   std::int64_t max_header_bytes = std::int64_t{100} << 20U;
-  /// The depth of brackets in such text.
+  /// The depth of brackets in such text, and of the messages and function calls of an ONNX model.
   int max_nesting = 128;
   /// All that comes out of one file's compressed data. It also bounds the parsed form of a model's JSON,
   /// unless `max_header_bytes` is more.
   std::int64_t max_decompressed_bytes = std::int64_t{8} << 30U;
   /// An image's height times its width.
   std::int64_t max_pixels = std::int64_t{1} << 28U;
+  /// The nodes of an ONNX model, with those of a function counted at each of its calls.
+  std::int64_t max_nodes = 1'000'000;
+  /// The turns that the `Loop`s of an ONNX model take, all together, in one call of it.
+  std::int64_t max_loop_turns = 10'000'000;
 };
 
 /// How files of tensors are read.
