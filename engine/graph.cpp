@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <ranges>
 #include <utility>
 
 namespace reel::detail {
@@ -35,8 +36,8 @@ void drop_dead_calls(Graph& graph) {
   };
   std::ranges::for_each(graph.results, keep);
   std::ranges::for_each(graph.writes, keep, &Graph::Write::value);
-  for (auto call = graph.calls.rbegin(); call != graph.calls.rend(); ++call) {
-    if (std::ranges::any_of(call->outputs, is_live)) std::ranges::for_each(call->inputs, keep);
+  for (const Graph::Call& call : std::views::reverse(graph.calls)) {
+    if (std::ranges::any_of(call.outputs, is_live)) std::ranges::for_each(call.inputs, keep);
   }
   std::erase_if(graph.calls,
                 [&](const Graph::Call& call) { return std::ranges::none_of(call.outputs, is_live); });

@@ -32,12 +32,12 @@ enum class Type : std::uint8_t {
 };
 
 struct TypeInfo {
-  Type type;
+  Type type{};
   /// What it is computed in.
-  DType held;
+  DType held{};
   /// Its `dtype` is what the model's caller sees.
   StoredType stored;
-  int bits;
+  int bits = 0;
   bool is_unsigned = false;
 
   /// The range of an integer type of up to 32 bits.

@@ -30,7 +30,7 @@ double relative_error(const Tensor& got, const Tensor& expected) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i] == static_cast<float>(wanted[i])) continue;
     const double error = std::abs(values[i] - wanted[i]) / (std::abs(wanted[i]) + typical);
-    worst = std::isnan(error) ? infinite : std::max(worst, error);
+    worst = std::isnan(error) ? std::numeric_limits<double>::infinity() : std::max(worst, error);
   }
   return worst;
 }
@@ -164,7 +164,7 @@ void check_zero_times_infinity() {
   }
 
   const Tensor ends = tensor({-infinite, infinite});
-  const std::vector<double> rectified{0, infinite};
+  const std::vector<double> rectified{0, std::numeric_limits<double>::infinity()};
   for (const UnaryOp& activation : std::initializer_list<UnaryOp>{
            silu, gelu, nn::Mish::forward, nn::HardSwish::forward, nn::GeluTanh::forward,
            [](const Tensor& x) { return leaky_relu(x, 0); }}) {

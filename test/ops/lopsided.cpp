@@ -97,7 +97,7 @@ void check_writes_in_place() {
   table = tensor_scatter_update(std::move(table), tensor({{0}}), zeros({}));
   CHECK(sum(kept).item<float>() == 200'000);
   CHECK(extra_bytes([&] {
-          for (int row = 1; row < 5; ++row)
+          for (const int row : {1, 2, 3, 4})
             table = tensor_scatter_update(std::move(table), tensor({{row}, {row}}), tensor({{9.F}, {0.F}}));
         }) < 400'000);
   CHECK(sum(table).item<float>() == 199'000);

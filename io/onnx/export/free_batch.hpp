@@ -8,7 +8,7 @@ namespace reel::io::onnx {
 
 /// A draft, and the batch size that it was traced at.
 struct SizedDraft {
-  std::int64_t batch;
+  std::int64_t batch = 0;
   Draft draft;
 };
 

@@ -136,7 +136,7 @@ Name Site::transposed(std::size_t i, const Dims& order) const {
     return transposed(i, in_order(rank));
   const Shape aligned = Dims::filled(order.size() - rank, 1).concat(shape(i));
   if (x.constant.defined()) return draft.constant(transpose(reshape(x.constant, aligned), order), x.variable);
-  const Name whole = rank < order.size() ? draft.reshape((*this)[i], aligned) : x.name;
+  Name whole = rank < order.size() ? draft.reshape((*this)[i], aligned) : x.name;
   const Dims total = rank < order.size() ? order : composed(x.order, order);
   if (total == in_order(total.size())) return whole;
   const DraftNode wanted{"Transpose", {whole}, {}, {{"perm", integers_of(total)}}};

@@ -160,7 +160,7 @@ std::ptrdiff_t position_in_sequence(const Call& c, std::size_t i, bool inserts =
 }
 
 /// Sequences hold only tensors, so that nothing is nested.
-const Value& as_item(const Value& value) {
+Value as_item(Value value) {
   if (!value.tensor.defined()) reject("a sequence can hold only tensors");
   return value;
 }

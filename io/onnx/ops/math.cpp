@@ -108,11 +108,12 @@ Tensor hard_sigmoid(const Tensor& x, double alpha, double beta) {
 }
 
 /// `x * gate`, where an infinite `x` must not meet a gate of 0.
-Tensor gated(const Tensor& x, const Tensor& gate) { return where(equal(gate, 0), 0, x * gate); }
+Tensor gated(Tensor x, const Tensor& gate) { return where(equal(gate, 0), 0, std::move(x) * gate); }
 
 Tensor gelu_by_tanh(Tensor x) {
   const double scale = 2 * std::sqrt(2 / std::numbers::pi);
-  return gated(x, sigmoid(x * multiply_add(square(x), 0.044715 * scale, scale)));
+  const Tensor gate = sigmoid(x * multiply_add(square(x), 0.044715 * scale, scale));
+  return gated(std::move(x), gate);
 }
 
 Tensor swish(const Tensor& x, double alpha) { return alpha == 1 ? silu(x) : gated(x, sigmoid(alpha * x)); }

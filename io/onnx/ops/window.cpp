@@ -247,6 +247,7 @@ Function max_unpool(const Node& n) {
         shape);
     const Shape wanted = c.has(2) ? Shape(c.integers(2)) : shape;
     std::vector<Margin> margins;
+    margins.reserve(static_cast<std::size_t>(wanted.size()));
     for (int axis = 0; axis < wanted.size(); ++axis)
       margins.push_back({0, std::max<std::int64_t>(wanted[axis], 0) - y.shape(axis)});
     return Values{pad(y, margins)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -18,7 +19,8 @@ namespace reel::detail {
 class REEL_API AnyKernel {
  public:
   AnyKernel(const KernelType& type, const void* kernel);
-  template <Kernel K>
+  template <class K>
+    requires(!std::same_as<K, AnyKernel> && Kernel<K>)
   AnyKernel(const K& kernel) : AnyKernel(kernel_type<K>, &kernel) {}
 
   const KernelType& type() const noexcept { return *type_; }
@@ -76,7 +78,7 @@ struct REEL_API Graph {
 
   struct Write {
     Variable variable;
-    int value;
+    int value = absent;
   };
 
   const Value& operator[](int value) const { return values[static_cast<std::size_t>(value)]; }
