@@ -1,5 +1,6 @@
 // The kernels that make, move, index and reduce elements, as ONNX nodes.
 
+#include <algorithm>
 #include <array>
 
 #include <reel/kernels/cast.hpp>
