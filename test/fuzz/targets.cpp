@@ -5,9 +5,11 @@
 #include <reel/io/idx.hpp>
 #include <reel/io/image.hpp>
 #include <reel/io/numpy.hpp>
+#include <reel/io/onnx.hpp>
 #include <reel/io/safetensors.hpp>
 #include <reel/io/table.hpp>
 #include <reel/io/tfjs.hpp>
+#include <reel/ops/create.hpp>
 
 #include "../../io/codecs.hpp"
 #include "../io/samples.hpp"
