@@ -1,5 +1,4 @@
-// An observer that notes calls by the ids of their tensors. It holds none that a call makes, so capturing
-// takes no more memory than running.
+// An observer that notes calls by the ids of their tensors.
 
 #include <algorithm>
 #include <unordered_map>
@@ -12,7 +11,7 @@
 namespace reel::detail {
 namespace {
 
-std::uint64_t buffer_id(const Tensor& x) { return TensorAccess::node(x).owner->id; }
+const Node& owner_of(const Tensor& x) { return *TensorAccess::node(x).owner; }
 
 std::int64_t byte_offset(const Tensor& x) {
   return x.layout().offset * static_cast<std::int64_t>(size_of(x.dtype()));
@@ -21,35 +20,67 @@ std::int64_t byte_offset(const Tensor& x) {
 class Capturer final : public Observer {
  public:
   Capturer(const CaptureOptions& options, std::span<const Tensor> arguments) : options_(options) {
-    for (const Tensor& x : arguments) define(x, "an argument");
+    for (const Tensor& x : arguments) own_buffer(x, define(x, {"an argument"}));
     graph_.arguments = static_cast<int>(arguments.size());
   }
 
-  Graph finish(const std::vector<Tensor>& results) {
-    for (const Tensor& result : results) graph_.results.push_back(value_of(result));
+  Graph finish(std::vector<Tensor> results) {
+    for (const Tensor& result : results) {
+      graph_.results.push_back(result.defined() ? value_of(result) : Graph::absent);
+    }
+    results.clear();
+    written_.clear();
+    drop_unused_placeholders();
+    if (!placeholders_.empty()) {
+      const Tensor& kept = placeholders_.front();
+      fail(options_.op, "the function keeps ", describe(kept, origin_of(by_id_[kept.id()])),
+           ", other than as a result or in a Variable, which later calls would not");
+    }
     return std::move(graph_);
   }
 
-  void after_kernel(const Invocation& call, Backend& /*backend*/) override {
+  std::string_view traces_for() const noexcept override {
+    return options_.freezes_effects ? "" : options_.op;
+  }
+
+  bool wants_common_kernels() const noexcept override { return options_.common_kernels; }
+
+  bool skips_kernel(const Invocation& call, std::uint32_t donated) override {
     dispatched_ = call.outputs[0].id();
+    donated_ = donated;
+    if (options_.freezes_effects || source_of(call).empty()) return false;
+    drop_unused_placeholders();
+    placeholders_.insert(placeholders_.end(), call.outputs.begin(), call.outputs.end());
+    return true;
   }
 
   void called(const Invocation& call) override {
     if (call.outputs.empty()) return;
+    if (std::ssize(graph_.calls) >= options_.max_calls)
+      fail(options_.op, "the function makes more than ", options_.max_calls, " calls");
     Graph::Call noted{{call.type, call.kernel}, action_of(call), {}, {}};
+    std::string_view source = source_of(call);
     for (int i = 0; i < call.inputs.size(); ++i)
       noted.inputs.push_back(call.inputs.has(i) ? value_of(call.inputs[i]) : Graph::absent);
     for (const Tensor& output : call.outputs) {
       if (noted.action == Graph::Action::annotate) noted.inputs.push_back(value_of(output));
     }
-    std::string_view source = call.type.name.starts_with("random_") ? "chance" : "";
-    for (const int input : noted.inputs) {
-      if (source.empty() && input != Graph::absent) source = origins_[static_cast<std::size_t>(input)].source;
-    }
-    for (const Tensor& output : call.outputs) {
-      noted.outputs.push_back(define(output, source, call.type.name));
-      if (noted.action == Graph::Action::view)
-        graph_.values.back().shift = byte_offset(output) - byte_offset(call.inputs[0]);
+    if (noted.action == Graph::Action::dispatch) noted.donated = donated_;
+    for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+      const Tensor& y = call.outputs[i];
+      const int same = noted.action == Graph::Action::annotate
+                           ? noted.inputs[static_cast<std::size_t>(call.inputs.size()) + i]
+                           : Graph::absent;
+      if (same != Graph::absent) source = origin_of(same).source;
+      const int output = noted.outputs.emplace_back(define(y, {source, call.type.name}));
+      if (same != Graph::absent) {
+        graph_.make_view(output, same);
+      } else if (noted.action == Graph::Action::view) {
+        graph_.make_view(output, noted.inputs[0], byte_offset(y) - byte_offset(call.inputs[0]));
+      } else if (!source.empty()) {
+        own_buffer(y, output);
+        if (noted.action == Graph::Action::transfer && !options_.freezes_effects) placeholders_.push_back(y);
+      }
     }
     graph_.calls.push_back(std::move(noted));
   }
@@ -58,43 +89,44 @@ class Capturer final : public Observer {
 
   void variable_read(const Variable& variable, Tensor& value) override { variable_updating(variable, value); }
 
-  void variable_updating(const Variable& variable, const Tensor& value) override {
-    if (const auto write = find_write(variable); write != graph_.writes.end()) {
-      if (value.strides() != graph_[write->value].strides)
-        fail(options_.op, "variable '", variable.name(),
-             "' is read after a view was assigned to it; assign it `contiguous` of that");
-      add_stop(write->value, value);
-    } else if (const auto known = variables_.find(variable.id()); known != variables_.end()) {
+  void variable_updating(const Variable& variable, Tensor& value) override {
+    if (const auto written = written_.find(variable.id()); written != written_.end()) {
+      value = storage::alias(written->second);
+      add_stop(value_of(written->second), value);
+      return;
+    }
+    // An update may have left any layout, and the graph is for one.
+    if (!value.is_dense()) value = storage::dense(value);
+    if (const auto known = variables_.find(variable.id()); known != variables_.end()) {
       by_id_[value.id()] = known->second;
     } else {
-      variables_[variable.id()] = define(value, options_.variables_change ? "a variable" : "");
+      variables_[variable.id()] = define(value, {options_.variables_change ? "a variable" : ""});
       graph_.values.back().variable = variable;
     }
   }
 
   void variable_written(const Variable& variable, const Tensor& value) override {
     if (options_.freezes_effects) return;
-    const int written = value_of(value);
-    const auto write = find_write(variable);
-    (write != graph_.writes.end() ? *write : graph_.writes.emplace_back()) = {variable, written};
+    const Graph::Write write{variable, value_of(value)};
+    const auto earlier = std::ranges::find(graph_.writes, variable.id(),
+                                           [](const Graph::Write& other) { return other.variable.id(); });
+    (earlier != graph_.writes.end() ? *earlier : graph_.writes.emplace_back()) = write;
+    written_[variable.id()] = value;
   }
 
   void host_read(const Tensor& x) override {
-    if (options_.freezes_effects || (!by_id_.contains(x.id()) && !buffers_.contains(buffer_id(x)))) return;
-    const Origin& origin = origins_[static_cast<std::size_t>(
-        by_id_.contains(x.id()) ? by_id_[x.id()] : buffers_[buffer_id(x)].value)];
+    if (options_.freezes_effects || (!by_id_.contains(x.id()) && !buffers_.contains(owner_of(x).id))) return;
+    const Origin origin = origin_of(value_of(x));
     if (origin.source.empty()) return;
-    fail(options_.op, "the function reads ",
-         origin.kernel.empty() ? "a tensor" : join({"the result of `", origin.kernel, "`"}), ", ", x.dtype(),
-         " ", x.shape(), ", on the host after ", graph_.calls.size(), " ops. That depends on ", origin.source,
-         ", so a trace would freeze it");
+    fail(options_.op, "the function reads ", describe(x, origin), ", on the host after ", graph_.calls.size(),
+         " ops. That depends on ", origin.source, ", so a trace would freeze it");
   }
 
  private:
   struct Origin {
     /// What makes the value differ from one call to the next; empty if nothing does.
     std::string_view source;
-    std::string_view kernel;
+    std::string_view kernel{};
   };
 
   struct Buffer {
@@ -103,33 +135,45 @@ class Capturer final : public Observer {
     std::int64_t offset;
   };
 
+  static std::string describe(const Tensor& x, const Origin& origin) {
+    return join({origin.kernel.empty() ? "a tensor" : join({"the result of `", origin.kernel, "`"}), ", ",
+                 x.dtype(), " ", x.shape()});
+  }
+
+  Origin origin_of(int value) const { return origins_[static_cast<std::size_t>(value)]; }
+
+  std::string_view source_of(const Invocation& call) {
+    std::string_view source = call.type.stream != nullptr ? "chance" : "";
+    for (int i = 0; i < call.inputs.size(); ++i) {
+      const std::string_view own = call.inputs.has(i) ? origin_of(value_of(call.inputs[i])).source : "";
+      if (!own.empty()) return own;
+    }
+    return source;
+  }
+
   Graph::Action action_of(const Invocation& call) const {
     const Tensor& y = call.outputs[0];
     if (y.id() == dispatched_) return Graph::Action::dispatch;
     if (by_id_.contains(y.id())) return Graph::Action::annotate;
     if (call.type.name == kernels::ToDevice::name) return Graph::Action::transfer;
-    if (call.inputs.has(0) && buffer_id(y) == buffer_id(call.inputs[0])) return Graph::Action::view;
-    // No backend runs for empty results.
-    return y.size() == 0 ? Graph::Action::dispatch : Graph::Action::annotate;
+    const bool looks_at_input = call.inputs.has(0) && &owner_of(y) == &owner_of(call.inputs[0]);
+    return looks_at_input ? Graph::Action::view : Graph::Action::annotate;
   }
 
-  std::vector<Graph::Write>::iterator find_write(const Variable& variable) {
-    return std::ranges::find(graph_.writes, variable.id(),
-                             [](const Graph::Write& write) { return write.variable.id(); });
+  int define(const Tensor& x, Origin origin) {
+    origins_.push_back(origin);
+    return by_id_[x.id()] = graph_.add({{x.shape(), x.dtype()}, x.strides(), x.device()});
   }
 
-  int define(const Tensor& x, std::string_view source, std::string_view kernel = {}) {
-    const int value = graph_.add({{x.shape(), x.dtype()}, x.strides(), x.device()});
-    origins_.push_back({source, kernel});
-    // What was there before may be held as a constant too.
-    if (!source.empty() && !kernel.empty() && buffer_id(x) == x.id())
-      buffers_.try_emplace(x.id(), Buffer{value, byte_offset(x)});
-    return by_id_[x.id()] = value;
+  /// Notes that whatever looks at the buffer of `x` looks at `value`. An alias is left out, since what it
+  /// looks at may be held as a constant too.
+  void own_buffer(const Tensor& x, int value) {
+    if (owner_of(x).id == x.id()) buffers_.try_emplace(x.id(), Buffer{value, byte_offset(x)});
   }
 
-  int add_stop(int input, const Tensor& y) {
-    const Origin origin = origins_[static_cast<std::size_t>(input)];
-    const int output = define(y, origin.source, origin.kernel);
+  int add_stop(int input, const Tensor& y, std::int64_t shift = 0) {
+    const int output = define(y, origin_of(input));
+    graph_.make_view(output, input, shift);
     graph_.calls.push_back({StopGradient{}, Graph::Action::view, {input}, {output}});
     return output;
   }
@@ -137,16 +181,18 @@ class Capturer final : public Observer {
   /// A tensor that no call has made is a constant, unless it looks at what one has computed.
   int value_of(const Tensor& x) {
     if (const auto known = by_id_.find(x.id()); known != by_id_.end()) return known->second;
-    if (const auto buffer = buffers_.find(buffer_id(x));
-        buffer != buffers_.end() && !options_.freezes_effects) {
-      const Buffer base = buffer->second;
-      const int value = add_stop(base.value, x);
-      graph_[value].shift = byte_offset(x) - base.offset;
-      return value;
-    }
-    const int value = define(x, "");
+    if (const auto buffer = buffers_.find(owner_of(x).id);
+        buffer != buffers_.end() && !options_.freezes_effects)
+      return add_stop(buffer->second.value, x, byte_offset(x) - buffer->second.offset);
+    const bool changes = options_.variables_change && owner_of(x).storage == Node::Storage::borrowed;
+    const int value = define(x, {changes ? "borrowed memory" : ""});
     graph_[value].constant = x;
     return value;
+  }
+
+  /// So capturing takes no more memory than running.
+  void drop_unused_placeholders() {
+    std::erase_if(placeholders_, [](const Tensor& x) { return TensorAccess::node(x).references == 1; });
   }
 
   const CaptureOptions& options_;
@@ -155,8 +201,13 @@ class Capturer final : public Observer {
   std::unordered_map<std::uint64_t, int> by_id_;
   std::unordered_map<std::uint64_t, int> variables_;
   std::unordered_map<std::uint64_t, Buffer> buffers_;
-  /// The first output of the last kernel that a backend ran.
+  /// What the function takes variables to hold, by their ids.
+  std::unordered_map<std::uint64_t, Tensor> written_;
+  /// The outputs of skipped kernels that are still in use. They were never written.
+  std::vector<Tensor> placeholders_;
+  /// Of the last kernel that was dispatched: its first output, and the inputs that were moved in.
   std::uint64_t dispatched_ = 0;
+  std::uint32_t donated_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <reel/backend.hpp>
+#include <reel/detail/derived.hpp>
 #include <reel/detail/fallback.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
@@ -65,7 +66,8 @@ bool can_overwrite(const Tensor& tensor, const TensorSpec& spec) {
          node.layout.shape == spec.shape;
 }
 
-/// Makes the outputs, in the buffers of donated inputs where it can. Gives the inputs that lost theirs.
+/// Makes the undefined outputs, in the buffers of donated inputs where it can. Gives the inputs that lost
+/// theirs.
 std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const TensorSpec* specs,
                                std::uint32_t donated) {
   std::uint32_t taken = 0;
@@ -79,6 +81,8 @@ std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const T
       }
       if (saved) continue;
       taken |= bit;
+      if (Node& owner = *TensorAccess::node(call.inputs[i]).owner; owner.asked_forms != 0)
+        drop_derived_forms(owner);
       return storage::alias(call.inputs[i]);
     }
     return {};
@@ -86,7 +90,7 @@ std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const T
   // An observer may keep an input, or throw once the kernel has overwritten it.
   const bool may_reuse = call.type.in_place && thread_state.observer == nullptr;
   for (Tensor& output : call.outputs) {
-    if (may_reuse) output = reuse(*specs);
+    if (may_reuse && !output.defined()) output = reuse(*specs);
     if (!output.defined()) output = storage::allocate(backend, *specs, call.type.name);
     ++specs;
   }
@@ -173,8 +177,10 @@ void execute(Backend& backend, const Invocation& call) {
 void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t donated, Backend* backend) {
   Backend& device = common_backend(call, backend);
   const std::uint32_t taken = allocate_outputs(device, call, specs, donated);
-  if (std::ranges::any_of(call.outputs, [](const Tensor& output) { return output.size() > 0; })) {
-    Observer* const observer = thread_state.observer != nullptr ? Observer::innermost() : nullptr;
+  Observer* const observer = thread_state.observer != nullptr ? Observer::innermost() : nullptr;
+  bool runs = std::ranges::any_of(call.outputs, [](const Tensor& output) { return output.size() > 0; });
+  for (Observer* o = observer; o != nullptr; o = o->outer()) runs &= !o->skips_kernel(call, donated);
+  if (runs) {
     for (Observer* o = observer; o != nullptr; o = o->outer()) o->before_kernel(call, device);
     {
       const KernelScope scope;

@@ -28,11 +28,17 @@ int Graph::add_constant(const Tensor& tensor) {
   return add({{tensor.shape(), tensor.dtype()}, tensor.strides(), tensor.device(), {}, tensor});
 }
 
+void Graph::make_view(int value, int other, std::int64_t shift) {
+  (*this)[value].shift = (*this)[other].shift + shift;
+  (*this)[value].base = root(other);
+}
+
 void drop_dead_calls(Graph& graph) {
   std::vector<bool> live(graph.values.size());
   const auto is_live = [&](int value) { return live[static_cast<std::size_t>(value)]; };
   const auto keep = [&](int value) {
-    if (value != Graph::absent) live[static_cast<std::size_t>(value)] = true;
+    if (value == Graph::absent) return;
+    live[static_cast<std::size_t>(value)] = live[static_cast<std::size_t>(graph.root(value))] = true;
   };
   std::ranges::for_each(graph.results, keep);
   std::ranges::for_each(graph.writes, keep, &Graph::Write::value);

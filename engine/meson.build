@@ -7,6 +7,7 @@ sources = [
   'capture.cpp',
   'cgroup.cpp',
   'convert.cpp',
+  'derived.cpp',
   'device.cpp',
   'dispatch.cpp',
   'dtype.cpp',

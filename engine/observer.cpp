@@ -18,6 +18,18 @@ Observer* Observer::innermost() noexcept {
   return thread_state.inside_kernel ? nullptr : thread_state.observer;
 }
 
+bool Observer::any_follows_values() noexcept {
+  const Observer* observer = innermost();
+  while (observer != nullptr && observer->only_measures()) observer = observer->outer();
+  return observer != nullptr;
+}
+
+std::string_view Observer::tracing() noexcept {
+  const Observer* observer = innermost();
+  while (observer != nullptr && observer->traces_for().empty()) observer = observer->outer();
+  return observer != nullptr ? observer->traces_for() : std::string_view();
+}
+
 BackwardScope::BackwardScope(const KernelType& type) noexcept
     : previous_(std::exchange(thread_state.differentiating, &type)) {}
 

@@ -54,7 +54,7 @@ void Pool::count_live(std::size_t bytes) noexcept {
   memory_.peak_bytes = std::max(memory_.peak_bytes, memory_.live_bytes);
 }
 
-void* Pool::allocate(std::size_t bytes) {
+void* Pool::allocate(std::size_t bytes, Use use) {
   if (fixed_) return fixed_->allocate(bytes);
   if (bytes <= size_class::largest_bytes) {
     const std::size_t index = size_class::holding(bytes);
@@ -63,14 +63,14 @@ void* Pool::allocate(std::size_t bytes) {
       ASAN_UNPOISON_MEMORY_REGION(block, std::max(bytes, sizeof(Block)));
       free_[index] = block->next;
       memory_.cached_bytes -= static_cast<std::int64_t>(size_class::bytes(index));
-      count_live(size_class::bytes(index));
+      if (use == Use::live) count_live(size_class::bytes(index));
       return block;
     }
   }
-  return allocate_new(bytes);
+  return allocate_new(bytes, use);
 }
 
-void* Pool::allocate_new(std::size_t bytes) {
+void* Pool::allocate_new(std::size_t bytes, Use use) {
   // A loop with fixed shapes caches about its own peak. Far more than that means that the shapes keep
   // changing, and that the old sizes will not be asked for again.
   constexpr std::int64_t always_kept = std::int64_t{64} << 20U;
@@ -94,11 +94,11 @@ void* Pool::allocate_new(std::size_t bytes) {
   ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(block) + bytes, rounded - bytes);
   misses_.fetch_add(1, std::memory_order_relaxed);
   const Lock lock(*this);
-  count_live(rounded);
+  if (use == Use::live) count_live(rounded);
   return block;
 }
 
-void Pool::release(void* block, std::size_t bytes) noexcept {
+void Pool::release(void* block, std::size_t bytes, Use use) noexcept {
   if (fixed_) return fixed_->release(block);
   const std::size_t index = size_class::holding(bytes);
   const auto rounded = static_cast<std::int64_t>(size_class::bytes(index));
@@ -109,8 +109,28 @@ void Pool::release(void* block, std::size_t bytes) noexcept {
   // The link stays readable: LeakSanitizer does not follow poisoned pointers.
   ASAN_POISON_MEMORY_REGION(free_[index] + 1, size_class::bytes(index) - sizeof(Block));
   memory_.cached_bytes += rounded;
+  if (use == Use::form) return;
   memory_.live_bytes -= rounded;
   if (memory_.live_bytes == 0) last_reference = std::move(keep_alive_);
+}
+
+void* Pool::allocate_form(std::size_t bytes) noexcept {
+  const auto taken = static_cast<std::int64_t>(bytes);
+  const auto give_up = [&] {
+    form_bytes_.fetch_sub(taken, std::memory_order_relaxed);
+    return nullptr;
+  };
+  if (form_bytes_.fetch_add(taken, std::memory_order_relaxed) + taken > form_limit_) return give_up();
+  try {
+    return allocate(bytes, Use::form);
+  } catch (const std::exception&) {
+    return give_up();
+  }
+}
+
+void Pool::release_form(void* block, std::size_t bytes) noexcept {
+  form_bytes_.fetch_sub(static_cast<std::int64_t>(bytes), std::memory_order_relaxed);
+  release(block, bytes, Use::form);
 }
 
 void Pool::trim() noexcept {
@@ -136,9 +156,13 @@ void Pool::reset_peak() noexcept {
 }
 
 MemoryStats Pool::memory() const noexcept {
-  if (fixed_) return fixed_->memory();
-  const Lock lock(*this);
-  return memory_;
+  const auto counted = [&] {
+    const Lock lock(*this);
+    return memory_;
+  };
+  MemoryStats stats = fixed_ ? fixed_->memory() : counted();
+  stats.weight_cache_bytes = form_bytes_.load(std::memory_order_relaxed);
+  return stats;
 }
 
 }  // namespace reel::detail

@@ -28,6 +28,8 @@ std::ostringstream plain_stream() {
 
 class Profiler::Recorder final : public detail::Observer {
  public:
+  bool only_measures() const noexcept override { return true; }
+
   struct Event {
     std::string_view kernel;
     std::string_view gradient_of;

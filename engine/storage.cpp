@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/backend.hpp>
+#include <reel/detail/derived.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
 #include <reel/detail/sizes.hpp>
@@ -82,8 +83,14 @@ void detail::check_room(std::string_view op, const Shape& shape) {
     fail<OutOfMemory>(op, "no device has the memory for shape ", shape);
 }
 
+Tensor detail::unchecked_view(const Tensor& base, const Layout& layout, DType dtype) {
+  const std::int64_t size = layout.shape.product();
+  return new_view(TensorAccess::node(base), layout, dtype, size, is_dense(layout, size));
+}
+
 void detail::destroy(Node* node) noexcept {
   Tensor owner;  // Dropped last.
+  if (node->forms.load(std::memory_order_relaxed) != nullptr) drop_derived_forms(*node);
   if (node->storage == Node::Storage::view) {
     owner = TensorAccess::adopt(node->owner);
   } else if (node->storage == Node::Storage::borrowed) {
@@ -163,7 +170,7 @@ Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_v
     fail(op, "shape ", layout.shape, " with strides ", layout.strides, " at offset ", layout.offset,
          " leaves a buffer of ", node.buffer_bytes, " bytes");
   }
-  return new_view(node, layout, dtype, size, is_dense(layout, size));
+  return detail::unchecked_view(base, layout, dtype);
 }
 
 Tensor alias(const Tensor& tensor) {

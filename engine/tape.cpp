@@ -27,11 +27,12 @@ void TapeEntry::release() noexcept {
   kernel = nullptr;
 }
 
-Tape::Tape(bool watches_variables) noexcept
+Tape::Tape(bool watches_variables, bool persistent) noexcept
     : thread_(&thread_state),
       outer_(thread_->tape),
       serial_(++thread_->tapes_made),
-      watches_variables_(watches_variables) {
+      watches_variables_(watches_variables),
+      persistent_(persistent) {
   thread_->tape = this;
 }
 

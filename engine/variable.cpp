@@ -24,6 +24,19 @@ void show_read(Observer* observer, const Variable& variable, Tensor& value) {
   observer->variable_read(variable, value);
 }
 
+void show_update(const Variable& variable, Tensor& value) {
+  for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
+    observer->variable_updating(variable, value);
+}
+
+/// What a variable starts with is there for good, like what the host reads.
+const Tensor& shown_as_read(const Tensor& value) {
+  for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer()) {
+    if (!observer->traces_for().empty()) observer->host_read(value);
+  }
+  return value;
+}
+
 void show_write(const Variable& variable, const Tensor& value) {
   for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
     observer->variable_written(variable, value);
@@ -119,7 +132,7 @@ struct Variable::State {
 };
 
 Variable::Variable(const Tensor& value, VariableOptions options)
-    : state_(std::make_shared<State>(value, std::move(options.name))) {
+    : state_(std::make_shared<State>(shown_as_read(value), std::move(options.name))) {
   set_trainable(options.trainable);
 }
 
@@ -131,7 +144,7 @@ Variable::State& Variable::state() const {
 Tensor Variable::value() const {
   Tensor value = state().read();
   detail::Tape* tape = detail::Tape::innermost();
-  if (tape == nullptr && Observer::innermost() == nullptr) return value;
+  if (tape == nullptr && !Observer::any_follows_values()) return value;
   // Each recorded read has its own id, so that a read from before the tape began stays a constant.
   value = storage::alias(value);
   show_read(Observer::innermost(), *this, value);
@@ -142,6 +155,11 @@ Tensor Variable::value() const {
 void Variable::assign(const Tensor& value) const {
   State& self = state();
   if (!writes_allowed()) return;
+  if (!Observer::tracing().empty()) {
+    const auto held = self.lock();
+    self.check_fits("assign", value);
+    return show_write(*this, value);
+  }
   show_write(*this, value);
   Tensor next = State::detached(value);
   const auto held = self.lock();
@@ -153,6 +171,12 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
   State& self = state();
   if (!writes_allowed()) return;
   const NoGrad no_grad;
+  if (!Observer::tracing().empty()) {
+    Tensor value = storage::alias(self.read());
+    show_update(*this, value);
+    call(callable, value);
+    return assign(value);
+  }
   const auto held = self.lock();
   // Readers on a real-time device must not wait, so there the old value stays published, and is not
   // overwritten.
@@ -164,8 +188,7 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
     self.updater.store(nullptr, std::memory_order_relaxed);
   };
   try {
-    for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
-      observer->variable_updating(*this, value);
+    show_update(*this, value);
     call(callable, value);
     self.check_fits("update", value);
     show_write(*this, value);

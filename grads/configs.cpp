@@ -5,6 +5,7 @@ namespace reel::detail {
 void register_grad_configs() {
   [[maybe_unused]] static const bool done = [] {
     register_checkpoint_gradients();
+    register_compiled_gradients();
     register_custom_gradients();
 #define REEL_REGISTER(family) register_##family##_gradients();
     REEL_FAMILIES(REEL_REGISTER)

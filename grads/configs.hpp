@@ -8,6 +8,7 @@ namespace reel::detail {
 void register_grad_configs();
 
 void register_checkpoint_gradients();
+void register_compiled_gradients();
 void register_custom_gradients();
 
 // Each is defined in rules/FAMILY.cpp.

@@ -65,8 +65,7 @@ TensorSpec Source::spec() const {
                              : TensorSpec{tensor_.shape(), tensor_.dtype()};
 }
 
-GradientTape::GradientTape(const TapeOptions& options)
-    : tape_(options.watch_variables), persistent_(options.persistent) {
+GradientTape::GradientTape(const TapeOptions& options) : tape_(options.watch_variables, options.persistent) {
   detail::register_grad_configs();
 }
 
@@ -112,7 +111,7 @@ void GradientTape::backward(std::span<const Tensor> targets, std::span<const Ten
   for (std::size_t i = 0; i < targets.size(); ++i) check_dy(targets[i], dys[i]);
   for (const Source& source : sources) check_watched(tape_, source);
 
-  used_up_ = !persistent_;
+  used_up_ = !tape_.persistent();
   if (used_up_) tape_.stop();
   std::optional<detail::Replay> replay;
   if (tape_.pool() != nullptr) {

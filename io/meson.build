@@ -42,6 +42,7 @@ sources = onnx_sources + tfjs_sources + [
   'jpeg.cpp',
   'model/checks.cpp',
   'model/folder.cpp',
+  'model/inference.cpp',
   'model/schedule.cpp',
   'npy_header.cpp',
   'numpy.cpp',

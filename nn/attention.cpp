@@ -1,18 +1,13 @@
 #include <reel/nn/attention.hpp>
 
 #include <array>
-#include <cmath>
-#include <limits>
 #include <utility>
 
 #include <reel/kernels/join.hpp>
 #include <reel/ops/attention.hpp>
 #include <reel/ops/dropout.hpp>
 #include <reel/ops/elementwise.hpp>
-#include <reel/ops/grid.hpp>
 #include <reel/ops/matmul.hpp>
-#include <reel/ops/reduce.hpp>
-#include <reel/ops/softmax.hpp>
 #include <reel/ops/view.hpp>
 
 #include "layer_support.hpp"
@@ -21,7 +16,6 @@ namespace reel::nn {
 namespace {
 
 constexpr std::string_view attention_name = "MultiHeadAttention";
-constexpr double hidden = -std::numeric_limits<double>::infinity();
 
 /// The parts for queries, keys and values; undefined if `x` is.
 std::array<Tensor, 3> thirds(const Tensor& x, int axis) {
@@ -30,34 +24,18 @@ std::array<Tensor, 3> thirds(const Tensor& x, int axis) {
   return parts;
 }
 
-/// `scores [batch, heads, queries, keys]` under `mask`.
-Tensor masked(Tensor scores, const Tensor& mask) {
-  const Tensor aligned = mask.rank() == 3 ? expand_dims(mask, 1) : mask;
-  const Shape& shape = scores.shape();
-  if (!broadcasts_to(aligned.shape(), shape)) {
+/// `mask`, for scores `[batch, heads, queries, keys]`.
+Tensor aligned_mask(const Tensor& mask, const Shape& scores) {
+  if (!mask.defined()) return {};
+  Tensor aligned = mask.rank() == 3 ? expand_dims(mask, 1) : mask;
+  if (!broadcasts_to(aligned.shape(), scores)) {
     detail::fail(attention_name, "the mask has shape ", mask.shape(), ", which does not broadcast to ",
-                 mask.rank() > 3 ? shape : Shape{shape[0], shape[2], shape[3]});
+                 mask.rank() > 3 ? scores : Shape{scores[0], scores[2], scores[3]});
   }
-  if (mask.dtype() == DType::boolean) return where(aligned, std::move(scores), hidden);
-  // Adding a mask of zeros and ones would hide nothing.
-  if (!dtypes::floats.contains(mask.dtype()))
+  if (mask.dtype() != DType::boolean && !dtypes::floats.contains(mask.dtype()))
     detail::fail(attention_name, "the mask is ", mask.dtype(), "; expected bool, or ", dtypes::floats,
                  " to add");
-  return std::move(scores) + aligned;
-}
-
-/// The attention weights in full, for what the fused op does not take.
-Tensor attention_weights(const Tensor& q, const Tensor& k, const Tensor& mask, bool causal) {
-  Tensor scores = matmul(q / std::sqrt(static_cast<double>(q.shape(-1))), k, {.transpose_b = true});
-  if (causal) {
-    const TensorOptions here{.device = q.device()};
-    scores = masked(std::move(scores), arange(k.shape(2), here) <= expand_dims(arange(q.shape(2), here), 1));
-  }
-  if (!mask.defined()) return softmax(scores);
-  scores = masked(std::move(scores), mask);
-  // A row that is all hidden has no softmax, and would give NaN to every gradient.
-  const Tensor blind = equal(max(stop_gradient(scores), -1, {.keep_dims = true}), hidden);
-  return where(blind, 0, softmax(where(blind, 0, std::move(scores))));
+  return aligned;
 }
 
 }  // namespace
@@ -110,11 +88,11 @@ Tensor MultiHeadAttention::forward(const Tensor& query, const Tensor& key, const
   }
   for (Tensor& x : qkv) x = swapaxes(reshape(x, {x.shape(0), x.shape(1), heads_, width / heads_}), 1, 2);
 
-  const double rate = mode == training ? options_.dropout : 0;
   const Tensor attended =
-      mask.defined() || rate > 0
-          ? matmul(dropout(attention_weights(qkv[0], qkv[1], mask, options_.causal), rate), qkv[2])
-          : attention(qkv[0], qkv[1], qkv[2], {.causal = options_.causal});
+      attention(qkv[0], qkv[1], qkv[2],
+                {.causal = options_.causal,
+                 .mask = aligned_mask(mask, {query.shape(0), heads_, query.shape(1), key.shape(1)}),
+                 .dropout = mode == training ? options_.dropout : 0});
   return out_proj(reshape(swapaxes(attended, 1, 2), query.shape()));
 }
 

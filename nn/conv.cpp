@@ -64,10 +64,20 @@ Conv<Rank>::Conv(std::string_view name, std::int64_t in_channels, std::int64_t o
 
 template <int Rank>
 Tensor Conv<Rank>::forward(const Tensor& x) const {
+  return activated(x, inference, {});
+}
+
+template <int Rank>
+Tensor Conv<Rank>::activated(const Tensor& x, Mode /*mode*/, const Activation& activation) const {
   constexpr std::array functions{conv1d, conv2d, conv3d};
   check_last_axis(name_, x, weight.shape()[1] * options_.groups);
   return functions[Rank - 1](x, spatial_first(weight),
-                             {options_.strides, options_.padding, options_.dilations, options_.groups, bias});
+                             {.strides = options_.strides,
+                              .padding = options_.padding,
+                              .dilations = options_.dilations,
+                              .groups = options_.groups,
+                              .bias = bias,
+                              .activation = activation});
 }
 
 template <int Rank>

@@ -12,9 +12,11 @@ Linear::Linear(std::int64_t inputs, std::int64_t outputs, const LinearOptions& o
   if (options.bias) bias = Parameter({outputs}, initializer);
 }
 
-Tensor Linear::forward(const Tensor& x) const {
+Tensor Linear::forward(const Tensor& x) const { return activated(x, inference, {}); }
+
+Tensor Linear::activated(const Tensor& x, Mode /*mode*/, const Activation& activation) const {
   check_last_axis("Linear", x, weight.shape()[1]);
-  return matmul(x, weight, {.transpose_b = true, .bias = bias});
+  return matmul(x, weight, {.transpose_b = true, .bias = bias, .activation = activation});
 }
 
 void Linear::members(Visitor& visit) {

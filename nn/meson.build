@@ -4,6 +4,7 @@ sources = [
   'activation.cpp',
   'attention.cpp',
   'batches.cpp',
+  'causal_conv.cpp',
   'clipping.cpp',
   'conv.cpp',
   'data.cpp',

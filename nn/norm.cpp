@@ -1,13 +1,15 @@
 #include <reel/nn/norm.hpp>
 
 #include <limits>
+#include <tuple>
 #include <utility>
 
+#include <reel/kernels/channel_norm.hpp>
+#include <reel/kernels/norm.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/norm.hpp>
-#include <reel/ops/view.hpp>
 
 #include "layer_support.hpp"
 
@@ -38,25 +40,27 @@ BatchNorm::BatchNorm(std::int64_t channels, const BatchNormOptions& options)
   bias = Parameter({channels}, init::constant(0));
 }
 
-Tensor BatchNorm::forward(const Tensor& x, Mode mode) const {
+Tensor BatchNorm::forward(const Tensor& x, Mode mode) const { return activated(x, mode, {}); }
+
+Tensor BatchNorm::activated(const Tensor& x, Mode mode, const Activation& activation) const {
   const std::int64_t channels = running_mean.shape()[0];
   check_last_axis("BatchNorm", x, channels);
   const reel::BatchNormOptions options{weight, bias, options_.epsilon};
-  if (mode == inference) return batch_norm(x, running_mean, running_var, options);
+  if (mode == inference) return activate(batch_norm(x, running_mean, running_var, options), activation);
 
   const std::int64_t samples = x.size() / channels;
   if (samples < 2)
     detail::fail("BatchNorm", "the input has shape ", x.shape(),
                  "; training needs at least two values for each channel");
-  BatchNormResult result = batch_norm_training(x, options);
-  const auto blend = [&](const Variable& running, const Tensor& batch, double correction) {
-    running.update([&](Tensor& value) {
-      value = multiply_add(value, 1 - options_.momentum,
-                           cast(batch, value.dtype()) * (options_.momentum * correction));
+  BatchNormResult result = detail::normalize_channels(x, options, 0, activation);
+  const kernels::RunningStatistics blend{options_.momentum,
+                                         static_cast<double>(samples) / static_cast<double>(samples - 1)};
+  running_mean.update([&](Tensor& mean) {
+    running_var.update([&](Tensor& variance) {
+      std::tie(mean, variance) = std::tuple_cat(
+          run(blend, mean, variance, cast(result.mean, mean.dtype()), cast(result.variance, mean.dtype())));
     });
-  };
-  blend(running_mean, result.mean, 1);
-  blend(running_var, result.variance, static_cast<double>(samples) / static_cast<double>(samples - 1));
+  });
   batches_.update([](Tensor& count) { count += 1; });
   return std::move(result.y);
 }
@@ -111,13 +115,12 @@ GroupNorm::GroupNorm(std::int64_t groups, std::int64_t channels, const GroupNorm
   bias = Parameter({channels}, init::constant(0));
 }
 
-Tensor GroupNorm::forward(const Tensor& x) const {
+Tensor GroupNorm::forward(const Tensor& x) const { return activated(x, inference, {}); }
+
+Tensor GroupNorm::activated(const Tensor& x, Mode /*mode*/, const Activation& activation) const {
   if (x.rank() < 2 || x.shape().back() != channels_)
     detail::fail("GroupNorm", "the input has shape ", x.shape(), "; expected [batch, ..., ", channels_, "]");
-  const std::int64_t positions = x.shape().slice(1, x.rank() - 1).product();
-  const Tensor grouped = swapaxes(reshape(x, {x.shape(0), positions, groups_, channels_ / groups_}), 1, 2);
-  Tensor y = reshape(swapaxes(layer_norm(grouped, {.epsilon = epsilon_, .axis = 2}), 1, 2), x.shape());
-  return weight.defined() ? multiply_add(std::move(y), weight, bias) : y;
+  return detail::normalize_channels(x, {weight, bias, epsilon_}, groups_, activation).y;
 }
 
 void GroupNorm::members(Visitor& visit) {

@@ -7,6 +7,7 @@
 
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/nn/clipping.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -26,6 +27,13 @@ namespace nn {
 using detail::fail;
 
 namespace {
+
+void refuse_tracing(std::string_view op) {
+  if (const std::string_view transform = detail::Observer::tracing(); !transform.empty()) {
+    detail::fail(transform, "the function calls an optimizer's `", op,
+                 "`, whose learning rate and count of steps a trace would freeze; call it outside");
+  }
+}
 
 /// Drops a call's gradients however it ends: after a failure, their memory may be what the host needs.
 class GradientsScope {
@@ -103,6 +111,7 @@ void Optimizer::set_learning_rate(Schedule schedule, std::size_t group) {
 }
 
 double Optimizer::checked_weight(const char* op, std::optional<double> weight) const {
+  refuse_tracing(op);
   if (!weight && exchange_ != nullptr)
     fail(op, "a distributed optimizer needs the weight of this rank's batch; pass batches.weight()");
   const double value = weight.value_or(1);
@@ -161,6 +170,7 @@ void Optimizer::apply(std::span<const Tensor> gradients, std::optional<double> w
 }
 
 void Optimizer::flush() {
+  refuse_tracing("flush");
   if (accumulated_ == 0) return;
   const GradientsScope scope(gradients_);
   gradients_.assign(variables_.size(), {});

@@ -50,6 +50,14 @@ std::optional<Epilogue> Epilogue::of(const Activation& activation) {
   return Epilogue{activation.kind(), alpha};
 }
 
+std::optional<Epilogue> Epilogue::of(const Elementwise& row) {
+  if (row.formula == Formula::Prelu) return of(Activation::leaky_relu(row.constants[1]));
+  if (row.formula == Formula::Clip && row.constants[1] == 0 && row.constants[2] == 6)
+    return Epilogue{Kind::relu6};
+  const auto* found = std::ranges::find(epilogues, row.formula, &EpilogueRows::forward);
+  return found != epilogues.end() ? std::optional(Epilogue{found->kind}) : std::nullopt;
+}
+
 Formula Epilogue::formula() const { return epilogue_rows(kind).forward; }
 
 Tensor Epilogue::apply(Tensor x) const {

@@ -195,8 +195,10 @@ class Translator {
 
 }  // namespace
 
+Trace translate(const Graph& graph) { return Translator(graph).finish(); }
+
 Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f) {
-  return Translator(capture({.op = fuse_op, .freezes_effects = true}, arguments, f)).finish();
+  return translate(capture({.op = fuse_op, .freezes_effects = true}, arguments, f));
 }
 
 }  // namespace reel::detail

@@ -96,6 +96,12 @@ std::array<TensorSpec, 3> kernels::BatchNormTrainingGrad::infer(Inputs inputs) {
   return infer_training(name, inputs, 2, {"mean", "variance", "rest", "r", "scale"});
 }
 
+std::array<TensorSpec, 2> kernels::RunningStatistics::infer(Inputs inputs) {
+  for (int i = 1; i < 4; ++i) detail::check_shape(name, "a statistic", inputs[i], inputs[0].shape());
+  const TensorSpec spec{inputs[0].shape(), detail::common_dtype(name, inputs, dtypes::floats)};
+  return {spec, spec};
+}
+
 TensorSpec kernels::LayerNorm::infer(Inputs inputs) {
   return {inputs[0].shape(), infer_row(name, inputs, 1).dtype};
 }

@@ -1,5 +1,9 @@
 #include <reel/portable_kernels.hpp>
 
+#include <algorithm>
+#include <cstdint>
+
+#include <reel/detail/sizes.hpp>
 #include <reel/kernels/complex.hpp>
 #include <reel/kernels/join.hpp>
 #include <reel/kernels/view.hpp>
@@ -38,11 +42,21 @@ void add_to_slice(const kernels::AddToSlice& kernel, const KernelCall& call) {
 
 void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
+  // Consecutive runs of host memory that are too short to share among threads need no views.
+  constexpr std::int64_t max_short_bytes = 128 << 10;
+  const bool in_runs = call.backend.info().host_memory && detail::byte_size(y) <= max_short_bytes &&
+                       y.shape().slice(0, kernel.axis).product() == 1;
   Layout place = y.layout();
   for (int i = 0; i < call.inputs.size(); ++i) {
     const Tensor& part = call.inputs[i];
     place.shape = part.shape();
-    if (part.size() > 0) call.backend.copy(part, storage::view(y, place));
+    if (in_runs && part.is_dense()) {
+      const std::int64_t offset =
+          (place.offset - y.layout().offset) * static_cast<std::int64_t>(size_of(y.dtype()));
+      std::copy_n(storage::address(part), detail::byte_size(part), storage::address(y) + offset);
+    } else if (part.size() > 0) {
+      call.backend.copy(part, storage::view(y, place));
+    }
     place.offset += place.shape[kernel.axis] * place.strides[kernel.axis];
   }
 }

@@ -16,9 +16,12 @@ namespace {
 
 using detail::fail;
 
-/// Strides that give the elements of the non-empty `layout` the shape `shape`, if there are any. Axes of
-/// `shape` are cut, from the last, out of runs of old axes that are evenly spaced.
-std::optional<Strides> restride(const Layout& layout, const Shape& shape) {
+Dims identity_order(const Tensor& x) { return Axes::all().resolve(x.shape(), "transpose"); }
+
+}  // namespace
+
+// Axes of `shape` are cut, from the last, out of runs of old axes that are evenly spaced.
+std::optional<Strides> detail::restride(const Layout& layout, const Shape& shape) {
   Strides strides = shape;
   int old_axis = layout.shape.size();
   std::int64_t left = 1;  // Of the current run.
@@ -37,10 +40,6 @@ std::optional<Strides> restride(const Layout& layout, const Shape& shape) {
   }
   return strides;
 }
-
-Dims identity_order(const Tensor& x) { return Axes::all().resolve(x.shape(), "transpose"); }
-
-}  // namespace
 
 Layout kernels::Transpose::view(const Tensor& x) const {
   if (order.size() != x.rank())
@@ -100,7 +99,7 @@ Tensor stop_gradient(const Tensor& x) {
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape full = detail::complete_shape("reshape", x.shape(), shape);
   if (x.is_dense()) return run_view(kernels::Reshape{full, dense_strides(full)}, x);
-  if (const std::optional<Strides> strides = restride(x.layout(), full))
+  if (const std::optional<Strides> strides = detail::restride(x.layout(), full))
     return run_view(kernels::Reshape{full, *strides}, x);
   return reshape(contiguous(x), full);
 }

@@ -4,24 +4,27 @@
 // Attention and each of its gradients, a tile of scores at a time: the scores exist only in registers and shared
 // memory. A group owns 32 rows of the result, queries or keys, and sweeps over the other of the two:
 //
-//   result   own   other   weights                       times
-//   y        q     k       p, by a running softmax       v
-//   dq       q     k       p (dy v^T - delta) scale      k
-//   dk       k     q       the same, transposed          q
-//   dv       k     q       p, transposed                 dy
+//   result   own   other   second factors   weights                             times
+//   y        q     k       -, v             p kept, by a running softmax        v
+//   dq       q     k       dy, v            p (kept dy v^T - delta) scale       k
+//   dk       k     q       v, dy            the same, transposed                q
+//   dv       k     q       -, dy            p kept, transposed                  dy
+//
+// `kept` is the factor of dropout: 0, or 1 / (1 - rate).
 //
 // A long sweep is cut into several dispatches, each of which adds to what the last one stored. So a sum has three
 // levels, the tile, the dispatch and the sweep, and its rounding error grows slowly with the length.
 
 #include "common/kernel.glsl"
+#include "common/math.glsl"
 #include "common/walk.glsl"
 
-// The factors of the scores; those of dy v^T, in the same orientation; and what the weights multiply.
+// The factors of the scores; those of dy v^T, in the same orientation; and the bias, by query and key.
 INPUT(0, own)
 INPUT(1, other)
 INPUT(2, own_second)
 INPUT(3, other_second)
-INPUT(4, mixed)
+INPUT(4, bias)
 // For each query, its greatest score and the sum of exp(score - greatest); and its dy . y.
 INPUT(5, statistics)
 INPUT(6, deltas)
@@ -38,6 +41,10 @@ uint second_depth = uint_parameter();
 uint width = uint_parameter();
 float scale = float_parameter();
 bool causal = bool_parameter();
+uint causal_offset = uint_parameter();
+uint threshold = uint_parameter();
+float keep_factor = float_parameter();
+#include "common/philox.glsl"
 Divisor own_tiles = divisor_parameter();
 Divisor width_slices = divisor_parameter();
 
@@ -45,6 +52,7 @@ const uint for_y = 0, for_dq = 1, for_dk = 2, for_dv = 3;
 CONSTANT(0, uint, mode);
 // How many times 32 columns of the result a group has.
 layout(constant_id = 1) const uint chunks = 1;
+CONSTANT(2, bool, drops);
 const bool owns_queries = mode == for_y || mode == for_dq;
 
 // An operand's strides between rows and between columns, and where this head's matrix starts.
@@ -55,8 +63,8 @@ struct Matrix {
 };
 Matrix matrix_parameter() { return Matrix(uint_parameter(), uint_parameter(), 0); }
 Matrix own_matrix = matrix_parameter(), other_matrix = matrix_parameter();
-Matrix own_second_matrix = matrix_parameter(), other_second_matrix = matrix_parameter(), mixed_matrix = matrix_parameter();
-WALK(2, heads, 5);
+Matrix own_second_matrix = matrix_parameter(), other_second_matrix = matrix_parameter(), bias_matrix = matrix_parameter();
+WALK(3, heads, 5);
 
 // Tiles of 32 x 32. The odd pitch spreads a column over the banks.
 const uint pitch = 9;
@@ -104,6 +112,16 @@ vec2 published(uint by) { return vec2(partials[row * 8 + by], partials[(row + 16
 
 float greatest(vec4 v) { return max(max(v.x, v.y), max(v.z, v.w)); }
 
+// The factor of dropout for a row of all heads' weights. A weight's number may need more than 32 bits.
+float kept(uint query, uint key_number) {
+  if (!drops) return 1;
+  uint high, low, carry;
+  umulExtended(query, owns_queries ? other_count : own_count, high, low);
+  low = uaddCarry(low, key_number, carry);
+  high += carry;
+  return philox(uvec2(low >> 2 | high << 30, high >> 2))[low & 3] >> 8 >= threshold ? keep_factor : 0;
+}
+
 void main() {
   uint head = group;
   const uint first_column = take(head, width_slices) * 32 * chunks;
@@ -112,11 +130,11 @@ void main() {
   other_matrix.first = locate(heads, head, 1);
   own_second_matrix.first = locate(heads, head, 2);
   other_second_matrix.first = locate(heads, head, 3);
-  mixed_matrix.first = locate(heads, head, 4);
+  bias_matrix.first = locate(heads, head, 4);
   const uint first_query = head * (owns_queries ? own_count : other_count);
 
   // The running softmax. Each thread of a row keeps a share of its total.
-  vec2 top = vec2(-3.4e38), total = vec2(0);
+  vec2 top = vec2(-3.4028234e38), total = vec2(0);
   vec4 sums[2][4];
   [[unroll]] for (uint h = 0; h < 2; ++h) {
     const uint mine = first_own + row + 16 * h;
@@ -125,8 +143,8 @@ void main() {
   }
 
   // Tiles that the causal mask hides altogether are left out.
-  const uint begin = causal && !owns_queries ? max(sweep_begin, first_own) : sweep_begin;
-  const uint end = causal && owns_queries ? min(sweep_end, first_own + 32) : sweep_end;
+  const uint begin = causal && !owns_queries ? max(sweep_begin, first_own - min(first_own, causal_offset)) : sweep_begin;
+  const uint end = causal && owns_queries ? min(sweep_end, first_own + 32 + causal_offset) : sweep_end;
   for (uint first_other = begin; first_other < end; first_other += 32) {
     vec4 scores[2] = {vec4(0), vec4(0)}, slopes[2] = {vec4(0), vec4(0)};
     for (uint k = 0; k < depth; k += 32) {
@@ -140,18 +158,25 @@ void main() {
       add_products(slopes);
     }
 
+    vec4 factors[2];
     [[unroll]] for (uint i = 0; i < 8; ++i) {
       const uint h = i / 4, j = i % 4;
       const uint mine = first_own + row + 16 * h, theirs = first_other + lane + 8 * j;
-      const uint query = owns_queries ? mine : theirs, key = owns_queries ? theirs : mine;
-      const bool seen = mine < own_count && theirs < other_count && (!causal || key <= query);
+      const uint query = owns_queries ? mine : theirs, key_number = owns_queries ? theirs : mine;
+      bool seen = mine < own_count && theirs < other_count && (!causal || key_number <= query + causal_offset);
       precise float weight = scale * scores[h][j];
+      if (bias_given && seen) {
+        const float term = bias(bias_matrix.first + query * bias_matrix.row_stride + key_number * bias_matrix.column_stride);
+        seen = floatBitsToUint(term) != floatBitsToUint(-INFINITY);
+        weight += term;
+      }
+      factors[h][j] = kept(first_query + query, key_number);
       if (mode == for_y) {
         if (!seen) weight = -INFINITY;
       } else if (seen) {
         const uint at = first_query + query;
         weight = exp(weight - statistics(2 * at)) / statistics(2 * at + 1);
-        if (mode != for_dv) weight *= scale * (slopes[h][j] - deltas(at));
+        weight *= mode == for_dv ? factors[h][j] : scale * (factors[h][j] * slopes[h][j] - deltas(at));
       } else {
         weight = 0;
       }
@@ -169,6 +194,7 @@ void main() {
         const vec4 gaps = scores[h] - new_top[h];
         scores[h] = exp(mix(gaps, vec4(-200), lessThan(gaps, vec4(-200))));
         total[h] = total[h] * fading + dot(scores[h], vec4(1));
+        scores[h] *= factors[h];
         [[unroll]] for (uint c = 0; c < chunks; ++c) sums[h][c] *= fading;
       }
       top = new_top;
@@ -178,7 +204,11 @@ void main() {
     left[row * pitch + lane] = scores[0];
     left[(row + 16) * pitch + lane] = scores[1];
     [[unroll]] for (uint c = 0; c < chunks; ++c) {
-      STAGE(right, mixed, first_other, other_count, first_column + 32 * c, width)
+      if (mode == for_dq || mode == for_dk) {
+        STAGE(right, other, first_other, other_count, first_column + 32 * c, width)
+      } else {
+        STAGE(right, other_second, first_other, other_count, first_column + 32 * c, width)
+      }
       barrier();
       vec4 tile_sums[2] = {vec4(0), vec4(0)};
       for (uint quad = 0; quad < 8; ++quad) {
@@ -214,7 +244,7 @@ void main() {
       if (mine >= own_count || column >= width) continue;
       const uint at = (head * own_count + mine) * width + column;
       const float sum = sums[h][i / 4][i % 4] + (resumes ? earlier_weight * earlier(at) : 0);
-      set_result(at, mode == for_y ? sum / total[h] : sum);
+      set_result(at, mode == for_y && total[h] != 0 ? sum / total[h] : sum);
     }
     if (mode == for_y && mine < own_count && first_column + lane == 0) {
       set_new_statistics(2 * (first_query + mine), top[h]);

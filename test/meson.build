@@ -21,6 +21,7 @@ benchmark('workloads', reel_bench, timeout: 600, verbose: true)
 if host_machine.cpu_family() == 'x86_64'
   benchmark('peak', executable('reel-peak', 'bench/peak.cpp', dependencies: reel_dep), timeout: 600, verbose: true)
 endif
+benchmark('streaming', executable('reel-bench-streaming', 'bench/streaming.cpp', dependencies: reel_dep), verbose: true)
 executable('reel-bench-model', 'bench/model.cpp', dependencies: reel_io_dep)
 
 support = static_library(
@@ -56,6 +57,9 @@ test_sources = files(
   'engine/tensor.cpp',
   'fuzz/mutations.cpp',
   'fuzz/targets.cpp',
+  'grads/compile.cpp',
+  'grads/compile_passes.cpp',
+  'grads/compile_random.cpp',
   'grads/kinks.cpp',
   'grads/tape.cpp',
   'grads/transforms.cpp',
@@ -66,6 +70,7 @@ test_sources = files(
   'io/samples.cpp',
   'nn/data.cpp',
   'nn/fit.cpp',
+  'nn/fused_layers.cpp',
   'nn/optimizers.cpp',
   'nn/layers.cpp',
   'nn/memory.cpp',
@@ -98,6 +103,7 @@ other_op_tests = [
   'records.cpp',
   'signal_cases.cpp',
   'table.cpp',
+  'weight_cache.cpp',
 ]
 foreach file : family_sources['test'] + other_op_tests
   test_sources += files('ops' / file)

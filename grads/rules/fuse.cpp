@@ -96,6 +96,9 @@ Tensor fused_gradient(const Backward<kernels::Fused>& g) {
 
 void detail::register_fuse_gradients() {
   register_gradient<kernels::Fused>({{save::all_inputs, fused_gradient}});
+  // No tape sees these: `compile` makes them after it has differentiated.
+  mark_not_differentiable<kernels::FusedProduct<kernels::MatMul>>();
+  mark_not_differentiable<kernels::FusedProduct<kernels::Conv>>();
 }
 
 }  // namespace reel

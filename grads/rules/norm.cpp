@@ -72,6 +72,7 @@ void detail::register_norm_gradients() {
   register_gradient<BatchNormTraining>(
       {{save::input(0, 1) | save::output(1) | save::output(2) | save::output(3) | save::output(4),
         training_gradient}});
+  mark_not_differentiable<kernels::RunningStatistics>();
   register_gradient_of_definition<BatchNormTrainingGrad, define_training_grad>();
 }
 

@@ -8,6 +8,7 @@
 #include <reel/no_grad.hpp>
 #include <reel/ops/cast.hpp>
 
+#include "../model/inference.hpp"
 #include "../reading.hpp"
 #include "definition.hpp"
 
@@ -99,18 +100,20 @@ std::vector<Tensor> OnnxModel::forward(std::vector<Tensor> tensors, nn::Mode mod
   const Device device = weight != variables_.end() ? weight->device()
                         : tensors.empty()          ? default_device()
                                                    : tensors[0].device();
-  onnx::Values arguments;
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    arguments.push_back(onnx_argument(model.inputs[i], model.input_types[i], tensors[i], device));
-  tensors.clear();
-  onnx::Run run{mode, device, model.document.constants, variables_, model.max_loop_turns};
-  for (onnx::Value& result : model.program(run, std::move(arguments))) {
-    if (!result.tensor.defined())
-      detail::fail("OnnxModel", "the output '", model.outputs[tensors.size()], "' is not a tensor");
-    result.make_channels_first();
-    tensors.push_back(cast(result.tensor.to(device), info_of(result.type).stored.dtype));
-  }
-  return tensors;
+  return run_model(traces_.get(), variables_, std::move(tensors), mode, [&](std::vector<Tensor> x) {
+    onnx::Values arguments;
+    for (std::size_t i = 0; i < x.size(); ++i)
+      arguments.push_back(onnx_argument(model.inputs[i], model.input_types[i], x[i], device));
+    x.clear();
+    onnx::Run run{mode, device, model.document.constants, variables_, model.max_loop_turns};
+    for (onnx::Value& result : model.program(run, std::move(arguments))) {
+      if (!result.tensor.defined())
+        detail::fail("OnnxModel", "the output '", model.outputs[x.size()], "' is not a tensor");
+      result.make_channels_first();
+      x.push_back(cast(result.tensor.to(device), info_of(result.type).stored.dtype));
+    }
+    return x;
+  });
 }
 
 NamedTensors OnnxModel::forward(const NamedTensors& named, nn::Mode mode) const {

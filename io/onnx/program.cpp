@@ -50,6 +50,10 @@ void make_channels_last(Value& value, int rank) {
 }
 
 void arrange(const Step& step, Call& call) {
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (call.inputs[i].groups != 0 && (i > 0 || (step.traits & as_it_is) == 0))
+      call.inputs[i].make_channels_first();
+  }
   const auto follows = [&](std::size_t i) {
     return call.has(i) && ((step.traits & any_layout) != 0 ? is_broadcast(step.letters[i])
                                                            : (step.traits & image) != 0 && i == 0);
@@ -63,7 +67,7 @@ void arrange(const Step& step, Call& call) {
       rank_with_channels_last = std::max(rank_with_channels_last, call[i].rank());
   }
   call.channels_last = (step.traits & image) != 0 || rank_with_channels_last == rank;
-  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+  for (std::size_t i = (step.traits & as_it_is) != 0 ? 1 : 0; i < call.inputs.size(); ++i) {
     if (call.channels_last && follows(i)) {
       make_channels_last(call.inputs[i], rank);
     } else if (step.letters[i] != 'm' && step.letters[i] != 'q') {
@@ -99,6 +103,7 @@ Values execute(const Step& step, Call& call) {
 }  // namespace
 
 Shape Value::shape() const {
+  if (groups != 0) return {tensor.shape(0), groups, tensor.size() / tensor.shape(0) / groups};
   Shape sizes = tensor.shape();
   if (channels_last) std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
   return sizes;
@@ -106,6 +111,7 @@ Shape Value::shape() const {
 
 void Value::make_channels_first() {
   if (std::exchange(channels_last, false) && tensor.defined()) tensor = moveaxis(tensor, -1, 1);
+  if (groups != 0) tensor = reshape(tensor, {tensor.shape(0), std::exchange(groups, 0), -1});
 }
 
 const Tensor& Call::operator[](std::size_t i) const {

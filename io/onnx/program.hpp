@@ -32,6 +32,10 @@ struct Value {
   Type type = Type::undefined;
   /// Whether axis 1 of the value is the last of `tensor`, as convolutions take and give it.
   bool channels_last = false;
+  /// If not 0, the value is `[batch, groups, rest]`, and `tensor` is still the image that was reshaped to
+  /// that. PyTorch writes a group norm as an instance norm between two such reshapes, which would each
+  /// transpose.
+  std::int64_t groups = 0;
   std::shared_ptr<const std::vector<Value>> sequence;
   /// What it was read from, if anything.
   const Variable* variable = nullptr;
@@ -93,6 +97,8 @@ enum Traits : std::uint8_t {
   moves = 4,
   /// Its results do not follow from its inputs alone.
   random = 8,
+  /// It takes input 0 as it is, in either layout and with any `Value::groups`.
+  as_it_is = 16,
 };
 
 constexpr Traits operator|(Traits a, Traits b) { return static_cast<Traits>(+a | +b); }

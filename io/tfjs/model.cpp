@@ -9,6 +9,7 @@
 #include <reel/no_grad.hpp>
 #include <reel/ops/cast.hpp>
 
+#include "../model/inference.hpp"
 #include "../reading.hpp"
 #include "definition.hpp"
 
@@ -90,8 +91,13 @@ std::vector<Tensor> TfjsModel::forward(std::vector<Tensor> tensors, nn::Mode mod
   const DeviceScope scope(weight != variables_.end() ? weight->device()
                           : tensors.empty()          ? default_device()
                                                      : tensors[0].device());
-  tfjs::Call call{std::move(tensors), {}, mode, variables_, states_};
-  return definition().program(call);
+  const auto steps = [&](std::vector<Tensor> x) {
+    tfjs::Call call{std::move(x), {}, mode, variables_, states_};
+    return definition().program(call);
+  };
+  // A trace cannot follow the states of stateful layers.
+  return states_.empty() ? run_model(traces_.get(), variables_, std::move(tensors), mode, steps)
+                         : steps(std::move(tensors));
 }
 
 Tensor TfjsModel::forward(Tensor x, nn::Mode mode) const {

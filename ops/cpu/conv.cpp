@@ -101,45 +101,61 @@ class Patches {
 
 int64_t tap_count(const ConvGeometry& geometry) { return geometry.window.dims(&WindowAxis::size).product(); }
 
-template <class K>
-void conv(const K& kernel, const ConvGeometry& geometry, const kernels::Epilogue& epilogue,
-          const KernelCall& call) {
-  if (is_depthwise(geometry)) {
-    if (!runs_in_float64(kernel, call, tap_count(geometry), max_block_depth))
-      depthwise_conv(geometry, epilogue, call);
-    return;
+template <class T>
+void convolve(const ConvGeometry& geometry, const Finisher<T>& finish, const KernelCall& call) {
+  if (is_depthwise(geometry)) return depthwise_conv(geometry, finish, call);
+  if constexpr (std::is_same_v<T, float>) {
+    if (const int tile = winograd_tile(geometry, DType::float32))
+      return winograd_conv(tile, geometry, finish, call);
   }
-  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_conv(geometry, epilogue, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches x(backend, call.inputs[0], geometry, Solved::y);
   const Tensor& filter = call.inputs[1];
   const Tensor& y = call.outputs[0];
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const int64_t inputs = geometry.in_channels / geometry.groups;
-  visit_float(filter.dtype(), [&]<class T>(T) {
-    Product<T> start;
-    start.a = x.images().origin<T>();
-    start.b = call.input<T>(1);
-    start.c = call.output<T>();
-    start.bias = detail::address_or_null<T>(bias);
-    start.columns = geometry.out_channels / geometry.groups;
-    start.b_column_stride = filter.strides().back();
-    start.batch.add(geometry.groups,
-                    {inputs, start.columns * start.b_column_stride, start.columns, start.columns});
-    start.rows.add(geometry.window.batch, {x.images().image_stride(), y.strides()[0]});
-    start.activate = {backend, epilogue};
-    x.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(y, 1, geometry),
-                       [&](Product<T>& p) {
-                         p.depth.add(inputs, {1, filter.strides()[geometry.window.rank]});
-                         multiply(backend, p);
-                       });
+  Product<T> start;
+  start.a = x.images().origin<T>();
+  start.b = call.input<T>(1);
+  start.c = call.output<T>();
+  start.bias = detail::address_or_null<T>(bias);
+  start.columns = geometry.out_channels / geometry.groups;
+  start.b_column_stride = filter.strides().back();
+  start.batch.add(geometry.groups,
+                  {inputs, start.columns * start.b_column_stride, start.columns, start.columns});
+  start.rows.add(geometry.window.batch, {x.images().image_stride(), y.strides()[0]});
+  start.finish = &finish;
+  start.weights = &filter;
+  x.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(y, 1, geometry),
+                     [&](Product<T>& p) {
+                       p.depth.add(inputs, {1, filter.strides()[geometry.window.rank]});
+                       multiply(backend, p);
+                     });
+}
+
+/// `epilogue` is whatever a `Finisher` is made of.
+template <class Epilogue>
+void conv(const kernels::Conv& kernel, const Epilogue& epilogue, const KernelCall& call) {
+  const Tensor& y = call.outputs[0];
+  const std::array<const Tensor*, 3> operands{&call.inputs[0], &call.inputs[1],
+                                              call.inputs.has(2) ? &call.inputs[2] : nullptr};
+  const KernelCall product{call.backend, Inputs(std::span(operands).first(call.inputs.has(2) ? 3 : 2)),
+                           call.outputs};
+  const bool widened = is_depthwise(kernel.geometry) &&
+                       runs_in_float64(kernel, product, tap_count(kernel.geometry), max_block_depth);
+  visit_float(y.dtype(), [&]<class T>(T) {
+    const Finisher<T> finish(call, epilogue);
+    if (!widened) return convolve(kernel.geometry, finish, product);
+    finish(call.output<T>(), call.output<T>(), y.size() / y.shape().back(), y.shape().back(),
+           y.shape().back());
   });
 }
 
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
   const ConvGeometry& geometry = kernel.geometry;
   if (is_depthwise(geometry)) return depthwise_grad_filter(geometry, call);
-  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_grad_filter(geometry, call);
+  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype()))
+    return winograd_grad_filter(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches x(backend, call.inputs[0], geometry, Solved::dfilter);
   const Tensor& dy = call.inputs[1];
@@ -168,7 +184,8 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
       depthwise_grad_input(geometry, call);
     return;
   }
-  if (suits_winograd(geometry, call.outputs[0].dtype())) return winograd_grad_input(geometry, call);
+  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype()))
+    return winograd_grad_input(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches dy(backend, call.inputs[0], geometry, Solved::dx);
   const Tensor& dx = call.outputs[0];
@@ -181,6 +198,7 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
     Product<T> start;
     start.a = dy.images().origin<T>();
     start.b = storage::address<const T>(filter);
+    start.weights = &filter;
     start.c = call.output<T>();
     start.columns = geometry.in_channels / geometry.groups;
     start.b_column_stride = filter.strides()[geometry.window.rank];
@@ -197,10 +215,13 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, kernel.geometry, {}, call); },
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, kernels::Epilogue(), call); },
                            {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ActivatedConv>(
-      [](auto& kernel, auto& call) { conv(kernel, kernel.product.geometry, kernel.epilogue, call); },
+      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); },
+      {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::FusedProduct<kernels::Conv>>(
+      [](auto& kernel, auto& call) { conv(kernel.product, *kernel.program, call); },
       {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ConvGradInput>(conv_grad_input, {.dtypes = dtypes::floats, .strided = true});
   table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = dtypes::floats});

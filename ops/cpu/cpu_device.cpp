@@ -53,9 +53,14 @@ Device open_cpu(std::string name, const CpuOptions& options) {
   BackendInfo info{std::move(name),
                    detail::join({threads, threads == 1 ? " thread, " : " threads, ", available[set]})};
   if (options.arena_bytes < 0) fail("cpu", "arena_bytes is ", options.arena_bytes, "; expected 0 or more");
+  constexpr std::int64_t usual_weight_cache = std::int64_t{2} << 30U;
+  const std::int64_t weight_cache =
+      options.weight_cache_bytes.value_or(options.arena_bytes > 0 ? 0 : usual_weight_cache);
+  if (weight_cache < 0) fail("cpu", "weight_cache_bytes is ", weight_cache, "; expected 0 or more");
   auto backend =
       std::make_shared<cpu_backend::CpuBackend>(std::move(info), static_cast<cpu_backend::Isa>(set), threads);
   if (options.arena_bytes > 0) backend->pool().reserve(options.arena_bytes);
+  backend->pool().limit_forms(weight_cache);
   return Device(std::move(backend));
 }
 

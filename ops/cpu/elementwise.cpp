@@ -64,7 +64,7 @@ class Mapping {
         operands[k].data += first * operands[k].step;
         if (prefetches && operands[k].step != 0) prefetch_run(operands[k].data + chunks_ahead * count, count);
       }
-      loop_(operands.data(), to, 1, count);
+      loop_(operands.data(), to, 1, count, count);
     });
   }
 
@@ -115,7 +115,7 @@ class Mapping {
     const std::int64_t count = tile.rows * tile.length;
     const bool narrowed = out_.dtype() == DType::boolean;
     T* result = narrowed ? buffers.back().data() : storage::address<T>(out_) + tile.position;
-    loop_(operands.data(), result, joined ? 1 : tile.rows, joined ? count : tile.length);
+    loop_(operands.data(), result, joined ? 1 : tile.rows, joined ? count : tile.length, tile.length);
     if (narrowed) std::copy_n(result, count, storage::address<bool>(out_) + tile.position);
   }
 

@@ -81,7 +81,7 @@ class Interpreter {
         const Prepared& step = steps_[i];
         std::array<MapOperand<T>, max_arity> operands = step.operands;
         for (std::size_t k = 0; k < max_arity; ++k) operands[k].data += begin * step.moves[k];
-        step.loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count);
+        step.loop(operands.data(), values_[program_.inputs + i].at(begin), 1, count, count);
       }
       for (int i = 0; const int result : program_.results) {
         if (store_.streams())

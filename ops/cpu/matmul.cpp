@@ -33,7 +33,9 @@ void multiply_integers(CpuBackend& backend, const Product<T>& p) {
                                });
 }
 
-void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
+/// `epilogue` is whatever a `Finisher` is made of.
+template <class Epilogue>
+void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const KernelCall& call) {
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& c = call.outputs[0];
@@ -62,10 +64,12 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
         {a_strides[kernel.transpose_a ? row : column], b_strides[kernel.transpose_b ? column : row]});
     product.columns = c.shape()[column];
     product.b_column_stride = product.columns == 1 ? 1 : b_strides[kernel.transpose_b ? row : column];
-    product.activate = {CpuBackend::of(call), epilogue};
     if constexpr (std::integral<T>) {
       multiply_integers(CpuBackend::of(call), product);
     } else {
+      const Finisher<T> finish(call, epilogue);
+      product.finish = &finish;
+      product.weights = &b;
       multiply(CpuBackend::of(call), product);
     }
   });
@@ -74,10 +78,13 @@ void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, co
 }  // namespace
 
 void add_matmul_kernels(KernelTable& table) {
-  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
+  table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, kernels::Epilogue(), call); },
                              {.dtypes = dtypes::wide_numbers, .strided = true});
   table.add<kernels::ActivatedMatMul>(
       [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
+      {.dtypes = dtypes::floats, .strided = true});
+  table.add<kernels::FusedProduct<kernels::MatMul>>(
+      [](auto& kernel, auto& call) { matmul(kernel.product, *kernel.program, call); },
       {.dtypes = dtypes::floats, .strided = true});
 }
 

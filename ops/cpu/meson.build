@@ -55,6 +55,7 @@ sources = family_sources['cpu'] + [
   'backend.cpp',
   'copy.cpp',
   'cpu_device.cpp',
+  'finisher.cpp',
   'fold.cpp',
   'products/depthwise.cpp',
   'products/gemm.cpp',

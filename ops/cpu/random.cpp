@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "backend.hpp"
+#include "simd/random.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -39,8 +40,16 @@ void generate(const RandomStream& stream, const KernelCall& call, const F& shape
     constexpr int64_t width = 16 / sizeof(T);
     T* out = call.output<T>();
     CpuBackend::of(call).threads().for_ranges(ceil_div(size, width), 64, [&](int64_t begin, int64_t end) {
+      constexpr int64_t chunk = 8 * philox_batch;
+      std::array<std::array<std::uint32_t, 4>, chunk> words{};
       for (int64_t block = begin; block < end; ++block) {
-        Units<T> values = units_of<T>(stream.block(static_cast<std::uint64_t>(block)));
+        const int64_t i = (block - begin) % chunk;
+        if (i == 0) {
+          CpuBackend::of(call).loops<RandomLoops<T>>().words(
+              stream.key, stream.draw, static_cast<std::uint64_t>(block), std::min(chunk, end - block),
+              reinterpret_cast<std::uint32_t*>(words.data()));
+        }
+        Units<T> values = units_of<T>(words.data()[i]);
         shape(values);
         std::copy_n(values.begin(), std::min(width, size - block * width), out + block * width);
       }

@@ -43,7 +43,7 @@ class Sweep {
         inputs_[static_cast<std::size_t>(i)] = detail::dense_input(call.inputs, i);
     }
     if (steps * batch > 8)
-      packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_);
+      packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_, &inputs_[1]);
   }
 
   const int64_t steps;
@@ -72,7 +72,7 @@ class Sweep {
 
   /// `c = a W + bias`, where W is the weights as the constructor was told to take them.
   void project(const T* a, int64_t a_stride, int64_t rows, const T* bias, T* c) const {
-    if (packed_) return packed_->multiply(a, a_stride, rows, bias, c);
+    if (packed_) return packed_->multiply(a, a_stride, rows, depth_, columns_, bias, c, columns_);
     Product<T> p;
     p.a = a;
     p.b = input(1);

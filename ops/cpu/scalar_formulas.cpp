@@ -115,8 +115,9 @@ Int right_shift(Int a, Int count) {
 }  // namespace prelude
 
 template <class T, class Formula>
-void map(const MapOperand<T>* operands, T* out, std::int64_t rows, std::int64_t length) {
-  for (std::int64_t r = 0; r < rows; ++r, out += length) {
+void map(const MapOperand<T>* operands, T* out, std::int64_t rows, std::int64_t length,
+         std::int64_t out_stride) {
+  for (std::int64_t r = 0; r < rows; ++r, out += out_stride) {
     for (std::int64_t i = 0; i < length; ++i) {
       const auto value = [&](int k) {
         return k < Formula::arity ? operands[k].data[r * operands[k].row_stride + i * operands[k].step]

@@ -111,6 +111,10 @@ class Walk {
   void list(std::size_t array, std::int64_t begin, std::int64_t count, std::int64_t* out) const noexcept {
     const std::int64_t row_stride = row().strides[array];
     const std::int64_t step = inner().strides[array];
+    if (rank() <= 1) {
+      for (std::int64_t i = 0; i < count; ++i) out[i] = (begin + i) * step;
+      return;
+    }
     for_tiles(begin, begin + count, [&](const Tile& tile) {
       const std::int64_t length = tile.length;
       for (std::int64_t r = 0; r < tile.rows; ++r, out += length) {

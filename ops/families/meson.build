@@ -17,6 +17,7 @@ family_table = {
   'attention': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['attention']},
   'blocks': {'parts': ['op', 'test']},
   'cast': {'parts': ['op', 'cpu', 'grad', 'vk'], 'shaders': ['cast']},
+  'channel_norm': {'parts': ['op', 'cpu', 'grad']},
   'complex': {'parts': ['op', 'grad', 'test']},
   'conv': {
     'parts': ['op', 'cpu', 'grad', 'vk', 'test'],
@@ -25,7 +26,7 @@ family_table = {
   },
   'create': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['fill']},
   'dilation': {'parts': ['op', 'cpu', 'grad', 'vk'], 'folds': ['dilation_argmax']},
-  'dropout': {'parts': ['op']},
+  'dropout': {'parts': ['op', 'cpu', 'grad', 'vk'], 'shaders': ['dropout']},
   'einsum': {'parts': ['op', 'test']},
   'elementwise': {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],
@@ -55,7 +56,7 @@ family_table = {
   },
   'norm': {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],
-    'shaders': ['norm', 'norm_grad'],
+    'shaders': ['norm', 'norm_grad', 'norm_running'],
     'folds': ['norm_grad_sums', 'norm_moments'],
   },
   'optimizer': {'parts': ['op', 'cpu', 'simd', 'grad', 'vk'], 'shaders': ['optimizer']},
@@ -66,7 +67,7 @@ family_table = {
     'folds': ['pool_average', 'pool_grad', 'pool_max'],
   },
   'ragged': {'parts': ['op']},
-  'random': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['random', 'random_gamma', 'random_integer']},
+  'random': {'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'], 'shaders': ['random', 'random_gamma', 'random_integer']},
   'recurrent': {'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'], 'shaders': ['recurrent', 'recurrent_grad']},
   'reduce': {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],

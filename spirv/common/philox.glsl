@@ -3,9 +3,9 @@
 uvec2 key = uvec2(uint_parameter(), uint_parameter());
 uvec2 draw = uvec2(uint_parameter(), uint_parameter());
 
-// Block `block + retry * kernels::retry_stride`.
-uvec4 philox(uint block, uint retry) {
-  uvec4 words = uvec4(block, retry << 16, draw);
+// The block whose number has these low and high words.
+uvec4 philox(uvec2 block) {
+  uvec4 words = uvec4(block, draw);
   [[unroll]] for (uint turn = 0; turn < 10; ++turn) {
     uvec2 upper, lower;
     umulExtended(uvec2(0xD2511F53u, 0xCD9E8D57u), words.xz, upper, lower);
@@ -14,6 +14,9 @@ uvec4 philox(uint block, uint retry) {
   }
   return words;
 }
+
+// Block `block + retry * kernels::retry_stride`.
+uvec4 philox(uint block, uint retry) { return philox(uvec2(block, retry << 16)); }
 
 vec4 units(uvec4 words) { return vec4(words >> 8) * power_of_two(-24); }
 

@@ -148,7 +148,23 @@ class Player {
     std::array<float, most_frames> input{1, -1, 0.5};
     std::array<float, most_frames> output{};
     nn::RecurrentState state;
+    const nn::CausalConv1d causal = [&] {
+      const DeviceScope scope(device);
+      return nn::CausalConv1d(1, 1, 3, {.dilation = 8});
+    }();
+    const auto step = compile([&](const Tensor& x, const Tensor& h, const Tensor& history) {
+      nn::RecurrentState own{h};
+      const auto [y, next] = causal(model(x, own), history);
+      return std::array{y, own.h, next};
+    });
+    std::array<Tensor, 3> carried;
+    const auto process_compiled = [&] {
+      carried =
+          step(borrow(std::span(input).first(2), {1, 2, 1}, {.device = device}), carried[1], carried[2]);
+    };
+    process_compiled();  // Without a state, which is traced apart.
     const auto process = [&](std::size_t frames) {
+      process_compiled();
       const Tensor x = borrow(std::span(input).first(frames), {1, frames, 1}, {.device = device});
       model(x, state).copy_to(std::span(output).first(frames));
       probe = model.mlp(x).data<float>()[0];

@@ -29,7 +29,7 @@ struct OnnxCase {
 
 std::map<std::string, OnnxCase> onnx_cases(const Device& device) {
   std::map<std::string, OnnxCase> cases;
-  for (const auto& [key, x] : io::load(source_folder() / "test/onnx/cases.safetensors")) {
+  for (const auto& [key, x] : io::load(source_folder() / "test/onnx/cases.safetensors", {.device = cpu()})) {
     const std::size_t slash = key.find('/');
     OnnxCase& tested = cases[key.substr(0, slash)];
     const std::string part = key.substr(slash + 1);
@@ -40,8 +40,7 @@ std::map<std::string, OnnxCase> onnx_cases(const Device& device) {
   return cases;
 }
 
-void check_onnx_case(const OnnxCase& tested, const io::OnnxModel& model) {
-  const std::vector<Tensor> outputs = model(model.order_inputs(tested.inputs));
+void check_onnx_outputs(const OnnxCase& tested, const std::vector<Tensor>& outputs) {
   REQUIRE(outputs.size() == tested.outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& expected = tested.outputs[i];
@@ -50,6 +49,13 @@ void check_onnx_case(const OnnxCase& tested, const io::OnnxModel& model) {
     if (expected.dtype() == DType::int64)
       CHECK(outputs[i].to_vector<std::int64_t>() == expected.to_vector<std::int64_t>());
   }
+}
+
+/// Compiled, and step by step as under a tape.
+void check_onnx_case(const OnnxCase& tested, const io::OnnxModel& model) {
+  check_onnx_outputs(tested, model(model.order_inputs(tested.inputs)));
+  const GradientTape tape;
+  check_onnx_outputs(tested, model(model.order_inputs(tested.inputs)));
 }
 
 TEST_CASE("ONNX ops give ONNX Runtime's answers, also once they are saved again", "[onnx]") {

@@ -66,6 +66,19 @@ TEST_CASE("convolutions of 3 x 3 are right by Winograd's method", "[fast-paths]"
   check_paths({{2, 31, 29, 16}, {3, 3, 16, 20}, {20}}, convolve(Padding::symmetric({1, 2})));
 }
 
+TEST_CASE("Winograd's large tile stays accurate with many channels", "[fast-paths]") {
+  Generator generator(0);
+  for (const Dims& sizes : {Dims{28, 64}, {20, 300}}) {
+    const std::vector inputs{
+        random_normal({2, sizes[0], sizes[0], sizes[1]}, 0, 1, {.generator = &generator}),
+        random_normal({3, 3, sizes[1], 40}, 0, 1, {.generator = &generator})};
+    const Op op = [](Tensors x) { return conv2d(x[0], x[1], {.padding = 1}); };
+    const std::vector<Tensor> got = with_gradients(op, inputs, cpu(), DType::float32);
+    for (std::size_t i = 0; const Tensor& expected : with_gradients(op, inputs, cpu(), DType::float64))
+      CHECK(all(abs(got[i++] - expected) <= 1e-4 * abs(expected) + 1e-6 * max(abs(expected))).item<bool>());
+  }
+}
+
 TEST_CASE("thin products are right", "[fast-paths]") {
   for (const std::int64_t n : {1, 3}) {
     for (const Dims& s : {Dims{1501, 333, n}, Dims{n, 333, 1501}, Dims{n, 5003, 37}}) {

@@ -137,10 +137,13 @@ TEST_CASE("values are dropped at their last use, and the caller's stay", "[tfjs]
   for (int i = 1; i < 20; ++i) nodes += node(std::to_string(i), "Softmax", std::to_string(i - 1));
   const io::TfjsModel model = io::load_tfjs(write_model(folder, graph(nodes)));
   const Tensor x = ones({1 << 14});
-  cpu().reset_peak_memory();
-  const std::int64_t before = cpu().memory().live_bytes;
-  model(x);
-  CHECK(cpu().memory().peak_bytes - before < 3 * x.size() * 4);
+  model(x);  // Tracing it takes memory of its own, which is never touched.
+  for (const nn::Mode mode : {nn::inference, nn::training}) {
+    cpu().reset_peak_memory();
+    const std::int64_t before = cpu().memory().live_bytes;
+    model(x, mode);
+    CHECK(cpu().memory().peak_bytes - before < (mode == nn::inference ? 4 : 3) * x.size() * 4);
+  }
   CHECK(min(x).item<float>() == 1);
 }
 

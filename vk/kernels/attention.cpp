@@ -5,11 +5,14 @@
 #include <cstdint>
 #include <utility>
 
+#include <reel/kernels/dropout.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/view.hpp>
 
 #include "kernels.hpp"
+#include "philox.hpp"
 
 namespace reel::vk {
 namespace {
@@ -33,7 +36,7 @@ struct Operands {
   Tensor other;
   Tensor own_second;
   Tensor other_second;
-  Tensor mixed;
+  Tensor bias;
   Tensor statistics{};
   Tensor deltas{};
 };
@@ -53,7 +56,7 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   const std::int64_t longest =
       score_tile * std::clamp<std::int64_t>(max_tile_products / products, 1, max_tiles);
 
-  const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.mixed};
+  const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.bias};
   const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };
   const auto matrix = [&](const Tensor& x) {
     return spirv::Matrix{.row_stride = stride(&x, heads.size()),
@@ -66,6 +69,7 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
     walk.add(step);
   }
 
+  const kernels::Dropout dropout{kernel.rate};
   // The result has to be written even if there is nothing to sweep over.
   const std::int64_t dispatches = std::max<std::int64_t>(ceil_div(other_count, longest), 1);
   for (std::int64_t i = 0; i < dispatches; ++i) {
@@ -78,7 +82,7 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
             .other = in.other,
             .own_second = in.own_second,
             .other_second = in.other_second,
-            .mixed = in.mixed,
+            .bias = in.bias,
             .statistics = in.statistics,
             .deltas = in.deltas,
             .earlier = result,
@@ -93,15 +97,20 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
             .width = result.shape(-1),
             .scale = kernel.scale,
             .causal = kernel.causal,
+            .causal_offset = kernel.causal_offset,
+            .threshold = dropout.threshold(),
+            .keep_factor = dropout.factor(),
+            .philox = philox_of(kernel.stream),
             .own_tiles = ceil_div(own_count, score_tile),
             .width_slices = slices,
             .mode = what,
             .chunks = chunks,
+            .drops = kernel.rate > 0,
             .own_matrix = matrix(in.own),
             .other_matrix = matrix(in.other),
             .own_second_matrix = matrix(in.own_second),
             .other_second_matrix = matrix(in.other_second),
-            .mixed_matrix = matrix(in.mixed),
+            .bias_matrix = matrix(in.bias),
             .heads = walk})
         .run_groups(groups, 4 * score_tile * score_tile * products * (end - begin + score_tile));
     if (what == Result::y) in.statistics = std::move(statistics);
@@ -109,15 +118,24 @@ Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const T
   return in.statistics;
 }
 
+/// The bias with the shape of the scores, if there is one.
+Tensor broadcast_bias(Inputs inputs) {
+  if (!inputs.has(3)) return {};
+  return broadcast_to(inputs[3],
+                      inputs[0].shape().slice(0, inputs[0].rank() - 1).concat(inputs[1].shape(-2)));
+}
+
 void attention(const kernels::Attention& kernel, const KernelCall& call) {
-  sweep(kernel, Result::y, {call.inputs[0], call.inputs[1], {}, {}, call.inputs[2]}, call.outputs[0]);
+  sweep(kernel, Result::y, {call.inputs[0], call.inputs[1], {}, call.inputs[2], broadcast_bias(call.inputs)},
+        call.outputs[0]);
 }
 
 void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call) {
   const Tensor& q = call.inputs[0];
   const Tensor& k = call.inputs[1];
   const Tensor& v = call.inputs[2];
-  const Tensor& dy = call.inputs[3];
+  const Tensor& dy = call.inputs[4];
+  const Tensor bias = broadcast_bias(call.inputs);
   if (dy.size() == 0) {
     for (const Tensor& gradient : call.outputs) {
       if (gradient.size() > 0) call.backend.copy(zeros_like(gradient), gradient);
@@ -125,11 +143,11 @@ void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call
     return;
   }
   Tensor y = scratch(attention_op, dy, {dy.shape()});
-  const Tensor statistics = sweep(kernel.forward, Result::y, {q, k, {}, {}, v}, y);
+  const Tensor statistics = sweep(kernel, Result::y, {q, k, {}, v, bias}, y);
   const Tensor deltas = sum(std::move(y) * dy, -1);
-  sweep(kernel.forward, Result::dq, {q, k, dy, v, k, statistics, deltas}, call.outputs[0]);
-  sweep(kernel.forward, Result::dk, {k, q, v, dy, q, statistics, deltas}, call.outputs[1]);
-  sweep(kernel.forward, Result::dv, {k, q, {}, {}, dy, statistics}, call.outputs[2]);
+  sweep(kernel, Result::dq, {q, k, dy, v, bias, statistics, deltas}, call.outputs[0]);
+  sweep(kernel, Result::dk, {k, q, v, dy, bias, statistics, deltas}, call.outputs[1]);
+  sweep(kernel, Result::dv, {k, q, {}, dy, bias, statistics}, call.outputs[2]);
 }
 
 }  // namespace

@@ -93,12 +93,27 @@ void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& /*kernel*/, 
       .run(x.size());
 }
 
+void running_statistics(const kernels::RunningStatistics& kernel, const KernelCall& call) {
+  Launch(kernels::RunningStatistics::name, call.outputs[0], spirv::norm_running,
+         {.running_mean = call.inputs[0],
+          .running_variance = call.inputs[1],
+          .mean = call.inputs[2],
+          .variance = call.inputs[3],
+          .new_mean = call.outputs[0],
+          .new_variance = call.outputs[1],
+          .kept = 1 - kernel.momentum,
+          .mean_share = kernel.momentum,
+          .variance_share = kernel.momentum * kernel.correction})
+      .run(call.outputs[0].size());
+}
+
 }  // namespace
 
 void add_norm_kernels(KernelTable& table) {
   table.add<kernels::BatchNorm>(batch_norm, {.dtypes = reals, .strided = true});
   table.add<kernels::BatchNormTraining>(batch_norm_training, {.dtypes = reals});
   table.add<kernels::BatchNormTrainingGrad>(batch_norm_training_grad, {.dtypes = reals});
+  table.add<kernels::RunningStatistics>(running_statistics, {.dtypes = reals});
 }
 
 }  // namespace reel::vk

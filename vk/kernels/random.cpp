@@ -1,19 +1,12 @@
 #include <reel/kernels/random.hpp>
 
 #include <cmath>
-#include <concepts>
 
 #include "kernels.hpp"
+#include "philox.hpp"
 
 namespace reel::vk {
 namespace {
-
-std::uint32_t low_word(std::integral auto value) { return static_cast<std::uint32_t>(value); }
-
-spirv::common::Philox philox_of(const RandomStream& stream) {
-  return {.key = {low_word(stream.key), low_word(stream.key >> 32U)},
-          .draw = {low_word(stream.draw), low_word(stream.draw >> 32U)}};
-}
 
 void random_uniform(const kernels::RandomUniform& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];

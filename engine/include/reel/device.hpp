@@ -20,6 +20,8 @@ struct MemoryStats {
   std::int64_t peak_bytes = 0;
   /// Free, and kept for reuse.
   std::int64_t cached_bytes = 0;
+  /// The packed forms of weights on a CPU. Only in an arena do they also count as in use.
+  std::int64_t weight_cache_bytes = 0;
 };
 
 /// What a device has done since it opened. Subtract two readings to measure a step.

@@ -16,6 +16,8 @@
 
 namespace reel {
 
+struct RandomStream;
+
 /// The tensors that a kernel is called with. An absent optional input is an undefined Tensor.
 class REEL_API Inputs {
  public:
@@ -52,6 +54,9 @@ class REEL_API Inputs {
 ///
 /// `in_place` promises that the kernel reads element i of every input before it writes element i of any
 /// output, and reads no other, so that an output may take over the buffer of an input that was moved in.
+///
+/// For `compile`, a kernel that draws random numbers keeps its `RandomStream` in a member called `stream`,
+/// and one with an `operator==` is not run twice on the same inputs.
 template <class K>
 concept Kernel = std::copy_constructible<K> && requires { std::string_view(K::name); };
 
@@ -65,8 +70,10 @@ struct REEL_API KernelType {
   std::string_view name;
   std::size_t size;
   bool in_place;
-  void (*copy)(void* to, const void* from);  ///< Null if copying the bytes will do.
-  void (*destroy)(void* kernel);             ///< Null if there is nothing to do.
+  void (*copy)(void* to, const void* from);     ///< Null if copying the bytes will do.
+  void (*destroy)(void* kernel);                ///< Null if there is nothing to do.
+  bool (*equal)(const void* a, const void* b);  ///< Null if descriptors cannot be compared.
+  void* (*stream)(void* kernel);                ///< Finds its `RandomStream`. Null if it has none.
   mutable std::atomic<int> cached_index{0};
 
   /// The kernel's row in every registry, never zero. Rows go by name, so shared libraries agree on them.
@@ -81,13 +88,22 @@ template <Kernel K>
 consteval KernelType describe() {
   static_assert(alignof(K) <= alignof(std::max_align_t));
   constexpr bool in_place = requires { requires K::in_place; };
-  if constexpr (std::is_trivially_copyable_v<K>) {
-    return {K::name, sizeof(K), in_place, nullptr, nullptr};
-  } else {
-    return {K::name, sizeof(K), in_place,
-            [](void* to, const void* from) { new (to) K(*static_cast<const K*>(from)); },
-            [](void* kernel) { static_cast<K*>(kernel)->~K(); }};
+  void (*copy)(void*, const void*) = nullptr;
+  void (*destroy)(void*) = nullptr;
+  bool (*equal)(const void*, const void*) = nullptr;
+  void* (*stream)(void*) = nullptr;
+  if constexpr (!std::is_trivially_copyable_v<K>) {
+    copy = [](void* to, const void* from) { new (to) K(*static_cast<const K*>(from)); };
+    destroy = [](void* kernel) { static_cast<K*>(kernel)->~K(); };
   }
+  if constexpr (std::equality_comparable<K>) {
+    equal = [](const void* a, const void* b) {
+      return *static_cast<const K*>(a) == *static_cast<const K*>(b);
+    };
+  }
+  if constexpr (requires { requires std::same_as<decltype(K::stream), RandomStream>; })
+    stream = [](void* kernel) -> void* { return &static_cast<K*>(kernel)->stream; };
+  return {K::name, sizeof(K), in_place, copy, destroy, equal, stream};
 }
 
 template <Kernel K>
@@ -101,8 +117,9 @@ struct Invocation {
   std::span<Tensor> outputs;
 };
 
-/// Allocates the outputs, runs the kernel and records it. Bit i of `donated` says that input i was moved in;
-/// it is emptied if its buffer was taken. `backend` is needed only when there is no input.
+/// Allocates the outputs that are undefined, runs the kernel and records it. Bit i of `donated` says that
+/// input i was moved in; it is emptied if its buffer was taken. `backend` is needed only when there is no
+/// input.
 REEL_API void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t donated,
                        Backend* backend);
 

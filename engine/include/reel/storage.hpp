@@ -16,6 +16,9 @@ struct TensorSpec {
   Shape shape{};
   /// The type of the elements.
   DType dtype = DType::float32;
+
+  /// Whether both agree.
+  friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 
 namespace detail {
@@ -27,6 +30,9 @@ struct TensorAccess {
     return tensor;
   }
 };
+
+/// `storage::view` for a layout that is known to be within the buffer.
+Tensor unchecked_view(const Tensor& base, const Layout& layout, DType dtype);
 }  // namespace detail
 
 namespace storage {

@@ -38,6 +38,8 @@ constexpr Strides broadcast_strides(const Layout& layout, int rank) {
 
 namespace detail {
 
+struct DerivedForm;
+
 /// What a Tensor points to. A node either owns a buffer, or is a view that holds a reference to the owner.
 struct Node {
   enum class Storage : std::uint8_t {
@@ -58,6 +60,9 @@ struct Node {
   void* buffer;
   std::size_t buffer_bytes;
   Layout layout;
+  /// An owner's: see derived.hpp.
+  std::atomic<DerivedForm*> forms{nullptr};
+  std::atomic<std::uint64_t> asked_forms{0};
 };
 
 REEL_API void destroy(Node* node) noexcept;

@@ -113,7 +113,6 @@ class REEL_API GradientTape {
   void check_usable(std::string_view op) const;
 
   detail::Tape tape_;
-  bool persistent_;
   bool used_up_ = false;
 };
 

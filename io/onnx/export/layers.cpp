@@ -181,13 +181,22 @@ void export_attention(const Site& s) {
   const int rank = s.shape().size();
   Name scores = s.draft.add("MatMul", {s[0], s.transposed(1, matrix_order(rank, true))});
   scores = s.draft.add("Mul", {scores, s.draft.number(kernel.scale, s.dtype())});
+  if (kernel.rate > 0) s.unsupported("with dropout");
+  const Name hidden = s.draft.number(-std::numeric_limits<double>::infinity(), s.dtype());
+  if (s.has(3)) scores = s.draft.add("Add", {scores, s[3]});
   if (kernel.causal) {
-    const Name hidden =
-        s.draft.add("Expand", {s.draft.number(-std::numeric_limits<double>::infinity(), s.dtype()),
-                               s.draft.integers({s.shape(0)[rank - 2], s.shape(1)[rank - 2]})});
-    scores = s.draft.add("Add", {scores, s.draft.add("Trilu", {hidden, s.draft.number(1, DType::int64)})});
+    const Name all =
+        s.draft.add("Expand", {hidden, s.draft.integers({s.shape(0)[rank - 2], s.shape(1)[rank - 2]})});
+    const Name diagonal = s.draft.number(static_cast<double>(kernel.causal_offset + 1), DType::int64);
+    scores = s.draft.add("Add", {scores, s.draft.add("Trilu", {all, diagonal})});
   }
-  s.give(s.draft.add("MatMul", {s.draft.add("Softmax", {scores}), s[2]}));
+  Name weights = s.draft.add("Softmax", {scores});
+  if (s.has(3)) {
+    const Name blind =
+        s.draft.add("Equal", {s.draft.add("ReduceMax", {scores, s.draft.integers({-1})}), hidden});
+    weights = s.draft.add("Where", {blind, s.draft.number(0, s.dtype()), weights});
+  }
+  s.give(s.draft.add("MatMul", {weights, s[2]}));
 }
 
 /// The kernel's input has been through its weights already, so those of the node only put the gates in its

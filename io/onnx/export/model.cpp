@@ -117,7 +117,8 @@ class Exporter {
         reject("at a batch size of ", *batch, ", which .free_batch = false would not try: ", error.what());
       }
     };
-    detail::Graph graph = detail::capture({.op = tracing_op, .variables_change = false}, arguments, call);
+    detail::Graph graph = detail::capture(
+        {.op = tracing_op, .variables_change = false, .common_kernels = true}, arguments, call);
     if (!graph.writes.empty())
       reject("the function writes to variable '", graph.writes[0].variable.name(), "', which a model cannot");
     if (graph.results.empty()) reject("the function gives no tensor");

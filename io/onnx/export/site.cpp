@@ -72,7 +72,8 @@ bool pass_through(const Site& s) {
   Exported x = s.exported(0);
   if (x.name.empty() && !x.constant.defined()) s[0];  // Which says why it is missing.
   const bool same = call.action == Graph::Action::transfer || call.kernel.is<kernels::Copy>() ||
-                    (call.kernel.is<detail::StopGradient>() && s.graph[call.outputs[0]].shift == 0 &&
+                    (call.kernel.is<detail::StopGradient>() &&
+                     s.graph[call.outputs[0]].shift == s.graph[call.inputs[0]].shift &&
                      s.graph[call.outputs[0]].strides == s.graph[call.inputs[0]].strides) ||
                     call.kernel.is<kernels::Reshape>();
   if (call.kernel.is<kernels::Transpose>()) {

@@ -81,11 +81,25 @@ Function shape_function(const Node& n) {
 
 Function reshape_function(const Node& n) {
   return [copies = !n.flag("allowzero")](Call& c) {
+    Value x = std::move(c.inputs[0]);
+    const Shape from = x.shape();
     Shape shape = c.integers(1);
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (copies && shape[axis] == 0) shape[axis] = c[0].shape(axis);
+      if (copies && shape[axis] == 0) shape[axis] = from[resolve_axis(axis, from, "the shape")];
     }
-    return Values{reshape(c[0], shape)};
+    if (x.channels_last && x.tensor.rank() > 2 && x.tensor.size() > 0) {
+      Value image = x;
+      image.groups = 0;
+      if (shape == image.shape()) return Values{image};
+      const bool into_groups =
+          shape.size() == 3 && shape[0] == from[0] && shape[1] > 0 && x.tensor.shape(-1) % shape[1] == 0;
+      if (into_groups && (shape[2] == -1 || shape[2] == from.product() / from[0] / shape[1])) {
+        image.groups = shape[1];
+        return Values{image};
+      }
+    }
+    x.make_channels_first();
+    return Values{reshape(x.tensor, shape)};
   };
 }
 
@@ -226,7 +240,7 @@ constexpr auto array_table = std::to_array<Op>({
     {"Flatten", "x", moves, REEL_ONNX_WITH((axis = n.small("axis", 1)), as_matrix(c[0], axis))},
     {"Identity", "q", moves, REEL_ONNX(std::move(c.inputs[0]))},
     {"Pad", "x?hhh", any_layout | moves, pad_function},
-    {"Reshape", "xh", moves, reshape_function},
+    {"Reshape", "xh", moves | as_it_is, reshape_function},
     {"Slice", "x?hhhh", any_layout | moves, slice_function},
     {"SpaceToDepth", "x", image | moves,
      REEL_ONNX_WITH((block = n.small("blocksize")), space_to_depth(c[0], block))},

@@ -40,9 +40,17 @@ struct Heads {
       return reshape(x, {x.shape(0), shared, x.shape(1) / shared, x.shape(2), x.shape(3)});
     };
     if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(q.shape(3)));
-    if (stages == nullptr && !bias.defined() && !visible.defined() && cap == 0 &&
-        causal_from.value_or(0) == 0)
-      return flatten(attention(grouped(q), grouped(k), grouped(v), {causal_from.has_value(), scale}), 1, 2);
+    if (stages == nullptr && cap == 0 && causal_from.value_or(0) >= 0) {
+      const Tensor mask = !visible.defined() ? bias
+                          : bias.defined()   ? where(visible, bias, hidden_score)
+                                             : visible;
+      return attention(q, k, v,
+                       {.causal = causal_from.has_value(),
+                        .scale = scale,
+                        .mask = mask,
+                        .causal_offset = causal_from.value_or(0),
+                        .grouped_heads = true});
+    }
 
     if (causal_from) see_only(key_numbers() <= query_numbers() + *causal_from);
     const auto masked = [&](const Tensor& scores) {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <reel/kernels/channel_norm.hpp>
+
 #include "../op.hpp"
 
 namespace reel::io::onnx {
@@ -37,6 +39,8 @@ Tensor normalize_groups(const Call& c, std::int64_t groups, double epsilon) {
   if (groups < 1 || channels % groups != 0)
     reject("its ", channels, " channels do not make ", groups, " groups");
   if (x.size() == 0) return x;
+  if (c.channels_last && c[1].shape() == Shape{channels} && c[2].shape() == Shape{channels})
+    return detail::normalize_channels(x, {c[1], c[2], epsilon}, groups).y;
   const int axis = c.channels_last ? 2 : 1;
   const Tensor grouped = reshape(x, c.channels_last ? Shape{x.shape(0), -1, groups, channels / groups}
                                                     : Shape{x.shape(0), groups, channels / groups, -1});
@@ -54,6 +58,24 @@ Tensor normalize_groups(const Call& c, std::int64_t groups, double epsilon) {
   return reshape(
       batch_norm(grouped, statistics.mean, statistics.variance, {parameter(c[1]), parameter(c[2]), epsilon}),
       x.shape());
+}
+
+Function instance_normalization(const Node& n) {
+  return [epsilon = n.real("epsilon", 1e-5)](Call& c) {
+    Value x = c.inputs[0];
+    if (x.groups != 0) {
+      const auto for_channels = [&](const Tensor& given) {
+        return flatten(
+            broadcast_to(reshape(given, {x.groups, 1}), {x.groups, x.tensor.shape(-1) / x.groups}));
+      };
+      x.tensor =
+          detail::normalize_channels(x.tensor, {for_channels(c[1]), for_channels(c[2]), epsilon}, x.groups).y;
+      x.variable = nullptr;
+      return Values{x};
+    }
+    c.channels_last = x.channels_last;
+    return Values{normalize_groups(c, c[0].shape(c.axis(1)), epsilon)};
+  };
 }
 
 Function group_normalization(const Node& n) {
@@ -183,9 +205,7 @@ Function classification_loss(const Node& n) {
 constexpr auto norm_table = std::to_array<Op>({
     {"BatchNormalization", "xwwss", image, batch_normalization},
     {"GroupNormalization", "xww", any_layout, group_normalization},
-    {"InstanceNormalization", "xww", any_layout,
-     REEL_ONNX_WITH((epsilon = n.real("epsilon", 1e-5)),
-                    normalize_groups(c, c[0].shape(c.axis(1)), epsilon))},
+    {"InstanceNormalization", "xww", as_it_is, instance_normalization},
     {"LayerNormalization", "xw?w", plain, row_normalization<true>},
     {"LpNormalization", "x", any_layout,
      REEL_ONNX_WITH((axis = n.small("axis", -1), p = n.integer("p", 2)),

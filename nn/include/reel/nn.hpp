@@ -6,6 +6,7 @@
 #include <reel/nn/attention.hpp>
 #include <reel/nn/batches.hpp>
 #include <reel/nn/callback.hpp>
+#include <reel/nn/causal_conv.hpp>
 #include <reel/nn/clipping.hpp>
 #include <reel/nn/conv.hpp>
 #include <reel/nn/data.hpp>

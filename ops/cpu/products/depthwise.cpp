@@ -7,8 +7,8 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "fold.hpp"
+#include "packed_matrix.hpp"
 #include "pairing.hpp"
-#include "rows.hpp"
 #include "simd/depthwise.hpp"
 #include "streaming_store.hpp"
 
@@ -137,32 +137,32 @@ Tensor spread_channels(const Tensor& x, const ConvGeometry& geometry) {
 }
 
 /// An epilogue needs stretches whose pixels are neighbours, as those of y are.
+template <class T>
 void apply(const KernelCall& call, const Stretches& stretches, const Tensor& source, const Tensor& target,
-           const kernels::Epilogue& epilogue = {}) {
+           const Finisher<T>* finish) {
   CpuBackend& backend = CpuBackend::of(call);
-  const Tensor filter = storage::dense(call.inputs[1]);
+  const DenseWeights filter(call.inputs[1]);
   const Tensor bias = detail::dense_input(call.inputs, 2);
-  visit_float(target.dtype(), [&]<class T>(T) {
-    const auto loop = backend.loops<DepthwiseLoops<T>>().apply;
-    const T* from = storage::address<const T>(source);
-    const T* weights = storage::address<const T>(filter);
-    const T* offsets = detail::address_or_null<T>(bias);
-    T* to = storage::address<T>(target);
-    const Activator<T> activate(backend, epilogue);
-    backend.threads().for_ranges(
-        stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
-          StreamingStore store(backend, target.size() * int64_t{sizeof(T)});
-          stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
-            if (stretch.width->target_step != stretch.channels)
-              return loop(stretch, from + in, weights, offsets, to + out);
-            const int64_t length = stretch.width->pixels * stretch.channels;
-            store.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
-              loop(stretch, from + in, weights, offsets, pixels);
-              activate(pixels, length);
-            });
+  const auto loop = backend.loops<DepthwiseLoops<T>>().apply;
+  const T* from = storage::address<const T>(source);
+  const T* weights = filter.data<T>();
+  const T* offsets = detail::address_or_null<T>(bias);
+  const T* bounds = finish != nullptr ? finish->bounds() : nullptr;
+  T* to = storage::address<T>(target);
+  backend.threads().for_ranges(
+      stretches.count(), stretches.pixels() * stretches.filter_size() / 4, [&](int64_t begin, int64_t end) {
+        StreamingStore store(backend, target.size() * int64_t{sizeof(T)});
+        stretches.visit(begin, end, [&](const Stretch& stretch, int64_t in, int64_t out) {
+          if (stretch.width->target_step != stretch.channels)
+            return loop(stretch, from + in, weights, offsets, bounds, to + out);
+          const int64_t length = stretch.width->pixels * stretch.channels;
+          store.write(to + out, 0, 1, length, [&](int64_t /*first*/, int64_t /*rows*/, T* pixels) {
+            loop(stretch, from + in, weights, offsets, bounds, pixels);
+            if (finish != nullptr && bounds == nullptr)
+              (*finish)(pixels, to + out, stretch.width->pixels, stretch.channels, stretch.channels);
           });
         });
-  });
+      });
 }
 
 }  // namespace
@@ -173,10 +173,14 @@ bool is_depthwise(const ConvGeometry& geometry) {
          multiplier(geometry) < enough_columns;
 }
 
-void depthwise_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
+template <class T>
+void depthwise_conv(const ConvGeometry& geometry, const Finisher<T>& finish, const KernelCall& call) {
   apply(call, Stretches(call.backend.pool(), geometry, Solved::y), spread_channels(call.inputs[0], geometry),
-        call.outputs[0], epilogue);
+        call.outputs[0], &finish);
 }
+
+template void depthwise_conv(const ConvGeometry&, const Finisher<float>&, const KernelCall&);
+template void depthwise_conv(const ConvGeometry&, const Finisher<double>&, const KernelCall&);
 
 void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) {
   const Tensor& dx = call.outputs[0];
@@ -184,7 +188,10 @@ void depthwise_grad_input(const ConvGeometry& geometry, const KernelCall& call) 
   const Tensor shares = copies == 1 ? dx
                                     : storage::allocate(call.backend, {{dx.size(), copies}, dx.dtype()},
                                                         kernels::ConvGradInput::name);
-  apply(call, Stretches(call.backend.pool(), geometry, Solved::dx), storage::dense(call.inputs[0]), shares);
+  visit_float(dx.dtype(), [&]<class T>(T) {
+    apply<T>(call, Stretches(call.backend.pool(), geometry, Solved::dx), storage::dense(call.inputs[0]),
+             shares, nullptr);
+  });
   if (copies > 1) fold(CpuBackend::of(call), Fold::sum, FoldPlan().keep(dx.size()).fold(copies), shares, dx);
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <reel/kernels/conv.hpp>
-#include <reel/kernels/epilogue.hpp>
 
 #include "backend.hpp"
+#include "finisher.hpp"
 
 // The three convolution kernels where each input channel is a group. As matrix products those would have too
 // few columns to fill a register, so these are vectorized across the groups instead.
@@ -12,8 +12,8 @@ namespace reel::cpu_backend {
 /// Whether the functions below serve this convolution.
 bool is_depthwise(const kernels::ConvGeometry& geometry);
 
-void depthwise_conv(const kernels::ConvGeometry& geometry, const kernels::Epilogue& epilogue,
-                    const KernelCall& call);
+template <class T>
+void depthwise_conv(const kernels::ConvGeometry& geometry, const Finisher<T>& finish, const KernelCall& call);
 void depthwise_grad_input(const kernels::ConvGeometry& geometry, const KernelCall& call);
 void depthwise_grad_filter(const kernels::ConvGeometry& geometry, const KernelCall& call);
 

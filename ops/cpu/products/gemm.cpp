@@ -58,11 +58,15 @@ class Gemm {
         n_(product.columns),
         k_(product.depth.count()),
         plan_(plan_gemm(problem_of(product), loops_, threads_of(backend.threads()))),
-        partials_(backend.pool(), is_split() ? product.batch.count() * plan_.depth_splits * m_ * n_ : 0) {}
+        cached_(plan_.gains_from_cache ? cached_panels(backend, product) : Panels<T>()),
+        partials_(backend.pool(), is_split() ? product.batch.count() * plan_.depth_splits * m_ * n_ : 0) {
+    if (cached_.data != nullptr)
+      share_packed_product(plan_, problem_of(product), loops_, threads_of(backend.threads()));
+  }
 
   void run() const {
     constexpr int64_t line_elements = 16;  // So that no two threads write to one cache line.
-    const int64_t b_space = plan_.b_access == BAccess::packed
+    const int64_t b_space = plan_.b_access == BAccess::packed && cached_.data == nullptr
                                 ? plan_.block_depth * round_up(plan_.task_columns, loops_.panel)
                                 : 0;
     const int64_t a_space = plan_.a_access == AAccess::packed ? plan_.block_depth * loops_.block_rows : 0;
@@ -121,14 +125,22 @@ class Gemm {
       block.depth = std::min(plan_.block_depth, end_k - k);
       block.accumulate = k > first_k || p_.accumulate;
       const bool completes_c = !is_split() && k + block.depth == end_k;
-      place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, tables, packed_b);
+      const bool finishes = completes_c && p_.finish != nullptr;
+      if (finishes && plan_.micro_kernel == MicroKernel::outer_products) block.bounds = p_.finish->bounds();
+      if (cached_.data != nullptr) {
+        place_cached_b(block, index, column, k);
+      } else {
+        place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, tables, packed_b);
+      }
       p_.depth.list(0, k, block.depth, tables.a_depth.data());
       for (int64_t row = first_row; row < end_row; row += loops_.block_rows) {
         block.rows = std::min(loops_.block_rows, end_row - row);
         place_a(block, p_.a + a_offset, row, tables, packed_a);
         list_c_rows(row, block.rows, tables.c_rows.data());
+        block.b_is_cold = cached_.data != nullptr && row == first_row;
         run_micro_kernel(block, k);
-        if (completes_c) p_.activate(block.c, block.c_rows, block.rows, block.columns);
+        if (finishes && block.bounds == nullptr)
+          (*p_.finish)(block.c, block.c_rows, block.rows, block.columns);
       }
       k += plan_.block_depth;
     } while (k < end_k);
@@ -175,6 +187,12 @@ class Gemm {
     }
   }
 
+  void place_cached_b(GemmBlock<T>& block, int64_t batch, int64_t column, int64_t first_k) const {
+    block.b_depth_stride = cached_.width;
+    block.b_panel_stride = k_ * cached_.width;
+    block.b = cached_.data + (batch * round_up(n_, cached_.width) + column) * k_ + first_k * cached_.width;
+  }
+
   void pack_columns(GemmBlock<T>& block, const T* b, const int64_t* offsets, T* packed) const {
     block.b_panel_stride = block.depth;
     for (int64_t j = 0; j < block.columns; ++j, b += p_.b_column_stride) {
@@ -219,7 +237,7 @@ class Gemm {
         T* c = p_.c + p_.batch.at(batch)[2] + p_.rows.at(row)[1];
         backend_.loops<ReduceLoops<T>>().fold_rows(Fold::sum, &partials_[(batch * splits * m_ + row) * n_],
                                                    offsets.data(), splits, n_, c);
-        p_.activate(c, n_);
+        if (p_.finish != nullptr) (*p_.finish)(c, c, 1, n_, n_);
       }
     });
   }
@@ -231,6 +249,8 @@ class Gemm {
   int64_t n_;
   int64_t k_;
   GemmPlan plan_;
+  /// If it has data, it stands in for `plan_.b_access`.
+  Panels<T> cached_;
   /// `[batch, split, m, n]`, if the depth is split.
   detail::Scratch<T> partials_;
 };

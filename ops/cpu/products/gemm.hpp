@@ -3,10 +3,19 @@
 #include <cstdint>
 
 #include "backend.hpp"
-#include "rows.hpp"
+#include "finisher.hpp"
 #include "walk.hpp"
 
 namespace reel::cpu_backend {
+
+/// All of B, packed for each product of a batch: B(k, j) is `data[(j / width * depth + k) * width + j %
+/// width]`.
+template <class T>
+struct Panels {
+  const T* data = nullptr;
+  std::int64_t width = 0;
+  std::int64_t depth = 0;
+};
 
 /// A batch of products C = A B + bias, whose rows and depth may each be spread over several axes of their
 /// arrays. Matrix products and all three convolution kernels are of this form.
@@ -26,8 +35,10 @@ struct Product {
   std::int64_t b_column_stride = 1;
   /// Whether the product is added to what C holds, in place of a bias.
   bool accumulate = false;
-  /// What follows the sum and the bias.
-  Activator<T> activate;
+  /// What follows the sum and the bias, or null.
+  const Finisher<T>* finish = nullptr;
+  /// The tensor that B lies in, if it may be used again and is worth keeping packed.
+  const Tensor* weights = nullptr;
 };
 
 /// For float and double. The order of each sum depends on the sizes and the instruction set, but not on the

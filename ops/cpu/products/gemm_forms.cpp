@@ -60,9 +60,9 @@ void multiply_transposed(CpuBackend& backend, const Product<T>& p) {
       if (p.bias != nullptr) {
         for (int64_t r = 0; r < run; ++r) column[r] += p.bias[batch[3] + j];
       }
-      p.activate(column, run);
       for (int64_t r = 0; r < run; ++r) c[r * row_stride + j] = column[r];
     }
+    if (p.finish != nullptr) (*p.finish)(c, c, run, p.columns, row_stride);
   }
 }
 

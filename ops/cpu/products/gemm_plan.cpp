@@ -127,7 +127,36 @@ GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, con
 
   plan.a_access = choose_a_access(plan, problem, blocking);
   plan.b_access = choose_b_access(plan, problem, blocking);
+  // Below this, B is in the first-level cache however it is read.
+  constexpr int64_t min_elements_worth_caching = 4096;
+  const bool scattered = problem.n > blocking.panel && problem.k * problem.n >= min_elements_worth_caching;
+  plan.gains_from_cache = plan.micro_kernel == MicroKernel::outer_products && problem.k > 0 &&
+                          (plan.b_access == BAccess::packed || scattered);
   return plan;
+}
+
+// No task repeats any packing then, so there can be more of them to even out the threads. Threads that divide
+// the rows all read B, but keep their rows of A and C in their own caches from one layer to the next.
+void share_packed_product(GemmPlan& plan, const GemmProblem& p, const GemmBlocking& blocking,
+                          const GemmThreads& threads) {
+  constexpr int64_t tasks_per_thread = 6;
+  constexpr int64_t least_rows = 4 * GemmLoops<float>::group;
+  if (!plan.parallel) return;
+  const int64_t wanted =
+      std::min(tasks_per_thread * threads.count, static_cast<int64_t>(work_of(p) / threads.min_task_work));
+  const int64_t parts = round_up(ceil_div(wanted, p.batch * plan.depth_splits), threads.count);
+  const bool rows_first = p.m * (p.k + p.n) > p.k * p.n && p.m >= least_rows * threads.count;
+  const int64_t panels = ceil_div(p.n, blocking.panel);
+  const int64_t least_column_parts = ceil_div(p.n, blocking.block_columns);
+  const int64_t column_parts =
+      rows_first ? least_column_parts
+                 : std::min(panels, round_up(std::max(parts, least_column_parts), threads.count));
+  const int64_t row_parts =
+      rows_first ? round_up(std::min(ceil_div(parts, column_parts), p.m / least_rows), threads.count)
+                 : std::clamp<int64_t>(parts / column_parts, 1, ceil_div(p.m, least_rows));
+  plan.task_rows =
+      round_up(ceil_div(p.m, row_parts), p.m / row_parts >= 2 * least_rows ? GemmLoops<float>::group : 2);
+  plan.task_columns = ceil_div(panels, column_parts) * blocking.panel;
 }
 
 }  // namespace reel::cpu_backend

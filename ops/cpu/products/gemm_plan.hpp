@@ -64,6 +64,8 @@ struct GemmPlan {
   MicroKernel micro_kernel = MicroKernel::outer_products;
   AAccess a_access = AAccess::in_place;
   BAccess b_access = BAccess::in_place;
+  /// Whether it would be faster to read B from panels that were packed before.
+  bool gains_from_cache = false;
 
   /// With more than one split (split-K), each writes a partial product, and those are added afterwards.
   std::int64_t depth_splits = 1;
@@ -78,5 +80,9 @@ struct GemmPlan {
 
 /// For a product whose result is not empty.
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, const GemmThreads& threads);
+
+/// Cuts the tasks of `plan` anew, once B turns out to be packed already.
+void share_packed_product(GemmPlan& plan, const GemmProblem& problem, const GemmBlocking& blocking,
+                          const GemmThreads& threads);
 
 }  // namespace reel::cpu_backend

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
+#include <reel/detail/derived.hpp>
+
+#include "copy.hpp"
+#include "gemm_plan.hpp"
 #include "simd/copy.hpp"
 
 namespace reel::cpu_backend {
@@ -27,38 +32,103 @@ void pack_panel(const CpuBackend& backend, const T* b, const int64_t* offsets, i
   }
 }
 
+namespace {
+
 template <class T>
-PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const T* b, int64_t depth, int64_t columns,
-                              int64_t depth_stride, int64_t column_stride)
-    : loops_(backend.loops<GemmLoops<T>>()),
-      depth_(depth),
-      columns_(columns),
-      panels_(backend.pool(), depth * round_up(columns, loops_.panel)),
-      steps_(backend.pool(), depth) {
-  const int64_t panel = loops_.panel;
-  for (int64_t k = 0; k < depth; ++k) steps_[k] = k * depth_stride;
-  backend.threads().for_ranges(ceil_div(columns, panel), depth * panel, [&](int64_t begin, int64_t end) {
-    for (int64_t column = begin * panel; column < end * panel; column += panel) {
-      pack_panel(backend, b + column * column_stride, steps_.data(), depth, std::min(panel, columns - column),
-                 column_stride, panels_.data() + column * depth, panel);
-    }
-  });
-  for (int64_t k = 0; k < depth; ++k) steps_[k] = k;
+Panels<T> layout_of_panels(const CpuBackend& backend, const Product<T>& p) {
+  const auto& loops = backend.loops<GemmLoops<T>>();
+  return {nullptr, std::min(loops.panel, round_up(std::max<int64_t>(p.columns, 1), loops.lanes)),
+          p.depth.count()};
 }
 
 template <class T>
-void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, const T* bias, T* c) const {
+int64_t size_of_panels(const Panels<T>& panels, const Product<T>& p) {
+  return p.batch.count() * round_up(p.columns, panels.width) * panels.depth;
+}
+
+template <class T>
+void pack_all(CpuBackend& backend, const Product<T>& p, const Panels<T>& panels, T* to) {
+  const int64_t across = ceil_div(p.columns, panels.width);
+  const int64_t size = panels.depth * panels.width;
+  backend.threads().for_ranges(p.batch.count() * across, size, [&](int64_t begin, int64_t end) {
+    std::array<int64_t, max_block_depth> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (int64_t k = 0; k < panels.depth; k += max_block_depth) {
+      const int64_t depth = std::min(max_block_depth, panels.depth - k);
+      p.depth.list(1, k, depth, offsets.data());
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t column = i % across * panels.width;
+        pack_panel(backend, p.b + p.batch.at(i / across)[1] + column * p.b_column_stride, offsets.data(),
+                   depth, std::min(panels.width, p.columns - column), p.b_column_stride,
+                   to + i * size + k * panels.width, panels.width);
+      }
+    }
+  });
+}
+
+template <class T>
+Product<T> product_with(const T* b, int64_t depth, int64_t columns, int64_t depth_stride,
+                        int64_t column_stride, const Tensor* weights) {
+  Product<T> p;
+  p.b = b;
+  p.depth.add(depth, {1, depth_stride});
+  p.columns = columns;
+  p.b_column_stride = column_stride;
+  p.weights = weights;
+  return p;
+}
+
+/// 0, 1, 2, ...
+constexpr auto consecutive = [] {
+  std::array<int64_t, max_block_depth> offsets{};
+  std::iota(offsets.begin(), offsets.end(), 0);
+  return offsets;
+}();
+
+}  // namespace
+
+template <class T>
+Panels<T> cached_panels(CpuBackend& backend, const Product<T>& product) {
+  Panels<T> panels = layout_of_panels(backend, product);
+  if (product.weights == nullptr) return panels;
+  detail::FormKey key(*product.weights, static_cast<int64_t>(Form::panels), product.b);
+  key.add(product.columns).add(product.b_column_stride).add(product.depth.rank());
+  const auto add_axes = [&](const auto& walk) {
+    for (int i = 0; i < walk.rank(); ++i) key.add(walk.axis(i).size).add(walk.axis(i).strides[1]);
+  };
+  add_axes(product.depth);
+  add_axes(product.batch);
+  panels.data = detail::derived_form<T>(*product.weights, key, size_of_panels(panels, product),
+                                        [&](T* to) { pack_all(backend, product, panels, to); });
+  return panels;
+}
+
+template <class T>
+PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const T* b, int64_t depth, int64_t columns,
+                              int64_t depth_stride, int64_t column_stride, const Tensor* weights)
+    : PackedMatrix(backend, product_with(b, depth, columns, depth_stride, column_stride, weights)) {}
+
+template <class T>
+PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const Product<T>& product)
+    : loops_(backend.loops<GemmLoops<T>>()),
+      panels_(cached_panels(backend, product)),
+      own_(backend.pool(), panels_.data == nullptr ? size_of_panels(panels_, product) : 0) {
+  if (panels_.data != nullptr) return;
+  pack_all(backend, product, panels_, own_.data());
+  panels_.data = own_.data();
+}
+
+template <class T>
+void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64_t depth, int64_t columns,
+                               const T* bias, T* c, int64_t c_stride) const {
   constexpr int64_t block_rows = 48;
+  constexpr int64_t block_depth = 256;
   std::array<int64_t, block_rows> a_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::array<int64_t, block_rows> c_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  GemmBlock<T> block{.columns = columns_,
-                     .depth = depth_,
-                     .a = a,
+  GemmBlock<T> block{.columns = columns,
                      .a_rows = a_rows.data(),
-                     .a_depth = steps_.data(),
-                     .b = panels_.data(),
-                     .b_panel_stride = depth_ * loops_.panel,
-                     .b_depth_stride = loops_.panel,
+                     .a_depth = consecutive.data(),
+                     .b_panel_stride = panels_.depth * panels_.width,
+                     .b_depth_stride = panels_.width,
                      .c = c,
                      .c_rows = c_rows.data(),
                      .bias = bias};
@@ -66,16 +136,45 @@ void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, const
     block.rows = std::min(block_rows, rows - first);
     for (int64_t r = 0; r < block.rows; ++r) {
       a_rows[static_cast<std::size_t>(r)] = (first + r) * a_stride;
-      c_rows[static_cast<std::size_t>(r)] = (first + r) * columns_;
+      c_rows[static_cast<std::size_t>(r)] = (first + r) * c_stride;
     }
-    loops_.multiply(block);
+    int64_t k = 0;
+    do {  // An empty sum still writes its zeros.
+      block.depth = std::min(block_depth, depth - k);
+      block.a = a + k;
+      block.b = panels_.data + k * panels_.width;
+      block.accumulate = k > 0;
+      loops_.multiply(block);
+      k += block_depth;
+    } while (k < depth);
   }
+}
+
+DenseWeights::DenseWeights(const Tensor& weights) {
+  if (!weights.is_dense()) {
+    detail::FormKey key(weights, static_cast<int64_t>(Form::dense), storage::address(weights));
+    Walk<2> walk;
+    const Strides dense = dense_strides(weights.shape());
+    for (int axis = 0; axis < weights.rank(); ++axis) {
+      key.add(weights.shape()[axis]).add(weights.strides()[axis]);
+      walk.add(weights.shape()[axis], {weights.strides()[axis], dense[axis]});
+    }
+    data_ = detail::derived_form<std::byte>(weights, key, detail::byte_size(weights), [&](std::byte* to) {
+      copy_elements(static_cast<CpuBackend&>(storage::backend(weights)), walk, size_of(weights.dtype()),
+                    storage::address(weights), to);
+    });
+  }
+  if (data_ != nullptr) return;
+  copy_ = storage::dense(weights);
+  data_ = storage::address(copy_);
 }
 
 template void pack_panel(const CpuBackend&, const float*, const int64_t*, int64_t, int64_t, int64_t, float*,
                          int64_t);
 template void pack_panel(const CpuBackend&, const double*, const int64_t*, int64_t, int64_t, int64_t, double*,
                          int64_t);
+template Panels<float> cached_panels(CpuBackend&, const Product<float>&);
+template Panels<double> cached_panels(CpuBackend&, const Product<double>&);
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <utility>
 
+#include <reel/detail/derived.hpp>
 #include <reel/detail/optional_input.hpp>
 
-#include "rows.hpp"
+#include "packed_matrix.hpp"
 #include "simd/gemm.hpp"
 #include "simd/winograd.hpp"
 
@@ -19,11 +20,12 @@ using kernels::ConvGeometry;
 using kernels::WindowAxis;
 using std::int64_t;
 
-// A task takes blocks of tiles and a slice of the output channels, so that its 16 transformed operands and
-// products stay in the second-level cache.
-constexpr int64_t block_tiles = 48;
-constexpr int64_t slice_channels = 64;
 constexpr int64_t widest_register = 16;
+constexpr int64_t filter_taps = 9;
+/// The most tiles of one product.
+constexpr int64_t max_block_tiles = 48;
+/// The output channels of one product.
+constexpr int64_t slice_channels = 64;
 
 /// The gap keeps the planes from falling on the same sets of the cache.
 TilePlanes planes_of(int64_t rows, int64_t channels) {
@@ -39,21 +41,24 @@ class Multiples : public Scratch<int64_t> {
   }
 };
 
-/// The images on both sides of a convolution, in tiles.
+/// The images on both sides of a convolution, in tiles of `size` results a side.
 struct Tiling {
-  Tiling(int64_t batch, const WindowAxis& y, const WindowAxis& x, int64_t inputs, int64_t outputs)
-      : source{y.input,
+  Tiling(int64_t side, int64_t batch, const WindowAxis& y, const WindowAxis& x, int64_t inputs,
+         int64_t outputs)
+      : size(side),
+        planes((size + 2) * (size + 2)),
+        source{y.input,
                x.input,
                inputs,
                inputs,
                y.before,
                x.before,
-               ceil_div(y.output, 2),
-               ceil_div(x.output, 2)},
+               ceil_div(y.output, size),
+               ceil_div(x.output, size)},
         target{y.output, x.output, outputs, outputs, 0, 0, source.tiles_down, source.tiles_across},
         tiles(batch * source.tiles_down * source.tiles_across) {}
-  explicit Tiling(const ConvGeometry& g)
-      : Tiling(g.window.batch, g.window.axes[1], g.window.axes[2], g.in_channels, g.out_channels) {}
+  Tiling(int64_t side, const ConvGeometry& g)
+      : Tiling(side, g.window.batch, g.window.axes[1], g.window.axes[2], g.in_channels, g.out_channels) {}
 
   /// At most `count` channels of `images`, from `first` on.
   static TiledImages slice(TiledImages images, int64_t first, int64_t count) {
@@ -61,193 +66,378 @@ struct Tiling {
     return images;
   }
 
+  const WinogradTransforms<float>& transforms(const CpuBackend& backend) const {
+    const auto& loops = backend.loops<WinogradLoops<float>>();
+    return size == 2 ? loops.small : loops.large;
+  }
+
+  /// Runs `block` on each plane of its operands, which are `a`, `b` and `c` apart.
+  void multiply(const CpuBackend& backend, GemmBlock<float> block, int64_t a, int64_t b, int64_t c) const {
+    const auto& loops = backend.loops<GemmLoops<float>>();
+    block.columns = round_up(block.columns, loops.lanes);
+    // The large tile's last transform amplifies the rounding of the sums. With runs of this length its error
+    // stays near a millionth of the greatest result, however many terms there are.
+    constexpr int64_t large_tile_run = 32;
+    if (size > 2) block.run = large_tile_run;
+    for (int64_t i = 0; i < planes; ++i, block.a += a, block.b += b, block.c += c) loops.multiply(block);
+  }
+
+  int64_t size;
+  int64_t planes;
   TiledImages source;
   TiledImages target;
   int64_t tiles;
 };
 
-/// Runs `block` on each of the 16 planes of its operands.
-void multiply_planes(const CpuBackend& backend, GemmBlock<float> block, TilePlanes a, TilePlanes b,
-                     TilePlanes c) {
-  const auto& loops = backend.loops<GemmLoops<float>>();
-  block.b_panel_stride = loops.panel;
-  block.b_depth_stride = b.pitch;
-  for (int i = 0; i < 16; ++i, block.a += a.plane, block.b += b.plane, block.c += c.plane)
-    loops.multiply(block);
-}
+/// The transformed filter, in slices of output channels. A slice has a matrix for each plane, in panels.
+class FilterTransform {
+ public:
+  /// `filter` is `[3, 3, inputs, outputs]`. If `flipped`, its taps are taken in reverse.
+  FilterTransform(CpuBackend& backend, const Tiling& tiling, const Tensor& filter, bool flipped,
+                  int64_t channels)
+      : width(std::min(channels, round_up(tiling.target.channels, backend.loops<GemmLoops<float>>().panel))),
+        slices(ceil_div(tiling.target.channels, width)),
+        plane(tiling.source.channels * width + widest_register),
+        slice_size(tiling.planes * plane),
+        backend_(backend),
+        tiling_(tiling),
+        filter_(filter),
+        flipped_(flipped) {}
 
-/// Applies the epilogue to the rows of pixels that tiles from `first` up to `end` have written.
-void activate_tiles(const Activator<float>& activate, const TiledImages& images, int64_t first, int64_t end,
-                    float* y) {
-  if (!activate.active()) return;
-  for (int64_t next = 0; first < end; first = next) {
-    const int64_t line = first / images.tiles_across;
-    next = std::min(end, (line + 1) * images.tiles_across);
-    const int64_t left = 2 * (first % images.tiles_across);
-    const int64_t pixels = std::min(2 * (next - first), images.width - left);
-    const int64_t top = 2 * (line % images.tiles_down);
-    for (int64_t row = top; row < std::min(top + 2, images.height); ++row) {
-      float* run =
-          y + ((line / images.tiles_down * images.height + row) * images.width + left) * images.pixel_stride;
-      const int64_t joined = images.channels == images.pixel_stride ? pixels : 1;
-      for (int64_t x = 0; x < pixels; x += joined)
-        activate(run + x * images.pixel_stride, joined * images.channels);
+  const int64_t width;
+  const int64_t slices;
+  const int64_t plane;
+  const int64_t slice_size;
+
+  /// All slices from the weight cache, or null.
+  const float* cached() const {
+    detail::FormKey key(filter_, static_cast<int64_t>(Form::winograd), storage::address(filter_));
+    key.add(tiling_.size).add(flipped_).add(width);
+    for (int axis = 0; axis < filter_.rank(); ++axis)
+      key.add(filter_.shape()[axis]).add(filter_.strides()[axis]);
+    return detail::derived_form<float>(filter_, key, slices * slice_size, [&](float* to) { write_all(to); });
+  }
+
+  void write_all(float* to) const {
+    const int64_t parts = ceil_div(tiling_.source.channels, part_inputs);
+    backend_.threads().for_ranges(
+        slices * parts, part_inputs * width * tiling_.planes, [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i)
+            write_part(i / parts, i % parts * part_inputs, to + i / parts * slice_size);
+        });
+  }
+
+  void write_slice(int64_t slice, float* to) const {
+    for (int64_t first = 0; first < tiling_.source.channels; first += part_inputs)
+      write_part(slice, first, to);
+  }
+
+ private:
+  static constexpr int64_t part_inputs = 8;
+
+  /// The filter can have any layout, so the taps of a few inputs are first gathered into rows of a panel.
+  void write_part(int64_t slice, int64_t first_input, float* to) const {
+    const Strides& strides = filter_.strides();
+    const int64_t panel = backend_.loops<GemmLoops<float>>().panel;
+    const int64_t inputs = std::min(part_inputs, tiling_.source.channels - first_input);
+    const int64_t first_column = slice * width;
+    const int64_t columns = std::min(width, tiling_.target.channels - first_column);
+    std::array<int64_t, part_inputs * filter_taps> offsets{};
+    for (int64_t i = 0; i < inputs * filter_taps; ++i)
+      offsets.data()[i] =
+          (first_input + i / filter_taps) * strides[2] + i / 3 % 3 * strides[0] + i % 3 * strides[1];
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<float, part_inputs * filter_taps * slice_channels> taps;
+    pack_panel(backend_, storage::address<const float>(filter_) + first_column * strides[3], offsets.data(),
+               inputs * filter_taps, columns, strides[3], taps.data(), width);
+    for (int64_t column = 0; column < columns; column += panel) {
+      for (int64_t i = 0; i < inputs; ++i) {
+        const float* first_tap = taps.data() + (i * filter_taps + (flipped_ ? filter_taps - 1 : 0)) * width;
+        tiling_.transforms(backend_).spread_filters(
+            first_tap + column, flipped_ ? -width : width, std::min(panel, columns - column),
+            to + column * tiling_.source.channels + (first_input + i) * panel, plane);
+      }
     }
   }
-}
 
-/// `filter` is `[3, 3, inputs, outputs]`. If `flipped`, its taps are taken in reverse.
-void convolve(const Tiling& tiling, const Tensor& filter, bool flipped, const kernels::Epilogue& epilogue,
-              const KernelCall& call) {
-  CpuBackend& backend = CpuBackend::of(call);
-  const auto& loops = backend.loops<WinogradLoops<float>>();
-  const Tensor x = storage::dense(call.inputs[0]);
-  const Tensor taps = storage::dense(filter);
-  const Tensor bias = detail::dense_input(call.inputs, 2);
-  const int64_t inputs = tiling.source.channels;
-  const int64_t outputs = tiling.target.channels;
-  const int64_t slices = ceil_div(outputs, slice_channels);
+  CpuBackend& backend_;
+  const Tiling& tiling_;
+  const Tensor& filter_;
+  bool flipped_;
+};
 
-  const TilePlanes u = planes_of(inputs, std::min(outputs, slice_channels));
-  const Scratch<float> filters(backend.pool(), slices * 16 * u.plane);
-  const int64_t tap_stride = inputs * outputs;
-  backend.threads().for_ranges(slices * inputs, 16 * u.pitch, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t column = i / inputs * slice_channels;
-      loops.spread_filters(storage::address<const float>(taps) + (flipped ? 8 * tap_stride : 0) +
-                               i % inputs * outputs + column,
-                           flipped ? -tap_stride : tap_stride, std::min(slice_channels, outputs - column),
-                           &filters[i / inputs * 16 * u.plane + i % inputs * u.pitch], u.plane);
+/// Of the transformed patches and the transformed filter, the smaller is made whole and shared. Each task
+/// makes a part of the larger, and uses it while it is in the cache.
+class TiledConvolution {
+ public:
+  TiledConvolution(const Tiling& tiling, const Tensor& filter, bool flipped, const Finisher<float>& finish,
+                   const KernelCall& call)
+      : backend_(CpuBackend::of(call)),
+        tiling_(tiling),
+        finish_(finish),
+        x_(storage::dense(call.inputs[0])),
+        bias_(detail::dense_input(call.inputs, 2)),
+        y_(call.output<float>()),
+        shares_patches_(tiling.tiles <= tiling.target.channels),
+        filter_(backend_, tiling, filter, flipped,
+                std::max(backend_.loops<GemmLoops<float>>().panel,
+                         shares_patches_ ? slice_channels / 2 : slice_channels)),
+        block_tiles_(choose_block_tiles()),
+        v_(planes_of(shares_patches_ ? tiling.tiles : block_tiles_, tiling.source.channels)),
+        m_(planes_of(block_tiles_, filter_.width)),
+        v_rows_(backend_, block_tiles_, v_.pitch),
+        m_rows_(backend_, block_tiles_, m_.pitch),
+        steps_(backend_, tiling.source.channels, 1) {}
+
+  void run() const { shares_patches_ ? run_by_slices() : run_by_blocks(); }
+
+ private:
+  /// Blocks of whole micro-tiles. Patches that a task makes for itself should stay in the second-level cache.
+  int64_t choose_block_tiles() const {
+    constexpr int64_t unit = GemmLoops<float>::group;
+    constexpr int64_t least = 4 * unit;
+    const int64_t fitting =
+        backend_.loops<GemmLoops<float>>().block_elements / (tiling_.planes * tiling_.source.channels);
+    const int64_t most =
+        shares_patches_ ? max_block_tiles + unit : std::clamp(fitting, least, max_block_tiles);
+    const int64_t blocks =
+        round_up(ceil_div(tiling_.tiles, most), shares_patches_ ? 1 : backend_.threads().threads());
+    return round_up(ceil_div(tiling_.tiles, blocks), shares_patches_ ? unit : 2);
+  }
+
+  void spread_patches(int64_t first, int64_t count, float* to) const {
+    tiling_.transforms(backend_).spread_patches(storage::address<const float>(x_), tiling_.source, first,
+                                                count, to, v_);
+  }
+
+  void run_by_blocks() const {
+    const float* cached = filter_.cached();
+    const Scratch<float> own(backend_.pool(), cached == nullptr ? filter_.slices * filter_.slice_size : 0);
+    if (cached == nullptr) filter_.write_all(own.data());
+    const float* filters = cached != nullptr ? cached : own.data();
+    const int64_t space = tiling_.planes * (v_.plane + m_.plane);
+    const Scratch<float> workspace(backend_.pool(), backend_.threads().threads() * space);
+    backend_.threads().for_tasks(ceil_div(tiling_.tiles, block_tiles_), [&](int64_t block, int thread) {
+      const int64_t first = block * block_tiles_;
+      float* patches = &workspace[thread * space];
+      spread_patches(first, std::min(block_tiles_, tiling_.tiles - first), patches);
+      for (int64_t slice = 0; slice < filter_.slices; ++slice)
+        write_results(first, slice, patches, filters + slice * filter_.slice_size,
+                      patches + tiling_.planes * v_.plane);
+    });
+  }
+
+  void run_by_slices() const {
+    ThreadPool& threads = backend_.threads();
+    const Scratch<float> patches(backend_.pool(), tiling_.planes * v_.plane);
+    threads.for_ranges(tiling_.tiles, tiling_.planes * v_.pitch, [&](int64_t begin, int64_t end) {
+      spread_patches(begin, end - begin, &patches[begin * v_.pitch]);
+    });
+    const float* cached = filter_.cached();
+    const int64_t space = tiling_.planes * m_.plane + (cached == nullptr ? filter_.slice_size : 0);
+    const Scratch<float> workspace(backend_.pool(), threads.threads() * space);
+    const int64_t blocks = ceil_div(tiling_.tiles, block_tiles_);
+    const int64_t parts = std::min(blocks, ceil_div(threads.threads(), filter_.slices));
+    threads.for_tasks(filter_.slices * parts, [&](int64_t task, int thread) {
+      const int64_t slice = task / parts;
+      float* products = &workspace[thread * space];
+      float* own = products + tiling_.planes * m_.plane;
+      if (cached == nullptr) filter_.write_slice(slice, own);
+      for (int64_t first = task % parts * block_tiles_; first < tiling_.tiles; first += parts * block_tiles_)
+        write_results(first, slice, &patches[first * v_.pitch],
+                      cached != nullptr ? cached + slice * filter_.slice_size : own, products);
+    });
+  }
+
+  /// One slice of channels for the block of tiles from `first` on.
+  void write_results(int64_t first, int64_t slice, const float* patches, const float* filters,
+                     float* products) const {
+    const int64_t panel = backend_.loops<GemmLoops<float>>().panel;
+    const int64_t column = slice * filter_.width;
+    const int64_t count = std::min(block_tiles_, tiling_.tiles - first);
+    const TiledImages target = Tiling::slice(tiling_.target, column, filter_.width);
+    tiling_.multiply(backend_,
+                     {.rows = count,
+                      .columns = target.channels,
+                      .depth = tiling_.source.channels,
+                      .a = patches,
+                      .a_rows = v_rows_.data(),
+                      .a_depth = steps_.data(),
+                      .b = filters,
+                      .b_panel_stride = tiling_.source.channels * panel,
+                      .b_depth_stride = panel,
+                      .b_is_cold = true,
+                      .c = products,
+                      .c_rows = m_rows_.data()},
+                     v_.plane, filter_.plane, m_.plane);
+    tiling_.transforms(backend_).gather_results(products, m_, detail::address_or_null<float>(bias_, column),
+                                                target, first, count, y_ + column);
+    finish_tiles(target, first, first + count, y_ + column);
+  }
+
+  /// Applies the epilogue to the rows of pixels that the tiles from `first` up to `end` have written.
+  void finish_tiles(const TiledImages& images, int64_t first, int64_t end, float* y) const {
+    for (int64_t next = 0; first < end; first = next) {
+      const int64_t line = first / images.tiles_across;
+      next = std::min(end, (line + 1) * images.tiles_across);
+      const int64_t left = tiling_.size * (first % images.tiles_across);
+      const int64_t pixels = std::min(tiling_.size * (next - first), images.width - left);
+      const int64_t top = tiling_.size * (line % images.tiles_down);
+      for (int64_t row = top; row < std::min(top + tiling_.size, images.height); ++row) {
+        float* run = y + ((line / images.tiles_down * images.height + row) * images.width + left) *
+                             images.pixel_stride;
+        finish_(run, run, pixels, images.channels, images.pixel_stride);
+      }
     }
-  });
+  }
 
-  const int64_t blocks = ceil_div(tiling.tiles, block_tiles);
-  const int64_t block_size = ceil_div(tiling.tiles, blocks);
-  const TilePlanes v = planes_of(block_size, inputs);
-  const TilePlanes m = planes_of(block_size, u.pitch);
-  const int64_t space = 16 * (v.plane + m.plane);
-  const Scratch<float> workspace(backend.pool(), backend.threads().threads() * space);
-  const Multiples v_rows(backend, block_size, v.pitch);
-  const Multiples m_rows(backend, block_size, m.pitch);
-  const Multiples steps(backend, inputs, 1);
-  const Activator<float> activate(backend, epilogue);
-  backend.threads().for_tasks(slices * blocks, [&](int64_t task, int thread) {
-    const int64_t column = task / blocks * slice_channels;
-    const int64_t first = task % blocks * block_size;
-    const int64_t count = std::min(block_size, tiling.tiles - first);
-    const TiledImages target = Tiling::slice(tiling.target, column, slice_channels);
-    float* patches = &workspace[thread * space];
-    float* products = patches + 16 * v.plane;
-    float* y = call.output<float>() + column;
-    loops.spread_patches(storage::address<const float>(x), tiling.source, first, count, patches, v);
-    multiply_planes(backend,
-                    {.rows = count,
-                     .columns = round_up(target.channels, backend.loops<GemmLoops<float>>().lanes),
-                     .depth = inputs,
-                     .a = patches,
-                     .a_rows = v_rows.data(),
-                     .a_depth = steps.data(),
-                     .b = &filters[task / blocks * 16 * u.plane],
-                     .c = products,
-                     .c_rows = m_rows.data()},
-                    v, u, m);
-    loops.gather_results(products, m, detail::address_or_null<float>(bias, column), target, first, count, y);
-    activate_tiles(activate, target, first, first + count, y);
-  });
-}
+  CpuBackend& backend_;
+  const Tiling& tiling_;
+  const Finisher<float>& finish_;
+  Tensor x_;
+  Tensor bias_;
+  float* y_;
+  bool shares_patches_;
+  FilterTransform filter_;
+  int64_t block_tiles_;
+  /// The transformed patches, and their products with the filter.
+  TilePlanes v_;
+  TilePlanes m_;
+  Multiples v_rows_;
+  Multiples m_rows_;
+  Multiples steps_;
+};
 
 }  // namespace
 
-bool suits_winograd(const ConvGeometry& geometry, DType dtype) {
+int winograd_tile(const ConvGeometry& geometry, DType dtype) {
   const auto plain = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output > 2 && axis.input > 2;
   };
-  // With fewer channels or tiles, transforming the images or the filter costs more than it saves.
   constexpr int64_t min_channels = 16;
-  constexpr int64_t min_tiles = 32;
-  return dtype == DType::float32 && geometry.window.rank == 2 && geometry.groups == 1 &&
-         plain(geometry.window.axes[1]) && plain(geometry.window.axes[2]) &&
-         std::min(geometry.in_channels, geometry.out_channels) >= min_channels &&
-         Tiling(geometry).tiles >= min_tiles;
+  if (dtype != DType::float32 || geometry.window.rank != 2 || geometry.groups != 1 ||
+      !plain(geometry.window.axes[1]) || !plain(geometry.window.axes[2]) ||
+      std::min(geometry.in_channels, geometry.out_channels) < min_channels)
+    return 0;
+
+  // In multiplications: of fetching or making an element of the filter, and one of a tile.
+  constexpr double filter_cost = 12;
+  constexpr double image_cost = 10;
+  const auto weights = static_cast<double>(geometry.in_channels * geometry.out_channels);
+  const auto channels = static_cast<double>(geometry.in_channels + geometry.out_channels);
+  const auto pixels = static_cast<double>(geometry.window.output_shape(1).product());
+  double least = filter_taps * weights * (pixels + filter_cost);
+  int best = 0;
+  for (const int size : {2, 4}) {
+    const Tiling tiling(size, geometry);
+    const auto tiles = static_cast<double>(tiling.tiles);
+    const double cost = static_cast<double>(tiling.planes) *
+                        (weights * (tiles + filter_cost) + image_cost * channels * tiles);
+    if (cost >= least) continue;
+    least = cost;
+    best = size;
+  }
+  return best;
 }
 
-void winograd_conv(const ConvGeometry& geometry, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  convolve(Tiling(geometry), call.inputs[1], false, epilogue, call);
+void winograd_conv(int tile, const ConvGeometry& geometry, const Finisher<float>& finish,
+                   const KernelCall& call) {
+  TiledConvolution(Tiling(tile, geometry), call.inputs[1], false, finish, call).run();
 }
 
-void winograd_grad_input(const ConvGeometry& geometry, const KernelCall& call) {
+void winograd_grad_input(int tile, const ConvGeometry& geometry, const KernelCall& call) {
   const auto backward = [](const WindowAxis& axis) {
     return WindowAxis{axis.output, axis.input, 3, 1, 1, 2 - axis.before};
   };
   Layout layout = call.inputs[1].layout();
   std::swap(layout.shape[2], layout.shape[3]);
   std::swap(layout.strides[2], layout.strides[3]);
-  convolve(Tiling(geometry.window.batch, backward(geometry.window.axes[1]), backward(geometry.window.axes[2]),
-                  geometry.out_channels, geometry.in_channels),
-           storage::view(call.inputs[1], layout), true, {}, call);
+  TiledConvolution(Tiling(tile, geometry.window.batch, backward(geometry.window.axes[1]),
+                          backward(geometry.window.axes[2]), geometry.out_channels, geometry.in_channels),
+                   storage::view(call.inputs[1], layout), true, Finisher<float>(call, kernels::Epilogue()),
+                   call)
+      .run();
 }
 
-void winograd_grad_filter(const ConvGeometry& geometry, const KernelCall& call) {
+void winograd_grad_filter(int tile, const ConvGeometry& geometry, const KernelCall& call) {
   CpuBackend& backend = CpuBackend::of(call);
-  const auto& loops = backend.loops<WinogradLoops<float>>();
-  const Tiling tiling(geometry);
+  const Tiling tiling(tile, geometry);
+  const auto& transforms = tiling.transforms(backend);
   const int64_t inputs = geometry.in_channels;
   const int64_t outputs = geometry.out_channels;
 
   // A task sums one part of the tiles into one patch of the filter. The parts fix the order of the sums, so
   // they do not depend on the threads.
+  constexpr int64_t wanted_tasks = 8;
+  constexpr int64_t least_part_blocks = 2;
   const int64_t height = ceil_div(inputs, ceil_div(inputs, 2 * slice_channels));
-  const int64_t slices = ceil_div(outputs, slice_channels);
+  const int64_t width = round_up(ceil_div(outputs, ceil_div(outputs, 2 * slice_channels)), widest_register);
+  const int64_t slices = ceil_div(outputs, width);
   const int64_t patches = ceil_div(inputs, height) * slices;
-  const int64_t blocks = ceil_div(tiling.tiles, block_tiles);
-  const int64_t parts = std::clamp<int64_t>(blocks / 4, 1, ceil_div(8, patches));
-  const TilePlanes u = planes_of(height, std::min(outputs, slice_channels));
-  const TilePlanes v = planes_of(block_tiles, height);
-  const TilePlanes m = planes_of(block_tiles, u.pitch);
-  const int64_t space = 16 * (v.plane + m.plane);
-  const Scratch<float> sums(backend.pool(), patches * parts * 16 * u.plane);
+  const int64_t parts = std::clamp<int64_t>(tiling.tiles / (least_part_blocks * max_block_tiles), 1,
+                                            ceil_div(wanted_tasks, patches));
+  const int64_t part_tiles = ceil_div(tiling.tiles, parts);
+  const int64_t block_tiles = ceil_div(part_tiles, std::max<int64_t>(part_tiles / max_block_tiles, 1));
+  // The extra register keeps the rows of a panel from falling on the same sets of the cache.
+  const TilePlanes u = planes_of(height, width + widest_register);
+  const TilePlanes v = planes_of(block_tiles, height + widest_register);
+  const TilePlanes m = planes_of(block_tiles, width + widest_register);
+  const int64_t patch_size = tiling.planes * u.plane;
+  const int64_t space = tiling.planes * (v.plane + m.plane);
+  // A patch of one part is finished by its task, so it needs room only as long as that runs.
+  const Scratch<float> sums(backend.pool(),
+                            (parts == 1 ? backend.threads().threads() : patches * parts) * patch_size);
   const Scratch<float> workspace(backend.pool(), backend.threads().threads() * space);
   const Multiples channels(backend, height, 1);
   const Multiples v_rows(backend, block_tiles, v.pitch);
   const Multiples u_rows(backend, height, u.pitch);
+  const auto gather_row = [&](const float* patch, int64_t row, int64_t column) {
+    transforms.gather_filters(patch + row % height * u.pitch, u.plane, parts, patch_size,
+                              std::min(width, outputs - column),
+                              call.output<float>() + row * outputs + column, inputs * outputs);
+  };
   backend.threads().for_tasks(patches * parts, [&](int64_t task, int thread) {
     const int64_t row = task / parts / slices * height;
-    const int64_t column = task / parts % slices * slice_channels;
+    const int64_t column = task / parts % slices * width;
     const TiledImages source = Tiling::slice(tiling.source, row, height);
-    const TiledImages target = Tiling::slice(tiling.target, column, slice_channels);
+    const TiledImages target = Tiling::slice(tiling.target, column, width);
     const int64_t begin = task % parts * tiling.tiles / parts;
     const int64_t end = (task % parts + 1) * tiling.tiles / parts;
     float* x = &workspace[thread * space];
-    float* dy = x + 16 * v.plane;
+    float* dy = x + tiling.planes * v.plane;
+    float* patch = &sums[(parts == 1 ? thread : task) * patch_size];
     for (int64_t first = begin; first < end; first += block_tiles) {
       const int64_t count = std::min(block_tiles, end - first);
-      loops.spread_patches(call.input<float>(0) + row, source, first, count, x, v);
-      loops.spread_results(call.input<float>(1) + column, target, first, count, dy, m);
-      multiply_planes(backend,
+      transforms.spread_patches(call.input<float>(0) + row, source, first, count, x, v);
+      transforms.spread_results(call.input<float>(1) + column, target, first, count, dy, m);
+      tiling.multiply(backend,
                       {.rows = source.channels,
-                       .columns = round_up(target.channels, backend.loops<GemmLoops<float>>().lanes),
+                       .columns = target.channels,
                        .depth = count,
                        .a = x,
                        .a_rows = channels.data(),
                        .a_depth = v_rows.data(),
                        .b = dy,
-                       .c = &sums[task * 16 * u.plane],
+                       .b_panel_stride = backend.loops<GemmLoops<float>>().panel,
+                       .b_depth_stride = m.pitch,
+                       .c = patch,
                        .c_rows = u_rows.data(),
                        .accumulate = first > begin},
-                      v, m, u);
+                      v.plane, m.plane, u.plane);
     }
+    if (parts > 1) return;
+    for (int64_t i = 0; i < source.channels; ++i) gather_row(patch, row + i, column);
   });
+  if (parts == 1) return;
 
-  backend.threads().for_ranges(inputs * slices, parts * 16 * u.pitch, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row = i / slices;
-      const int64_t column = i % slices * slice_channels;
-      const int64_t patch = row / height * slices + i % slices;
-      loops.gather_filters(&sums[patch * parts * 16 * u.plane + row % height * u.pitch], u.plane, parts,
-                           16 * u.plane, std::min(slice_channels, outputs - column),
-                           call.output<float>() + row * outputs + column, inputs * outputs);
-    }
-  });
+  backend.threads().for_ranges(
+      inputs * slices, parts * tiling.planes * width, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const int64_t row = i / slices;
+          gather_row(&sums[(row / height * slices + i % slices) * parts * patch_size], row,
+                     i % slices * width);
+        }
+      });
 }
 
 }  // namespace reel::cpu_backend

@@ -1,20 +1,21 @@
 #pragma once
 
-#include <reel/kernels/epilogue.hpp>
+#include <reel/kernels/conv.hpp>
 
 #include "backend.hpp"
+#include "finisher.hpp"
 
-// The three convolution kernels for 3 x 3 filters by Winograd's F(2 x 2, 3 x 3), as Lavin and Gray applied
-// it: 16 multiplications for four results, in place of 36. Its factors are 1 and 1/2, so it rounds about as
-// much as the plain sum does.
+// The three convolution kernels for 3 x 3 filters by Winograd's minimal filtering, as Lavin and Gray applied
+// it. F(2 x 2, 3 x 3) takes 16 multiplications in place of 36, and F(4 x 4, 3 x 3) takes 36 in place of 144.
 namespace reel::cpu_backend {
 
-/// Whether the functions below can do this convolution, and are the faster way.
-bool suits_winograd(const kernels::ConvGeometry& geometry, DType dtype);
+/// The side of the tile, 2 or 4, with which the functions below do this convolution fastest; or 0 if they
+/// cannot, or plain sums are faster. It follows from the sizes alone.
+int winograd_tile(const kernels::ConvGeometry& geometry, DType dtype);
 
-void winograd_conv(const kernels::ConvGeometry& geometry, const kernels::Epilogue& epilogue,
+void winograd_conv(int tile, const kernels::ConvGeometry& geometry, const Finisher<float>& finish,
                    const KernelCall& call);
-void winograd_grad_input(const kernels::ConvGeometry& geometry, const KernelCall& call);
-void winograd_grad_filter(const kernels::ConvGeometry& geometry, const KernelCall& call);
+void winograd_grad_input(int tile, const kernels::ConvGeometry& geometry, const KernelCall& call);
+void winograd_grad_filter(int tile, const kernels::ConvGeometry& geometry, const KernelCall& call);
 
 }  // namespace reel::cpu_backend

@@ -75,7 +75,9 @@ void transpose_matrix(const T* from, int64_t from_stride, T* to, int64_t to_stri
 #pragma GCC unroll 4
     for (int64_t r = 0; r < rows; ++r) to[columns * to_stride + r] = from[r * from_stride + columns];
   }
-  for (int64_t edge = rows % side; edge <= thin && edge > 0; --edge) {
+  // Only AVX-512 stores part of a register at once.
+  constexpr int64_t thin_rows = side == 16 ? thin : side / 2;
+  for (int64_t edge = rows % side; edge <= thin_rows && edge > 0; --edge) {
     --rows;
 #pragma GCC unroll 4
     for (int64_t c = 0; c < columns; ++c) to[c * to_stride + rows] = from[rows * from_stride + c];

@@ -5,8 +5,9 @@
 namespace reel::cpu_backend {
 namespace {
 
-/// `Pixels` neighbours times one register of channels, which share each load of the filter.
-template <int Pixels>
+/// `Pixels` neighbours, which share each load of the filter, times `Registers` of channels. Of a single
+/// register, only `count` lanes may be real.
+template <int Pixels, int Registers>
 struct Tile {
   int64_t source;
   int64_t target;
@@ -24,19 +25,31 @@ struct Sweep {
   template <class F>
   [[gnu::always_inline]] void each_tile(const F& f) const {
     int64_t pixel = 0;
-    cover<8>(pixel, f);
-    cover<4>(pixel, f);
-    cover<1>(pixel, f);
+    cover<4, 2>(pixel, f);
+    cover<2, 4>(pixel, f);
+    cover<1, 4>(pixel, f);
   }
 
-  template <int Pixels, class F>
+  template <int Pixels, int Registers, class F>
   [[gnu::always_inline]] void cover(int64_t& pixel, const F& f) const {
     for (; pixel + Pixels <= width.pixels; pixel += Pixels) {
       const int64_t source = depth.source + height.source + width.source + pixel * width.source_step;
       const int64_t target = pixel * width.target_step;
       int64_t c = 0;
-      for (; c + lanes<T> <= channels; c += lanes<T>) f(Tile<Pixels>{source + c, target + c, c, lanes<T>});
-      if (c < channels) f(Tile<Pixels>{source + c, target + c, c, channels - c});
+      for (; c + Registers * lanes<T> <= channels; c += Registers * lanes<T>)
+        f(Tile<Pixels, Registers>{source + c, target + c, c, lanes<T>});
+      for (; c + lanes<T> <= channels; c += lanes<T>) f(Tile<Pixels, 1>{source + c, target + c, c, lanes<T>});
+      if (c < channels) f(Tile<Pixels, 1>{source + c, target + c, c, channels - c});
+    }
+  }
+
+  /// Calls `f(pixel, register)` for each register of a tile.
+  template <int Pixels, int Registers, class F>
+  [[gnu::always_inline]] static void each_of(Tile<Pixels, Registers> /*tile*/, const F& f) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Registers; ++v) {
+#pragma GCC unroll 4
+      for (int p = 0; p < Pixels; ++p) f(p, v);
     }
   }
 
@@ -55,13 +68,16 @@ struct Sweep {
   }
 
   /// Asks for what the next tile reads of the last row of taps, which no tile has touched before.
-  template <int Pixels>
-  [[gnu::always_inline]] void prefetch_next(const T* source, const Tile<Pixels>& tile) const {
+  template <int Pixels, int Registers>
+  [[gnu::always_inline]] void prefetch_next(const T* source, const Tile<Pixels, Registers>& tile) const {
     const T* row = source + tile.source + (depth.taps - 1) * depth.source_tap_step +
                    (height.taps - 1) * height.source_tap_step + (width.taps - 1) * width.source_tap_step;
-#pragma GCC unroll 8
-    for (int p = 0; p < Pixels; ++p) prefetch(row + (8 + p) * width.source_step);
+    each_of(tile, [&](int p, int v) {
+      if (starts_line(v)) prefetch(row + (Pixels + p) * width.source_step + v * lanes<T>);
+    });
   }
+
+  static constexpr bool starts_line(int v) { return v * lanes<T> % line_elements<T> == 0; }
 
   Span depth;
   Span height;
@@ -71,46 +87,52 @@ struct Sweep {
 
 template <class T>
 [[gnu::flatten]] void apply_filter(const Stretch& stretch, const T* source, const T* filter, const T* bias,
-                                   T* target) {
+                                   const T* bounds, T* target) {
   const Sweep<T> sweep(stretch);
-  sweep.each_tile([&]<int Pixels>(const Tile<Pixels> tile) {
+  sweep.each_tile([&]<int Pixels, int Registers>(const Tile<Pixels, Registers> tile) {
     sweep.prefetch_next(source, tile);
-    Vec<T> sums[Pixels];
-    const Vec<T> start = bias != nullptr ? load(bias + tile.channel, tile.count) : Vec<T>(T{0});
-#pragma GCC unroll 8
-    for (int p = 0; p < Pixels; ++p) sums[p] = start;
-    sweep.each_tap([&](int64_t from, int64_t weight) {
-      const Vec<T> factor = load(filter + weight + tile.channel, tile.count);
-      const T* first = source + tile.source + from;
-#pragma GCC unroll 8
-      for (int p = 0; p < Pixels; ++p)
-        sums[p] = xsimd::fma(load(first + p * sweep.width.source_step, tile.count), factor, sums[p]);
+    Vec<T> sums[Pixels][Registers];
+    sweep.each_of(tile, [&](int p, int v) {
+      sums[p][v] = bias != nullptr ? load(bias + tile.channel + v * lanes<T>, tile.count) : Vec<T>(T{0});
     });
-#pragma GCC unroll 8
-    for (int p = 0; p < Pixels; ++p)
-      store(target + tile.target + p * sweep.width.target_step, sums[p], tile.count);
+    sweep.each_tap([&](int64_t from, int64_t weight) {
+      const T* first = source + tile.source + from;
+      sweep.each_of(tile, [&](int p, int v) {
+        sums[p][v] = xsimd::fma(load(first + p * sweep.width.source_step + v * lanes<T>, tile.count),
+                                load(filter + weight + tile.channel + v * lanes<T>, tile.count), sums[p][v]);
+      });
+    });
+    if (bounds != nullptr) {
+      sweep.each_of(tile, [&](int p, int v) {
+        sums[p][v] = clamped(sums[p][v], Vec<T>(bounds[0]), Vec<T>(bounds[1]));
+      });
+    }
+    sweep.each_of(tile, [&](int p, int v) {
+      store(target + tile.target + p * sweep.width.target_step + v * lanes<T>, sums[p][v], tile.count);
+    });
   });
 }
 
 template <class T>
 [[gnu::flatten]] void correlate_images(const Stretch& stretch, const T* source, const T* target, T* filter) {
   const Sweep<T> sweep(stretch);
-  sweep.each_tile([&]<int Pixels>(const Tile<Pixels> tile) {
+  sweep.each_tile([&]<int Pixels, int Registers>(const Tile<Pixels, Registers> tile) {
     sweep.prefetch_next(source, tile);
-    Vec<T> factors[Pixels];
-#pragma GCC unroll 8
-    for (int p = 0; p < Pixels; ++p) {
-      prefetch(target + tile.target + (8 + p) * sweep.width.target_step);
-      factors[p] = load(target + tile.target + p * sweep.width.target_step, tile.count);
-    }
+    Vec<T> factors[Pixels][Registers];
+    sweep.each_of(tile, [&](int p, int v) {
+      const T* factor = target + tile.target + p * sweep.width.target_step + v * lanes<T>;
+      if (sweep.starts_line(v)) prefetch(factor + Pixels * sweep.width.target_step);
+      factors[p][v] = load(factor, tile.count);
+    });
     sweep.each_tap([&](int64_t from, int64_t weight) {
       const T* first = source + tile.source + from;
       Vec<T> sum(T{0});
-#pragma GCC unroll 8
-      for (int p = 0; p < Pixels; ++p)
-        sum = xsimd::fma(load(first + p * sweep.width.source_step, tile.count), factors[p], sum);
-      T* total = filter + weight + tile.channel;
-      store(total, load(total, tile.count) + sum, tile.count);
+      sweep.each_of(tile, [&](int p, int v) {
+        const Vec<T> value = load(first + p * sweep.width.source_step + v * lanes<T>, tile.count);
+        sum = p == 0 ? value * factors[p][v] : xsimd::fma(value, factors[p][v], sum);
+        T* total = filter + weight + tile.channel + v * lanes<T>;
+        if (p + 1 == Pixels) store(total, load(total, tile.count) + sum, tile.count);
+      });
     });
   });
 }

@@ -34,8 +34,10 @@ struct Stretch {
 /// stretch's first pixel.
 template <class T>
 struct DepthwiseLoops {
-  /// `target = bias + the sum over the taps of source * filter`. `bias` may be null.
-  void (*apply)(const Stretch& stretch, const T* source, const T* filter, const T* bias, T* target);
+  /// `target = bias + the sum over the taps of source * filter`. `bias` may be null, and so may the two
+  /// `bounds` that it is clamped to.
+  void (*apply)(const Stretch& stretch, const T* source, const T* filter, const T* bias, const T* bounds,
+                T* target);
   /// `filter += the sum over the pixels of source * target`.
   void (*correlate)(const Stretch& stretch, const T* source, const T* target, T* filter);
 

@@ -18,7 +18,7 @@ using V = Vec<float>;
 using xsimd::abs, xsimd::ceil, xsimd::floor, xsimd::select, xsimd::sqrt;
 using xsimd::acos, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::cosh, xsimd::sin, xsimd::sinh,
     xsimd::tan;
-using xsimd::erf, xsimd::erfc, xsimd::log, xsimd::log1p, xsimd::asinh;
+using xsimd::erf, xsimd::log, xsimd::log1p, xsimd::asinh;
 
 inline V truth(V::batch_bool_type condition) { return select(condition, V(1), V(0)); }
 inline V::batch_bool_type is_nan(V x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
@@ -55,10 +55,10 @@ constexpr auto floor_mod = each_lane<real_floor_mod<float>>;
 }  // namespace prelude
 
 template <class Formula>
-void map(const MapOperand<float>* operands, float* out, int64_t rows, int64_t length) {
+void map(const MapOperand<float>* operands, float* out, int64_t rows, int64_t length, int64_t out_stride) {
   using T = Vec<float>;
   constexpr int arity = Formula::arity;
-  for (int64_t r = 0; r < rows; ++r, out += length) {
+  for (int64_t r = 0; r < rows; ++r, out += out_stride) {
     // An operand that stands still along the row is read from a register's worth of copies.
     float copies[arity][lanes<float>];
     const float* next[arity];

@@ -15,9 +15,11 @@ struct MapOperand {
   std::int64_t step;
 };
 
-/// Computes one formula for `rows` rows of `length` elements into the dense `out`, which may be an operand.
+/// Computes one formula for `rows` rows of `length` elements into `out`, which may be an operand. Its rows
+/// are `out_stride` apart.
 template <class T>
-using MapLoop = void (*)(const MapOperand<T>* operands, T* out, std::int64_t rows, std::int64_t length);
+using MapLoop = void (*)(const MapOperand<T>* operands, T* out, std::int64_t rows, std::int64_t length,
+                         std::int64_t out_stride);
 
 template <class T>
 struct ElementwiseLoops {

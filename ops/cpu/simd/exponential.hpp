@@ -1,24 +1,12 @@
 #pragma once
 
-// exp, expm1 and tanh, which most activations are made of. For float32 these take half the instructions of
-// xsimd's, in shorter chains and without a branch, and are within 3 units in the last place.
+// exp, expm1, tanh and erfc, which most activations are made of. For float32 these take half the instructions
+// of xsimd's, in shorter chains and without a branch, and are within a few units in the last place.
 
 #include "vec.hpp"
 
 namespace reel::cpu_backend {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own copy.
-
-/// `x`, but at most or at least `bound`. NaN stays NaN, which on x86 takes this order of the operands.
-template <bool Upper>
-[[gnu::always_inline]] inline Vec<float> bounded(Vec<float> x, Vec<float> bound) {
-#if defined(__AVX512F__)
-  return Upper ? _mm512_min_ps(bound, x) : _mm512_max_ps(bound, x);
-#elif defined(__AVX2__)
-  return Upper ? _mm256_min_ps(bound, x) : _mm256_max_ps(bound, x);
-#else
-  return xsimd::select(Upper ? x > bound : x < bound, bound, x);
-#endif
-}
 
 /// e^x = 2 half_scale (1 + rest), for x from -87.4 to 88.8.
 struct Exponential {
@@ -77,6 +65,25 @@ constexpr auto tanh = []<class V>(V x) __attribute__((always_inline)) -> V {
   } else {
     return xsimd::tanh(x);
   }
+};
+
+constexpr auto erfc = [](Vec<float> x) __attribute__((always_inline)) -> Vec<float> {
+  using V = Vec<float>;
+  const V size = bounded<true>(xsimd::abs(x), V(10.1F));
+  // A minimax fit of erfc(x) e^(x^2) / t, with t = 1 / (1 + 0.4 x), to a relative error of 6e-8.
+  const V t = V(1.F) / xsimd::fma(size, V(0.4F), V(1.F));
+  const V square = t * t;
+  const auto pair = [&](float low, float high) { return xsimd::fma(t, V(high), V(low)); };
+  V fit = xsimd::fma(square, V(0.0414351241F), pair(0.0858468457F, -0.141211666F));
+  fit = xsimd::fma(square, fit, pair(0.0812523073F, 0.0858184281F));
+  fit = xsimd::fma(square, fit, pair(0.202053642F, 0.192750134F));
+  fit = xsimd::fma(square, fit, pair(0.225635622F, 0.226419625F));
+  // What rounding takes from x^2 would be multiplied by up to 87.
+  const V power = size * size;
+  const V corrected = xsimd::fnma(xsimd::fms(size, size, power), t, t);
+  const Exponential e(bounded<false>(-power, V(-87.4F)));
+  const V tail = xsimd::fma(e.rest, V(2.F), V(2.F)) * (fit * corrected) * e.half_scale;
+  return xsimd::select(x < V(0.F), V(2.F) - tail, tail);
 };
 
 }  // namespace

@@ -18,56 +18,113 @@ constexpr int panel_registers = 2;
 constexpr int64_t block_bytes = 256 << 10;
 #endif
 
-/// The tile at (`row`, `column`). Rows past the block's last repeat it, and are not stored.
-template <class T, int Rows, int Registers, bool Indexed = false>
-[[gnu::noinline]] void multiply_tile(const GemmBlock<T>& block, const T* b, int64_t row, int64_t column) {
+/// Each block loads and stores C once more, which costs less than 3% from this depth on.
+constexpr int64_t block_depth = 512;
+
+/// The sums of a tile of C, which live in registers.
+template <class T, int Rows, int Registers>
+struct TileSums {
+  /// Stores the first `rows` rows, of whose last register `in_last` lanes are real, as `finished(sum, c, j,
+  /// count)` gives them.
+  template <class F>
+  [[gnu::always_inline]] void store_rows(T* first_column, const int64_t* c_rows, int64_t rows,
+                                         int64_t in_last, const F& finished) const {
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+      if (r >= rows) break;
+      T* c = first_column + c_rows[r];
+#pragma GCC unroll 4
+      for (int v = 0; v < Registers; ++v) {
+        const int64_t count = v + 1 < Registers ? lanes<T> : in_last;
+        store(c + v * lanes<T>, finished(at[r][v], c, v * lanes<T>, count), count);
+      }
+    }
+  }
+
+  /// Adds them to C or to the bias, if there is one, and clamps them, if there are bounds.
+  [[gnu::always_inline]] void finish(T* first_column, const int64_t* c_rows, int64_t rows, int64_t in_last,
+                                     bool accumulate, const T* bias, const T* bounds) const {
+    const auto added = [&](Vec<T> sum, const T* c, int64_t j, int64_t count) __attribute__((always_inline)) {
+      return accumulate || bias != nullptr ? sum + load((accumulate ? c : bias) + j, count) : sum;
+    };
+    const auto added_and_clamped = [&](auto... place) __attribute__((always_inline)) {
+      return bounds != nullptr ? clamped(added(place...), Vec<T>(bounds[0]), Vec<T>(bounds[1]))
+                               : added(place...);
+    };
+    // For a whole tile the compiler drops the tests that each branch has settled. They count when the depth
+    // is small.
+    if (Rows != GemmLoops<T>::group || rows < Rows || in_last < lanes<T>)
+      return store_rows(first_column, c_rows, rows, in_last, added_and_clamped);
+    if (bounds != nullptr) return store_rows(first_column, c_rows, Rows, lanes<T>, added_and_clamped);
+    if (accumulate) return store_rows(first_column, c_rows, Rows, lanes<T>, added);
+    if (bias != nullptr) return store_rows(first_column, c_rows, Rows, lanes<T>, added);
+    store_rows(first_column, c_rows, Rows, lanes<T>, added);
+  }
+
+  Vec<T> at[Rows][Registers];
+};
+
+/// The tile at (`row`, `column`). Rows past the block's last repeat it, and are not stored. If it
+/// `Prefetches`, each step asks for the line of B that lies `ahead` of its own.
+template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetches = false>
+[[gnu::noinline]] void multiply_tile(const GemmBlock<T>& block, const T* b, int64_t row, int64_t column,
+                                     int64_t ahead = 0) {
   const int64_t rows = block.rows - row;
   const T* a[Rows];
-  Vec<T> sums[Rows][Registers];
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
     a[r] = block.a + block.a_rows[row + lesser(r, rows - 1)];
+    // The lines of C arrive while the sums are taken.
+    const T* c = block.c + column + block.c_rows[row + lesser(r, rows - 1)];
 #pragma GCC unroll 4
-    for (int v = 0; v < Registers; ++v) sums[r][v] = Vec<T>(T{0});
+    for (int64_t j = 0; j < Registers * lanes<T>; j += line_elements<T>) prefetch(c + j);
   }
 
   const int64_t in_last = block.columns - column - (Registers - 1) * lanes<T>;
   const int64_t b_stride = Indexed ? 0 : block.b_depth_stride;
   const int64_t* b_offset = block.b_depth;
-  for (const int64_t *offset = block.a_depth, *end = offset + block.depth; offset != end;
-       ++offset, b += b_stride) {
-    const int64_t k = *offset;
-    Vec<T> line[Registers];
+  const int64_t* offset = block.a_depth;
+  int64_t done = 0;
+  do {
+    const bool accumulate = block.accumulate || done > 0;
+    done = block.run == 0 ? block.depth : lesser(block.depth, done + block.run);
+    TileSums<T, Rows, Registers> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+#pragma GCC unroll 32
+    for (int i = 0; i < Rows * Registers; ++i) sums.at[i / Registers][i % Registers] = Vec<T>(T{0});
+    for (const int64_t* end = block.a_depth + done; offset != end; ++offset, b += b_stride) {
+      const int64_t k = *offset;
+      const T* b_row = Indexed ? b + *b_offset++ : b;
+      Vec<T> line[Registers];
 #pragma GCC unroll 4
-    for (int v = 0; v < Registers; ++v) {
-      line[v] = Indexed ? load(b + *b_offset + v * lanes<T>, v + 1 < Registers ? lanes<T> : in_last)
-                        : load(b + v * lanes<T>);
-    }
-    if (Indexed) ++b_offset;
+      for (int v = 0; v < Registers; ++v)
+        line[v] = load(b_row + v * lanes<T>, Indexed && v + 1 == Registers ? in_last : lanes<T>);
+      if (Prefetches) prefetch_far(b_row + ahead);
 #pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      const Vec<T> value(a[r][k]);
+      for (int r = 0; r < Rows; ++r) {
+        const Vec<T> value(a[r][k]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Registers; ++v) sums[r][v] = xsimd::fma(value, line[v], sums[r][v]);
+        for (int v = 0; v < Registers; ++v) sums.at[r][v] = xsimd::fma(value, line[v], sums.at[r][v]);
+      }
     }
-  }
+    sums.finish(block.c + column, block.c_rows + row, rows, in_last, accumulate,
+                block.bias != nullptr ? block.bias + column : nullptr,
+                done == block.depth ? block.bounds : nullptr);
+  } while (done < block.depth);
+}
 
-  const bool accumulate = block.accumulate;
-  const T* bias = block.bias != nullptr ? block.bias + column : nullptr;
-  const int64_t* c_rows = block.c_rows + row;
-  T* first_column = block.c + column;
-#pragma GCC unroll 8
-  for (int r = 0; r < Rows; ++r) {
-    if (r >= rows) break;
-    T* c = first_column + c_rows[r];
-    const T* addend = accumulate ? c : bias;
-#pragma GCC unroll 4
-    for (int v = 0; v < Registers; ++v) {
-      const int64_t count = v + 1 < Registers ? lanes<T> : in_last;
-      store(c + v * lanes<T>,
-            addend != nullptr ? sums[r][v] + load(addend + v * lanes<T>, count) : sums[r][v], count);
-    }
-  }
+/// Does the rows of a whole panel until four or fewer are left, and gives the first of those.
+template <class T>
+int64_t multiply_tall_tiles(const GemmBlock<T>& block, const T* b, int64_t column) {
+  constexpr int height = GemmLoops<T>::group;
+  int64_t row = 0;
+  // Each tile asks for one line at each step, so a panel takes as many tiles as its rows have lines.
+  for (int64_t part = 0; block.b_is_cold && part < panel_registers * lanes<T> && block.rows - row > 4;
+       part += line_elements<T>, row += height)
+    multiply_tile<T, height, panel_registers, false, true>(block, b, row, column,
+                                                           block.b_panel_stride + part);
+  for (; block.rows - row > 4; row += height)
+    multiply_tile<T, height, panel_registers>(block, b, row, column);
+  return row;
 }
 
 /// All rows against the panel that starts at `column`, which is at most `Registers` wide.
@@ -82,9 +139,12 @@ void multiply_panel(const GemmBlock<T>& block, const T* b, int64_t column) {
            : block.rows <= 3 ? multiply_tile<T, 3, Registers, true>(block, b, 0, column)
                              : multiply_tile<T, 4, Registers, true>(block, b, 0, column);
   }
-  constexpr int height = Registers == panel_registers ? GemmLoops<T>::group : 8;
   int64_t row = 0;
-  for (; block.rows - row > 4; row += height) multiply_tile<T, height, Registers>(block, b, row, column);
+  if constexpr (Registers == panel_registers) {
+    row = multiply_tall_tiles(block, b, column);
+  } else {
+    for (; block.rows - row > 4; row += 8) multiply_tile<T, 8, Registers>(block, b, row, column);
+  }
   if (block.rows - row > 2) {
     multiply_tile<T, 4, Registers>(block, b, row, column);
   } else if (block.rows > row) {
@@ -122,7 +182,7 @@ void pack_in_groups(const T* from, const int64_t* offsets, int64_t depth, int64_
   for (int64_t k = 0; k < depth; ++k, to += group) {
     const T* line = from + offsets[k];
     const T* later = from + offsets[lesser(k + rows_ahead, depth - 1)];
-    for (int64_t r = 0; r < rows; r += 64 / int64_t{sizeof(T)}) prefetch(later + r);
+    for (int64_t r = 0; r < rows; r += line_elements<T>) prefetch(later + r);
     int64_t r = 0;
     for (; r + group <= rows; r += group) __builtin_memcpy(to + r * depth, line + r, group * sizeof(T));
     for (int64_t i = 0; r + i < rows; ++i) to[r * depth + i] = line[r + i];
@@ -137,7 +197,7 @@ const GemmLoops<T>& GemmLoops<T>::get() {
   constexpr GemmBlocking blocking{.lanes = cpu_backend::lanes<T>,
                                   .panel = panel_registers * cpu_backend::lanes<T>,
                                   .block_rows = 48,
-                                  .block_columns = 256,
+                                  .block_columns = block_bytes / (block_depth * int64_t{sizeof(float)}),
                                   .block_elements = block_bytes / int64_t{sizeof(T)}};
   static constexpr GemmLoops loops{blocking, multiply_block<T>, pack<T>, pack_in_groups<T>};
   return loops;

@@ -16,6 +16,8 @@ struct GemmBlock {
   std::int64_t rows{};
   std::int64_t columns{};
   std::int64_t depth{};
+  /// If not 0, the terms are summed in runs of this many, and the runs are then added, which rounds less.
+  std::int64_t run{};
 
   const T* a{};  ///< A(i, k) is `a[a_rows[i] + a_depth[k]]`.
   const std::int64_t* a_rows{};
@@ -28,11 +30,15 @@ struct GemmBlock {
   /// For at most `max_indexed_rows`: if not null, it stands for `k * b_depth_stride`, and B needs no whole
   /// registers.
   const std::int64_t* b_depth{};
+  /// Whether B comes from beyond this core's caches. Its panels must then be dense. Each is prefetched while
+  /// the one before is in use.
+  bool b_is_cold{};
 
   T* c{};  ///< C(i, j) is `c[c_rows[i] + j]`.
   const std::int64_t* c_rows{};
   bool accumulate{};
-  const T* bias{};  ///< One for each column, or null. Not used with `accumulate`.
+  const T* bias{};    ///< One for each column, or null. Not used with `accumulate`.
+  const T* bounds{};  ///< The least and the greatest value that C may have, or null.
 };
 
 /// The sizes that suit a micro-kernel and the caches of the processors that run it.

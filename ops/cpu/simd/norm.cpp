@@ -32,18 +32,36 @@ void sum_shifted_products(const T* a, const T* a_shift, const T* b, const T* b_s
   }
 }
 
-template <class T>
-void apply_affine(const T* x, const T* mean, const T* factor, const T* offset, const T* z, const T* z_factor,
-                  int64_t rows, int64_t channels, T* y) {
+/// Calls `f(offset, channel, count)` for each register of each row.
+template <class T, class F>
+[[gnu::always_inline]] inline void each_of_rows(int64_t rows, int64_t channels, const F& f) {
   for (int64_t row = 0; row < rows * channels; row += channels) {
-    for (int64_t c = 0; c < channels; c += lanes<T>) {
-      const int64_t count = channels - c;
-      Vec<T> value = xsimd::fma(load(x + row + c, count) - load(mean + c, count), load(factor + c, count),
-                                load(offset + c, count));
-      if (z != nullptr) value = (value + load(z + row + c, count)) * load(z_factor + c, count);
-      store(y + row + c, value, count);
-    }
+    int64_t c = 0;
+    for (; c + lanes<T> <= channels; c += lanes<T>) f(row + c, c, lanes<T>);
+    if (c < channels) f(row + c, c, channels - c);
   }
+}
+
+template <class T>
+[[gnu::flatten]] void apply_affine(const T* x, const T* mean, const T* factor, const T* offset, int64_t rows,
+                                   int64_t channels, T* y) {
+  each_of_rows<T>(rows, channels, [=](int64_t i, int64_t c, int64_t count) {
+    store(y + i,
+          xsimd::fma(load(x + i, count) - load(mean + c, count), load(factor + c, count),
+                     load(offset + c, count)),
+          count);
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void apply_gradient(const T* x, const T* mean, const T* factor, const T* offset, const T* g,
+                                     const T* scale, const T* outer, int64_t rows, int64_t channels, T* y) {
+  each_of_rows<T>(rows, channels, [=](int64_t i, int64_t c, int64_t count) {
+    const Vec<T> value = xsimd::fma(load(x + i, count) - load(mean + c, count), load(factor + c, count),
+                                    load(offset + c, count));
+    store(y + i, xsimd::fma(load(g + i, count), load(scale + c, count), value) * load(outer + c, count),
+          count);
+  });
 }
 
 }  // namespace
@@ -51,7 +69,7 @@ void apply_affine(const T* x, const T* mean, const T* factor, const T* offset, c
 template <class T>
 template <Isa>
 const NormLoops<T>& NormLoops<T>::get() {
-  static constexpr NormLoops loops{sum_shifted_products<T>, apply_affine<T>};
+  static constexpr NormLoops loops{sum_shifted_products<T>, apply_affine<T>, apply_gradient<T>};
   return loops;
 }
 

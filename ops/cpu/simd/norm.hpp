@@ -12,9 +12,12 @@ struct NormLoops {
   /// With u = a - a_shift: `sums` = sum(u), and `products` = sum(u (b - b_shift)).
   void (*sum_products)(const T* a, const T* a_shift, const T* b, const T* b_shift, std::int64_t rows,
                        std::int64_t channels, T* sums, T* products);
-  /// `y = (x - mean) factor + offset`, or `(that + z) z_factor` unless `z` is null.
-  void (*affine)(const T* x, const T* mean, const T* factor, const T* offset, const T* z, const T* z_factor,
-                 std::int64_t rows, std::int64_t channels, T* y);
+  /// `y = (x - mean) factor + offset`.
+  void (*affine)(const T* x, const T* mean, const T* factor, const T* offset, std::int64_t rows,
+                 std::int64_t channels, T* y);
+  /// `y = (that + g scale) outer`.
+  void (*gradient)(const T* x, const T* mean, const T* factor, const T* offset, const T* g, const T* scale,
+                   const T* outer, std::int64_t rows, std::int64_t channels, T* y);
 
   template <Isa>
   static const NormLoops& get();

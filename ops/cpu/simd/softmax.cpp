@@ -44,12 +44,30 @@ void softmax_row_backward(const T* dy, const T* y, int64_t length, bool log, T* 
   }
 }
 
+template <class T>
+void scale_row(const T* x, T factor, int64_t length, T* y) {
+  for (int64_t i = 0; i < length; i += lanes<T>) store(y + i, load(x + i, length - i) * factor, length - i);
+}
+
+template <class T>
+bool add_bias_row(const T* bias, int64_t length, T* x) {
+  constexpr auto hidden = static_cast<T>(-__builtin_inf());
+  Vec<T> seen(T{0});
+  for (int64_t i = 0; i < length; i += lanes<T>) {
+    const Vec<T> term = keep_first<T>(load(bias + i, length - i), length - i, hidden);
+    const Vec<T> sum = xsimd::select(term == Vec<T>(hidden), term, load(x + i, length - i) + term);
+    seen = xsimd::select(sum == Vec<T>(hidden), seen, Vec<T>(T{1}));
+    store(x + i, sum, length - i);
+  }
+  return sum_lanes<T>(seen) > 0;
+}
+
 }  // namespace
 
 template <class T>
 template <Isa>
 const SoftmaxLoops<T>& SoftmaxLoops<T>::get() {
-  static constexpr SoftmaxLoops loops{softmax_row<T>, softmax_row_backward<T>};
+  static constexpr SoftmaxLoops loops{softmax_row<T>, softmax_row_backward<T>, scale_row<T>, add_bias_row<T>};
   return loops;
 }
 

@@ -13,6 +13,10 @@ struct SoftmaxLoops {
   /// negative.
   T (*forward)(const T* x, std::int64_t length, bool log, std::int64_t at, T* y);
   void (*backward)(const T* dy, const T* y, std::int64_t length, bool log, T* dx);
+  /// `y = factor x`.
+  void (*scale)(const T* x, T factor, std::int64_t length, T* y);
+  /// Adds `bias` to `x`; where it is minus infinity, so is the sum. Says whether any sum is not.
+  bool (*add_bias)(const T* bias, std::int64_t length, T* x);
 
   template <Isa>
   static const SoftmaxLoops& get();

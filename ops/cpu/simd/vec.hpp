@@ -24,6 +24,10 @@ using Vec = xsimd::batch<T>;
 template <class T>
 constexpr int64_t lanes = static_cast<int64_t>(Vec<T>::size);
 
+/// The elements in a line of the cache.
+template <class T>
+constexpr int64_t line_elements = 64 / int64_t{sizeof(T)};
+
 [[gnu::always_inline]] inline int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
 template <class T>
@@ -39,6 +43,9 @@ template <class T>
 /// Asks for the line at `address`, which need not exist. Loops that jump about, or that compute between their
 /// bursts of reading, stay further ahead with this than the processor does by itself.
 [[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
+
+/// The same, but only as far as the second-level cache.
+[[gnu::always_inline]] inline void prefetch_far(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
 [[gnu::always_inline]] inline __m256i first_lanes(int64_t count) {
@@ -91,6 +98,24 @@ template <class T>
     return value;
   static constexpr T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return xsimd::select(load(numbers) < Vec<T>(static_cast<T>(count)), value, Vec<T>(filler));
+}
+
+/// `x`, but at most or at least `bound`. NaN stays NaN, which on x86 takes this order of the operands.
+template <bool Upper, class V>
+[[gnu::always_inline]] inline V bounded(V x, V bound) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<V, Vec<float>>)
+    return Upper ? _mm512_min_ps(bound, x) : _mm512_max_ps(bound, x);
+#elif defined(__AVX2__)
+  if constexpr (std::is_same_v<V, Vec<float>>)
+    return Upper ? _mm256_min_ps(bound, x) : _mm256_max_ps(bound, x);
+#endif
+  return xsimd::select(Upper ? x > bound : x < bound, bound, x);
+}
+
+template <class V>
+[[gnu::always_inline]] inline V clamped(V x, V low, V high) {
+  return bounded<true>(bounded<false>(x, low), high);
 }
 
 /// The compiler's own vector type, which it can shuffle in any way.

@@ -7,6 +7,7 @@
 #endif
 
 #include <reel/check_gradients.hpp>
+#include <reel/compile.hpp>
 #include <reel/cpu_device.hpp>
 #include <reel/custom_gradient.hpp>
 #include <reel/error.hpp>

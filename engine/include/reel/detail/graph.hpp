@@ -25,6 +25,10 @@ class REEL_API AnyKernel {
 
   const KernelType& type() const noexcept { return *type_; }
   const void* data() const noexcept { return data_.get(); }
+  /// Its random stream, or null. Only that of a descriptor which is not shared may be changed.
+  RandomStream* stream() const noexcept {
+    return type_->stream != nullptr ? static_cast<RandomStream*>(type_->stream(data_.get())) : nullptr;
+  }
   template <Kernel K>
   bool is() const noexcept {
     return type_->name == K::name;
@@ -56,7 +60,8 @@ struct REEL_API Graph {
     Device device{};
     Variable variable{};
     Tensor constant{};
-    /// For a view, how many bytes its first element lies after that of its call's first input.
+    /// For a view, the value that owns the elements, and how many bytes after that one's first its own lies.
+    int base = absent;
     std::int64_t shift = 0;
   };
 
@@ -73,7 +78,10 @@ struct REEL_API Graph {
     AnyKernel kernel;
     Action action;
     std::vector<int> inputs;
+    /// Consecutive numbers.
     std::vector<int> outputs;
+    /// Bit i says that input i may be overwritten, if nothing else needs it.
+    std::uint32_t donated = 0;
   };
 
   struct Write {
@@ -85,12 +93,19 @@ struct REEL_API Graph {
   Value& operator[](int value) { return values[static_cast<std::size_t>(value)]; }
   int add(Value value);
   int add_constant(const Tensor& tensor);
+  /// Lets `value` look at the elements of `other`, from `shift` bytes after its first on.
+  void make_view(int value, int other, std::int64_t shift = 0);
+  /// The value that owns the elements of `value`, which may be absent.
+  int root(int value) const {
+    return value != absent && (*this)[value].base != absent ? (*this)[value].base : value;
+  }
 
   /// The first values are the arguments.
   int arguments = 0;
   std::vector<Value> values;
   /// Each after those that it depends on.
   std::vector<Call> calls;
+  /// An undefined result is absent.
   std::vector<int> results;
   /// What variables hold when the graph ends.
   std::vector<Write> writes;
@@ -99,11 +114,15 @@ struct REEL_API Graph {
 struct CaptureOptions {
   /// The name that errors are reported under.
   std::string_view op;
-  /// Whether the function may read values on the host and write variables, which then happens only this once.
-  /// If not, writes are part of the graph, and a read of what depends on an argument or on chance throws.
+  /// Whether the function runs as usual, so that its reads on the host and its writes to variables happen,
+  /// but only this once. If not, it is only traced: kernels on what can change are skipped, a read of that
+  /// throws, and writes go into the graph and not into the variables.
   bool freezes_effects = false;
-  /// Whether a read of what depends on a variable throws too.
+  /// Whether variables and borrowed memory are among what can change, besides arguments and chance.
   bool variables_change = true;
+  /// See `Observer::wants_common_kernels`.
+  bool common_kernels = false;
+  std::int64_t max_calls = INT32_MAX;
 };
 
 /// Calls `f`, and gives the graph of what it computed from `arguments`, whose ids are their own.

@@ -17,6 +17,8 @@ class REEL_API Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer();
 
+  /// Whether a kernel's outputs are to stay unwritten. `donated` is as for `dispatch`.
+  virtual bool skips_kernel(const Invocation& /*call*/, std::uint32_t /*donated*/) { return false; }
   /// Around a kernel that a backend runs.
   virtual void before_kernel(const Invocation& /*call*/, Backend& /*backend*/) {}
   virtual void after_kernel(const Invocation& /*call*/, Backend& /*backend*/) {}
@@ -26,18 +28,29 @@ class REEL_API Observer {
   virtual void gradient_stopped(const Tensor& /*x*/, const Tensor& /*y*/) {}
   /// May replace what a read of `variable` gives, which has an id of its own. Outer observers come first.
   virtual void variable_read(const Variable& /*variable*/, Tensor& /*value*/) {}
-  /// `value` is what an update of `variable` starts from.
-  virtual void variable_updating(const Variable& /*variable*/, const Tensor& /*value*/) {}
+  /// The same for what an update of `variable` starts from.
+  virtual void variable_updating(const Variable& /*variable*/, Tensor& /*value*/) {}
   /// `variable` is about to be given `value`.
   virtual void variable_written(const Variable& /*variable*/, const Tensor& /*value*/) {}
   /// The elements of `x` are about to be read by the host.
   virtual void host_read(const Tensor& /*x*/) {}
   /// Whether variables may be assigned and updated. If not, the attempts do nothing.
   virtual bool allows_writes() const noexcept { return true; }
+  /// The name of the transform for which it traces a function, in place of running it. Writes to variables
+  /// are then shown, but not made.
+  virtual std::string_view traces_for() const noexcept { return {}; }
+  /// Whether ops should be composed of the kernels that every backend has, as for export.
+  virtual bool wants_common_kernels() const noexcept { return false; }
+  /// Whether it only measures kernels. Any other needs to see the calls of a function that was compiled.
+  virtual bool only_measures() const noexcept { return false; }
 
   /// The innermost one on this thread, or null; and the next one further out.
   static Observer* innermost() noexcept;
   Observer* outer() const noexcept { return outer_; }
+  /// Whether this thread has one that does more than measure.
+  static bool any_follows_values() noexcept;
+  /// What `traces_for` gives for the innermost one on this thread that traces; empty if none does.
+  static std::string_view tracing() noexcept;
 
  private:
   Observer* outer_;

@@ -29,9 +29,16 @@ class REEL_API Pool {
   bool reserved() const noexcept { return fixed_ != nullptr; }
 
   /// Throws `OutOfMemory`.
-  void* allocate(std::size_t bytes);
+  void* allocate(std::size_t bytes) { return allocate(bytes, Use::live); }
   /// `bytes` is what was asked for. Returning the last block may destroy the backend, and this pool with it.
-  void release(void* block, std::size_t bytes) noexcept;
+  void release(void* block, std::size_t bytes) noexcept { release(block, bytes, Use::live); }
+
+  /// The same for the forms of derived.hpp, which are counted apart. Null beyond their limit, or without
+  /// memory.
+  void* allocate_form(std::size_t bytes) noexcept;
+  void release_form(void* block, std::size_t bytes) noexcept;
+  /// It must come before the first of them.
+  void limit_forms(std::int64_t bytes) noexcept { form_limit_ = bytes; }
 
   /// Gives the cached blocks back to the system.
   void trim() noexcept;
@@ -45,9 +52,12 @@ class REEL_API Pool {
     Block* next;
   };
   class Lock;
+  enum class Use : std::uint8_t { live, form };
   static constexpr std::size_t classes = 168;
 
-  void* allocate_new(std::size_t bytes);
+  void* allocate(std::size_t bytes, Use use);
+  void* allocate_new(std::size_t bytes, Use use);
+  void release(void* block, std::size_t bytes, Use use) noexcept;
   void count_live(std::size_t bytes) noexcept;
 
   Backend& owner_;
@@ -57,6 +67,8 @@ class REEL_API Pool {
   MemoryStats memory_;
   std::int64_t highest_live_bytes_ = 0;
   std::atomic<std::int64_t> misses_{0};
+  std::int64_t form_limit_ = 0;
+  std::atomic<std::int64_t> form_bytes_{0};
   std::array<Block*, classes> free_{};
   /// Holds the lock across `fork`.
   ForkGuard fork_guard_;

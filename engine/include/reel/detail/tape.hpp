@@ -45,7 +45,7 @@ struct REEL_API TapeEntry {
 class REEL_API Tape {
  public:
   /// Starts recording.
-  explicit Tape(bool watches_variables) noexcept;
+  Tape(bool watches_variables, bool persistent) noexcept;
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();
@@ -61,6 +61,8 @@ class REEL_API Tape {
   void clear() noexcept;
 
   bool watches_variables() const noexcept { return watches_variables_; }
+  /// Whether it outlasts its backward passes, and records them.
+  bool persistent() const noexcept { return persistent_; }
   bool on_this_thread() const noexcept;
   int slot_count() const noexcept { return slot_count_; }
   TapeEntry* first() const noexcept { return first_; }
@@ -95,6 +97,7 @@ class REEL_API Tape {
   Tape* outer_;
   std::uint64_t serial_;
   bool watches_variables_;
+  bool persistent_;
   bool recording_ = true;
 
   Arena arena_;

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <reel/detail/compilation.hpp>
 #include <reel/io/file.hpp>
 #include <reel/nn/module.hpp>
 
@@ -77,6 +78,7 @@ class REEL_API OnnxModel : public nn::Module<OnnxModel> {
 
   std::shared_ptr<const onnx::Definition> definition_;
   std::vector<Variable> variables_;  // One for each tensor in the file; undefined if it stays on the host.
+  detail::ModelTraces traces_;
 };
 
 /// Reads an `.onnx` file, and its external data, which must lie in its folder or below. Unknown ops, domains,

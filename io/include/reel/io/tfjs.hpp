@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <reel/detail/compilation.hpp>
 #include <reel/io/file.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/nn/sequential.hpp>
@@ -74,6 +75,7 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
   std::shared_ptr<const tfjs::Definition> definition_;
   std::vector<Variable> variables_;  // One for each weight in the file; undefined if no step reads it.
   mutable std::vector<Tensor> states_;
+  detail::ModelTraces traces_;
 };
 
 /// Reads a `model.json` and the weight shards that it names, which must lie in its folder or below. Control

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/nn/module.hpp>
+#include <reel/ops/activation.hpp>
 #include <reel/ops/padding.hpp>
 
 namespace reel::nn {
@@ -37,6 +38,8 @@ class REEL_API Conv : public Module<Conv<Rank>> {
 
   /// From `[batch, spatial..., in_channels]` to `[batch, spatial..., out_channels]`.
   Tensor forward(const Tensor& x) const;
+  /// `activation` of `forward(x)`, in the same pass where it can. A `Sequential` pairs its layers so.
+  Tensor activated(const Tensor& x, Mode mode, const Activation& activation) const;
   void members(Visitor& visit) override;
   /// How it was made.
   const ConvOptions& options() const noexcept { return options_; }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <reel/nn/module.hpp>
+#include <reel/ops/activation.hpp>
 
 namespace reel::nn {
 
@@ -20,6 +21,8 @@ class REEL_API Linear : public Module<Linear> {
 
   /// From `[..., inputs]` to `[..., outputs]`.
   Tensor forward(const Tensor& x) const;
+  /// `activation` of `forward(x)`, in the same pass where it can. A `Sequential` pairs its layers so.
+  Tensor activated(const Tensor& x, Mode mode, const Activation& activation) const;
   void members(Visitor& visit) override;
 
   /// `[outputs, inputs]`.

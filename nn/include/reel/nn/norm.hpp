@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <reel/nn/module.hpp>
+#include <reel/ops/activation.hpp>
 
 namespace reel::nn {
 
@@ -26,6 +27,8 @@ class REEL_API BatchNorm : public Module<BatchNorm> {
 
   /// In training, this also updates the running statistics.
   Tensor forward(const Tensor& x, Mode mode) const;
+  /// `activation` of `forward(x)`, in the same pass where it can. A `Sequential` pairs its layers so.
+  Tensor activated(const Tensor& x, Mode mode, const Activation& activation) const;
   void members(Visitor& visit) override;
   /// How it was made.
   const BatchNormOptions& options() const noexcept { return options_; }
@@ -121,6 +124,8 @@ class REEL_API GroupNorm : public Module<GroupNorm> {
 
   /// From `[batch, ..., channels]` to the same.
   Tensor forward(const Tensor& x) const;
+  /// `activation` of `forward(x)`, in the same pass where it can. A `Sequential` pairs its layers so.
+  Tensor activated(const Tensor& x, Mode mode, const Activation& activation) const;
   void members(Visitor& visit) override;
 
   /// The scale, `[channels]`, or undefined.

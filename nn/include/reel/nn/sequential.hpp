@@ -10,6 +10,7 @@
 
 #include <reel/detail/type_id.hpp>
 #include <reel/nn/module.hpp>
+#include <reel/ops/activation.hpp>
 
 namespace reel::detail {
 
@@ -46,6 +47,7 @@ class REEL_API Sequential : public Module<Sequential> {
   template <detail::MovedInIfModule L>
   Sequential& add(L&& layer) {
     layers_.push_back(std::make_unique<Holder<std::decay_t<L>>>(std::in_place, std::forward<L>(layer)));
+    pair_last_layers();
     return *this;
   }
 
@@ -70,7 +72,8 @@ class REEL_API Sequential : public Module<Sequential> {
     return const_cast<L&>(std::as_const(*this).get<L>(index));
   }
 
-  /// Runs each layer on the result of the one before.
+  /// Runs each layer on the result of the one before. An activation goes into the pass of a `Linear`, a
+  /// `Conv`, a `BatchNorm` or a `GroupNorm` before it.
   Tensor forward(Tensor x, Mode mode) const;
   void members(Visitor& visit) override;
 
@@ -79,6 +82,8 @@ class REEL_API Sequential : public Module<Sequential> {
   std::string summary(Tensor example) const;
 
  private:
+  using PairedCall = Tensor (*)(const ModuleBase&, const Tensor&, Mode, const Activation&);
+
   struct Layer {
     virtual ~Layer() = default;
     virtual Tensor call(Tensor x, Mode mode) const = 0;
@@ -87,6 +92,10 @@ class REEL_API Sequential : public Module<Sequential> {
     virtual ModuleBase* module() noexcept = 0;
     /// Null if the layer cannot be copied.
     virtual std::unique_ptr<Layer> copy() const = 0;
+
+    /// Null unless this layer does the work of the next too.
+    PairedCall paired_call = nullptr;
+    Activation (*next_activation)(const ModuleBase&) = nullptr;
   };
 
   template <class L>
@@ -114,6 +123,7 @@ class REEL_API Sequential : public Module<Sequential> {
     L layer;
   };
 
+  void pair_last_layers();
   [[noreturn]] void refuse_layer(std::size_t index) const;
 
   std::vector<std::unique_ptr<Layer>> layers_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct CpuOptions {
   /// throws `OutOfMemory`. With `threads = 1`, warm inference on it then makes no allocation, lock or system
   /// call.
   std::int64_t arena_bytes = 0;
+  /// The most memory for keeping weights in the packed forms that products read, from their second use until
+  /// they change. By default 2 GiB, but none in an arena. Results do not depend on it.
+  std::optional<std::int64_t> weight_cache_bytes{};
 };
 
 /// A CPU device apart from `cpu()`, with its own threads and memory. Its workers start when they are first

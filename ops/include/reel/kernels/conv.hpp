@@ -22,6 +22,7 @@ struct ConvGeometry {
   Shape filter_shape() const {
     return window.dims(&WindowAxis::size).concat({in_channels / groups, out_channels});
   }
+  bool operator==(const ConvGeometry&) const = default;
 };
 
 /// (x, filter, bias [out_channels]?) -> y.
@@ -29,6 +30,7 @@ struct REEL_API Conv {
   static constexpr std::string_view name = "conv";
   ConvGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Conv&) const = default;
 };
 
 /// (dy, filter) -> dx: the transposed convolution.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -66,6 +67,12 @@ struct REEL_API Elementwise {
   DType dtype = DType::float32;
   std::array<double, max_arity> constants{};
   TensorSpec infer(Inputs inputs) const;
+  /// It tells the two zeros apart.
+  bool operator==(const Elementwise& other) const {
+    using Bits = std::array<std::uint64_t, max_arity>;
+    return formula == other.formula && dtype == other.dtype &&
+           std::bit_cast<Bits>(constants) == std::bit_cast<Bits>(other.constants);
+  }
 };
 
 /// The descriptor of one row: `kernels::Add`, `kernels::Relu`, ...

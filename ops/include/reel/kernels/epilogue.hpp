@@ -18,6 +18,8 @@ struct REEL_API Epilogue {
 
   /// The epilogue that does the work of `activation`, if there is one and there is any work.
   static std::optional<Epilogue> of(const Activation& activation);
+  /// The same for an element-wise call whose operands, but for the first, are numbers.
+  static std::optional<Epilogue> of(const Elementwise& row);
 
   /// Whether it does anything.
   bool active() const noexcept { return kind != Activation::Kind::none; }

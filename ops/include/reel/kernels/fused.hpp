@@ -8,7 +8,10 @@
 #include <span>
 #include <vector>
 
+#include <reel/detail/graph.hpp>
+#include <reel/kernels/conv.hpp>
 #include <reel/kernels/elementwise.hpp>
+#include <reel/kernels/matmul.hpp>
 #include <reel/variable.hpp>
 
 namespace reel::kernels {
@@ -62,6 +65,20 @@ struct REEL_API Fused {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
 };
 
+/// The first input of a `FusedProduct` that its program reads, and the most steps of that.
+inline constexpr int epilogue_operands = 3;
+inline constexpr std::size_t max_epilogue_steps = 10;
+
+/// (a, b, bias?, operands...) -> the one result of `program`, whose inputs are the product and the operands.
+/// These are dense, and have one element, one for each column, or one for each element of the product. Only
+/// `compile` runs it, and only on a backend that has it.
+template <class Product>
+struct FusedProduct {
+  static constexpr std::string_view name = std::is_same_v<Product, MatMul> ? "fused_matmul" : "fused_conv";
+  Product product;
+  std::shared_ptr<const Program> program;
+};
+
 }  // namespace reel::kernels
 
 namespace reel::detail {
@@ -78,6 +95,9 @@ struct Trace {
   std::shared_ptr<const kernels::Program> program;
   std::vector<Origin> origins;
 };
+
+/// The program of a graph of element-wise calls. Its inputs are in the order of the arguments.
+REEL_API Trace translate(const Graph& graph);
 
 /// Calls `f`, and gives the program of what it computed from `arguments`, whose ids are their own.
 REEL_API Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<Tensor>()>& f);

@@ -28,6 +28,7 @@ struct GatherGeometry {
         .concat(indices.slice(batch_dims, indices.size()))
         .concat(table.slice(axis + 1, table.size()));
   }
+  bool operator==(const GatherGeometry&) const = default;
 };
 
 /// (table, int32 or int64 indices) -> picked.
@@ -35,6 +36,7 @@ struct REEL_API Gather {
   static constexpr std::string_view name = "gather";
   GatherGeometry geometry;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Gather&) const = default;
 };
 
 /// (picked, indices) -> a table of zeros with each slice added at its index: the adjoint of

@@ -12,6 +12,7 @@ struct REEL_API Concat {
   static constexpr std::string_view name = "concat";
   int axis = 0;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Concat&) const = default;
 };
 
 /// What `split` and `unstack` record: (x) -> consecutive views along `axis`. As one entry of the tape, k

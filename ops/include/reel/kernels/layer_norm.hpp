@@ -14,6 +14,7 @@ struct REEL_API LayerNorm {
   double epsilon = 1e-5;
   bool center = true;
   static TensorSpec infer(Inputs inputs);
+  bool operator==(const LayerNorm&) const = default;
 };
 
 /// (dy, x, scale?) -> (dx, dscale, doffset). With g = dy scale, dx = r (g - mean(g) - z mean(g z)), where

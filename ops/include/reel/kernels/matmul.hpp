@@ -10,6 +10,7 @@ struct REEL_API MatMul {
   bool transpose_a = false;
   bool transpose_b = false;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const MatMul&) const = default;
 };
 
 }  // namespace reel::kernels

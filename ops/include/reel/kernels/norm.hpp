@@ -12,6 +12,7 @@ struct REEL_API BatchNorm {
   static constexpr std::string_view name = "batch_norm";
   double epsilon = 0.001;
   static TensorSpec infer(Inputs inputs);
+  bool operator==(const BatchNorm&) const = default;
 };
 
 /// (x [..., c], scale [c]?, offset [c]?) -> (y, mean, variance, rest, r), all but y of shape [c]. There is at
@@ -29,6 +30,15 @@ struct REEL_API BatchNormTrainingGrad {
   static constexpr std::string_view name = "batch_norm_training_grad";
   double epsilon = 0.001;
   static std::array<TensorSpec, 3> infer(Inputs inputs);
+};
+
+/// (running mean, running variance, mean, variance), all of one shape -> the first two, moved by the share
+/// `momentum` towards the batch's mean, and towards its variance times `correction`.
+struct REEL_API RunningStatistics {
+  static constexpr std::string_view name = "running_statistics";
+  double momentum = 0.1;
+  double correction = 1;
+  static std::array<TensorSpec, 2> infer(Inputs inputs);
 };
 
 }  // namespace reel::kernels

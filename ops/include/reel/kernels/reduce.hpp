@@ -19,6 +19,7 @@ struct REEL_API ReducedAxes {
   Shape kept(const Shape& shape) const { return ReducedAxes{mask, true}.result(shape); }
   /// How many elements go into each one of the result.
   std::int64_t count(const Shape& shape) const;
+  bool operator==(const ReducedAxes&) const = default;
 };
 
 /// (x) -> the sum over `axes`, divided by `divisor`, which is 1 for int32. Bools are counted, in int32.
@@ -27,6 +28,7 @@ struct REEL_API Sum {
   ReducedAxes axes;
   double divisor = 1;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Sum&) const = default;
 };
 
 /// (x) -> the product over `axes`.
@@ -41,6 +43,7 @@ struct REEL_API Max {
   static constexpr std::string_view name = "max";
   ReducedAxes axes;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Max&) const = default;
 };
 
 /// (x) -> the least over `axes`.
@@ -48,6 +51,7 @@ struct REEL_API Min {
   static constexpr std::string_view name = "min";
   ReducedAxes axes;
   TensorSpec infer(Inputs inputs) const;
+  bool operator==(const Min&) const = default;
 };
 
 /// (x) -> the int32 index of the first greatest element along `axis`, or of the first NaN.

@@ -12,6 +12,7 @@ struct REEL_API Softmax {
   static constexpr std::string_view name = "softmax";
   bool log = false;
   static TensorSpec infer(Inputs inputs);
+  bool operator==(const Softmax&) const = default;
 };
 
 /// (dy, y) -> dx: y (dy - sum(dy y)), or for the logarithm dy - exp(y) sum(dy).

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <reel/kernel.hpp>
 
 namespace reel::kernels {
@@ -57,6 +59,14 @@ struct REEL_API AddToSlice {
 struct Copy {
   static constexpr std::string_view name = "contiguous";
   static TensorSpec infer(Inputs inputs) { return {inputs[0].shape(), inputs[0].dtype()}; }
+  bool operator==(const Copy&) const = default;
 };
 
 }  // namespace reel::kernels
+
+namespace reel::detail {
+
+/// Strides that give the elements of the non-empty `layout` the shape `shape`, if there are any.
+REEL_API std::optional<Strides> restride(const Layout& layout, const Shape& shape);
+
+}  // namespace reel::detail

@@ -26,6 +26,7 @@ struct WindowAxis {
     const std::int64_t windows = (size - 1) * dilation / stride + 1;
     return windows < output ? windows : output;
   }
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// The geometry of a convolution or pool over `[batch, spatial..., channels]`. It always has three axes, of
@@ -50,6 +51,7 @@ struct Window {
   constexpr Shape output_shape(std::int64_t channels) const {
     return Dims(batch).concat(dims(&WindowAxis::output)).concat(channels);
   }
+  bool operator==(const Window&) const = default;
 };
 
 }  // namespace reel::kernels

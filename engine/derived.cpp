@@ -1,0 +1,85 @@
+#include <reel/detail/derived.hpp>
+
+#include <memory>
+#include <new>
+
+#include <reel/backend.hpp>
+#include <reel/detail/platform.hpp>
+
+namespace reel::detail {
+
+/// The head of a block of the pool; the elements follow. A buffer's forms are a list that only grows.
+struct alignas(platform::alignment) DerivedForm {
+  DerivedForm* next;
+  std::size_t block_bytes;
+  FormKey key;
+};
+
+namespace {
+
+/// Whether a form of `bytes` would leave all those of `owner` within their limit. Winograd's transform is
+/// four times as large as its filter, and a narrow matrix is padded to whole registers.
+bool buffer_has_room(const Node& owner, const DerivedForm* forms, std::size_t bytes) {
+  constexpr std::size_t most_copies = 8;
+  constexpr std::size_t allowance = 16 << 10;
+  for (; forms != nullptr; forms = forms->next) bytes += forms->block_bytes;
+  return bytes <= most_copies * owner.buffer_bytes + allowance;
+}
+
+/// A Bloom filter of one word. A false hit only keeps a form a little early.
+bool was_asked_before(Node& owner, const FormKey& key) {
+  const std::uint64_t bit = std::uint64_t{1} << (key.hash() >> 58U);
+  return (owner.asked_forms.fetch_or(bit, std::memory_order_relaxed) & bit) != 0;
+}
+
+}  // namespace
+
+FormKey::FormKey(const Tensor& source, std::int64_t kind, const void* first) {
+  add(kind).add(static_cast<std::int64_t>(source.dtype()));
+  add(static_cast<const std::byte*>(first) - static_cast<const std::byte*>(storage::buffer(source)));
+}
+
+std::uint64_t FormKey::hash() const noexcept {
+  std::uint64_t mixed = 0;
+  for (std::size_t i = 0; i < size_; ++i)
+    mixed = (mixed + static_cast<std::uint64_t>(numbers_[i]) + 1) * 0x9e3779b97f4a7c15U;
+  return mixed;
+}
+
+const void* derived_form(const Tensor& source, const FormKey& key, std::size_t bytes, const void* context,
+                         void (*fill)(const void*, void*)) {
+  Node& owner = *TensorAccess::node(source).owner;
+  if (owner.storage == Node::Storage::borrowed) return nullptr;
+  DerivedForm* const known = owner.forms.load(std::memory_order_acquire);
+  for (const DerivedForm* form = known; form != nullptr; form = form->next) {
+    if (form->key == key) return form + 1;
+  }
+  bytes += sizeof(DerivedForm);
+  if (!was_asked_before(owner, key) || !buffer_has_room(owner, known, bytes)) return nullptr;
+
+  Pool& pool = owner.backend->pool();
+  void* block = pool.allocate_form(bytes);
+  if (block == nullptr) return nullptr;
+  const auto release = [&](DerivedForm* unused) { pool.release_form(unused, bytes); };
+  std::unique_ptr<DerivedForm, decltype(release)> form(new (block) DerivedForm{nullptr, bytes, key}, release);
+  fill(context, form.get() + 1);
+  // Threads that derive the same form at once must not each add it.
+  for (form->next = known;
+       !owner.forms.compare_exchange_weak(form->next, form.get(), std::memory_order_acq_rel);) {
+    for (const DerivedForm* other = form->next; other != known; other = other->next) {
+      if (other->key == key) return other + 1;
+    }
+  }
+  return form.release() + 1;
+}
+
+void drop_derived_forms(Node& owner) noexcept {
+  owner.asked_forms.store(0, std::memory_order_relaxed);
+  for (DerivedForm* form = owner.forms.exchange(nullptr, std::memory_order_acquire); form != nullptr;) {
+    DerivedForm* next = form->next;
+    owner.backend->pool().release_form(form, form->block_bytes);
+    form = next;
+  }
+}
+
+}  // namespace reel::detail
