@@ -75,7 +75,8 @@ def one_round(args: argparse.Namespace, names: list[str]) -> tuple[Rows, Rows]:
         common = ["--seconds", args.seconds or ("0.02" if args.sweep else "0.5"), *names]
         peer = [args.python, HERE / "peer_torch.py", "--device", args.peer_device, "--dump", inputs]
         theirs = rows([*peer, "--seed", str(random.getrandbits(31)), *common], os.environ | PEER_ENV)
-        return rows([args.bench, "--device", args.device, "--inputs", inputs, *common]), theirs
+        ours = [args.bench, "--device", args.device, "--inputs", inputs, *["--compile"] * args.compile]
+        return rows([*ours, *common]), theirs
 
 
 def main() -> int:
@@ -88,6 +89,7 @@ def main() -> int:
     parser.add_argument("--peer-device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", help="for each workload, side and round")
+    parser.add_argument("--compile", action="store_true", help="Reel compiles the loss of each training step")
     parser.add_argument("--sweep", action="store_true", help="odd shapes, in place of the named workloads")
     parser.add_argument("names", nargs="*", help=f"workloads, or their groups: {', '.join(groups)}")
     args = parser.parse_args()

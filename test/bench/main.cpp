@@ -39,9 +39,10 @@ std::vector<double> check_values(const Workload& workload) {
   return check;
 }
 
-Workload make_workload(const std::string& name, const std::string& folder, int scale) {
+Workload make_workload(const std::string& name, const std::string& folder, int scale, bool compiles) {
   const Inputs inputs(
-      folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")), scale);
+      folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")), scale,
+      compiles);
   const std::vector<NamedWorkload> all = workloads();
   const auto found = std::ranges::find(all, name, &NamedWorkload::name);
   return found != all.end() ? found->make(inputs) : sized_workload(name, inputs);
@@ -100,6 +101,7 @@ int main(int argc, char** argv) try {
   std::string inputs;
   int threads = 0;
   int scale = 1;
+  bool compiles = false;
   double seconds = 1;
 
   CLI::App app("Times Reel's workloads.");
@@ -108,6 +110,7 @@ int main(int argc, char** argv) try {
   app.add_option("--seconds", seconds, "How long to time each workload");
   app.add_option("--inputs", inputs,
                  "A folder with NAME.safetensors for each workload; without it, inputs are random");
+  app.add_flag("--compile", compiles, "Compile the loss of each training step");
   app.add_option("--scale", scale, "Makes each workload this many times as large")
       ->check(CLI::PositiveNumber)
       ->excludes("--inputs");
@@ -126,7 +129,7 @@ int main(int argc, char** argv) try {
   const reel::DeviceScope scope(reel::open_device(device, {.threads = threads}));
   std::cout.precision(9);
   for (const std::string& name : names)
-    reel::bench::measure(name, reel::bench::make_workload(name, inputs, scale), seconds);
+    reel::bench::measure(name, reel::bench::make_workload(name, inputs, scale, compiles), seconds);
 } catch (const std::exception& error) {
   std::cerr << "reel-bench: " << error.what() << '\n';
   return 1;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/compile.hpp>
 #include <reel/nn/loss.hpp>
 #include <reel/nn/optimizers.hpp>
 
@@ -35,11 +36,16 @@ Workload training(const Inputs& inputs, Model network, const Tensor& x, const Te
   const auto model = std::make_shared<Model>(std::move(network));
   const auto adam = std::make_shared<nn::Adam>(model->parameters(),
                                                nn::AdamOptions{.learning_rate = options.learning_rate});
-  const auto loss_of_step = [=](nn::Mode mode) {
-    return adam->minimize([&] { return loss((*model)(x, mode), y); });
+  const auto step_in = [&](nn::Mode mode) {
+    const auto eager = [=](const Tensor& input, const Tensor& target) {
+      return loss((*model)(input, mode), target);
+    };
+    return [=, compiled = compile(eager), compiles = inputs.compiles()] {
+      return adam->minimize([&] { return compiles ? compiled(x, y) : eager(x, y); });
+    };
   };
-  return {.step = [=](std::vector<Tensor>& results) { results.push_back(loss_of_step(nn::training)); },
-          .checked_loss = [=] { return loss_of_step(options.checked_mode); }};
+  return {.step = [step = step_in(nn::training)](std::vector<Tensor>& results) { results.push_back(step()); },
+          .checked_loss = step_in(options.checked_mode)};
 }
 
 }  // namespace reel::bench

@@ -16,7 +16,11 @@ namespace reel::bench {
 /// ones.
 class Inputs {
  public:
-  explicit Inputs(std::optional<NamedTensors> file, int scale = 1) : file_(std::move(file)), scale_(scale) {}
+  explicit Inputs(std::optional<NamedTensors> file, int scale = 1, bool compiles = false)
+      : file_(std::move(file)), scale_(scale), compiles_(compiles) {}
+
+  /// Whether a training step is to compile its loss.
+  bool compiles() const { return compiles_; }
 
   /// The size that grows when a workload is scaled, usually the batch.
   std::int64_t scaled(std::int64_t size) const { return size * scale_; }
@@ -41,6 +45,7 @@ class Inputs {
 
   std::optional<NamedTensors> file_;
   int scale_;
+  bool compiles_;
 };
 
 /// What is timed.

@@ -69,7 +69,8 @@ class Gemm {
     const int64_t b_space = plan_.b_access == BAccess::packed && cached_.data == nullptr
                                 ? plan_.block_depth * round_up(plan_.task_columns, loops_.panel)
                                 : 0;
-    const int64_t a_space = plan_.a_access == AAccess::packed ? plan_.block_depth * loops_.block_rows : 0;
+    const int64_t a_space =
+        plan_.a_access == AAccess::packed ? plan_.block_depth * (loops_.block_rows + group) : 0;
     const int64_t space = round_up(b_space + a_space, line_elements);
     const detail::Scratch<T> workspace(backend_.pool(),
                                        space * (plan_.parallel ? backend_.threads().threads() : 1));
@@ -133,12 +134,13 @@ class Gemm {
         place_b(block, p_.b + b_offset + column * p_.b_column_stride, k, tables, packed_b);
       }
       p_.depth.list(0, k, block.depth, tables.a_depth.data());
-      for (int64_t row = first_row; row < end_row; row += loops_.block_rows) {
-        block.rows = std::min(loops_.block_rows, end_row - row);
+      for (int64_t row = first_row; row < end_row; row += block.rows) {
+        // A few last rows join the block before them.
+        block.rows = end_row - row < loops_.block_rows + group ? end_row - row : loops_.block_rows;
         place_a(block, p_.a + a_offset, row, tables, packed_a);
         list_c_rows(row, block.rows, tables.c_rows.data());
-        block.b_is_cold = cached_.data != nullptr && row == first_row;
         run_micro_kernel(block, k);
+        block.b_next = nullptr;
         if (finishes && block.bounds == nullptr)
           (*p_.finish)(block.c, block.c_rows, block.rows, block.columns);
       }
@@ -191,6 +193,10 @@ class Gemm {
     block.b_depth_stride = cached_.width;
     block.b_panel_stride = k_ * cached_.width;
     block.b = cached_.data + (batch * round_up(n_, cached_.width) + column) * k_ + first_k * cached_.width;
+    // The next block in depth, or else the first of the next task.
+    block.b_next = first_k + block.depth < k_
+                       ? block.b + block.depth * cached_.width
+                       : block.b - first_k * cached_.width + round_up(block.columns, cached_.width) * k_;
   }
 
   void pack_columns(GemmBlock<T>& block, const T* b, const int64_t* offsets, T* packed) const {

@@ -154,8 +154,7 @@ void share_packed_product(GemmPlan& plan, const GemmProblem& p, const GemmBlocki
   const int64_t row_parts =
       rows_first ? round_up(std::min(ceil_div(parts, column_parts), p.m / least_rows), threads.count)
                  : std::clamp<int64_t>(parts / column_parts, 1, ceil_div(p.m, least_rows));
-  plan.task_rows =
-      round_up(ceil_div(p.m, row_parts), p.m / row_parts >= 2 * least_rows ? GemmLoops<float>::group : 2);
+  plan.task_rows = round_up(ceil_div(p.m, row_parts), GemmLoops<float>::group);
   plan.task_columns = ceil_div(panels, column_parts) * blocking.panel;
 }
 

@@ -79,7 +79,10 @@ struct Tiling {
     // stays near a millionth of the greatest result, however many terms there are.
     constexpr int64_t large_tile_run = 32;
     if (size > 2) block.run = large_tile_run;
-    for (int64_t i = 0; i < planes; ++i, block.a += a, block.b += b, block.c += c) loops.multiply(block);
+    for (int64_t i = 0; i < planes; ++i, block.a += a, block.b += b, block.c += c) {
+      loops.multiply(block);
+      if (block.b_next != nullptr) block.b_next += b;
+    }
   }
 
   int64_t size;
@@ -266,7 +269,7 @@ class TiledConvolution {
                       .b = filters,
                       .b_panel_stride = tiling_.source.channels * panel,
                       .b_depth_stride = panel,
-                      .b_is_cold = true,
+                      .b_next = filters + filter_.plane,
                       .c = products,
                       .c_rows = m_rows_.data()},
                      v_.plane, filter_.plane, m_.plane);

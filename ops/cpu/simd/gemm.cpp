@@ -68,7 +68,7 @@ struct TileSums {
 /// `Prefetches`, each step asks for the line of B that lies `ahead` of its own.
 template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetches = false>
 [[gnu::noinline]] void multiply_tile(const GemmBlock<T>& block, const T* b, int64_t row, int64_t column,
-                                     int64_t ahead = 0) {
+                                     const T* ahead = nullptr, int64_t pace = 0) {
   const int64_t rows = block.rows - row;
   const T* a[Rows];
 #pragma GCC unroll 8
@@ -98,7 +98,7 @@ template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetche
 #pragma GCC unroll 4
       for (int v = 0; v < Registers; ++v)
         line[v] = load(b_row + v * lanes<T>, Indexed && v + 1 == Registers ? in_last : lanes<T>);
-      if (Prefetches) prefetch_far(b_row + ahead);
+      if (Prefetches) prefetch_far(ahead += pace);
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
         const Vec<T> value(a[r][k]);
@@ -116,15 +116,23 @@ template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetche
 template <class T>
 int64_t multiply_tall_tiles(const GemmBlock<T>& block, const T* b, int64_t column) {
   constexpr int height = GemmLoops<T>::group;
+  // A tile of two rows waits for its own sums, and takes as long as one of four. So 6 + 2 rows go as 4 + 4.
+  const bool ends_in_fours = block.rows > height && (block.rows - 1) % height < 2;
+  const int64_t end = block.rows - (ends_in_fours ? height + 2 : 4);
   int64_t row = 0;
-  // Each tile asks for one line at each step, so a panel takes as many tiles as its rows have lines.
-  for (int64_t part = 0; block.b_is_cold && part < panel_registers * lanes<T> && block.rows - row > 4;
-       part += line_elements<T>, row += height)
-    multiply_tile<T, height, panel_registers, false, true>(block, b, row, column,
-                                                           block.b_panel_stride + part);
-  for (; block.rows - row > 4; row += height)
-    multiply_tile<T, height, panel_registers>(block, b, row, column);
-  return row;
+  if (block.b_next != nullptr && end > 0) {
+    // All tiles take a share of the next panel, so that memory is busy for as long as the arithmetic is.
+    constexpr int64_t panel = panel_registers * lanes<T>;
+    const int64_t tiles = (end + height - 1) / height;
+    const int64_t pace = lesser((panel + tiles - 1) / tiles, line_elements<T>);
+    const T* ahead = column + panel < block.columns ? b + block.b_panel_stride : block.b_next;
+    for (; row < end; row += height, ahead += block.depth * pace)
+      multiply_tile<T, height, panel_registers, false, true>(block, b, row, column, ahead, pace);
+  }
+  for (; row < end; row += height) multiply_tile<T, height, panel_registers>(block, b, row, column);
+  if (!ends_in_fours) return row;
+  multiply_tile<T, 4, panel_registers>(block, b, row, column);
+  return row + 4;
 }
 
 /// All rows against the panel that starts at `column`, which is at most `Registers` wide.

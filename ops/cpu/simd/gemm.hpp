@@ -30,9 +30,9 @@ struct GemmBlock {
   /// For at most `max_indexed_rows`: if not null, it stands for `k * b_depth_stride`, and B needs no whole
   /// registers.
   const std::int64_t* b_depth{};
-  /// Whether B comes from beyond this core's caches. Its panels must then be dense. Each is prefetched while
-  /// the one before is in use.
-  bool b_is_cold{};
+  /// Not null if B comes from beyond this core's caches. Its panels must then be dense. Each is prefetched
+  /// while the one before is in use, and this, which is read next, during the last.
+  const T* b_next{};
 
   T* c{};  ///< C(i, j) is `c[c_rows[i] + j]`.
   const std::int64_t* c_rows{};

@@ -65,8 +65,9 @@ struct REEL_API Fused {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
 };
 
-/// The first input of a `FusedProduct` that its program reads, and the most steps of that.
+/// The first input of a `FusedProduct` that its program reads.
 inline constexpr int epilogue_operands = 3;
+/// The most steps of that program.
 inline constexpr std::size_t max_epilogue_steps = 10;
 
 /// (a, b, bias?, operands...) -> the one result of `program`, whose inputs are the product and the operands.
