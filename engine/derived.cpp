@@ -10,8 +10,8 @@ namespace reel::detail {
 
 /// The head of a block of the pool; the elements follow. A buffer's forms are a list that only grows.
 struct alignas(platform::alignment) DerivedForm {
-  DerivedForm* next;
-  std::size_t block_bytes;
+  DerivedForm* next = nullptr;
+  std::size_t block_bytes = 0;
   FormKey key;
 };
 

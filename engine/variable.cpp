@@ -30,7 +30,7 @@ void show_update(const Variable& variable, Tensor& value) {
 }
 
 /// What a variable starts with is there for good, like what the host reads.
-const Tensor& shown_as_read(const Tensor& value) {
+Tensor shown_as_read(const Tensor& value) {
   for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer()) {
     if (!observer->traces_for().empty()) observer->host_read(value);
   }

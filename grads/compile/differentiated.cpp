@@ -71,6 +71,7 @@ Differentiated::Differentiated(const Function& f, std::span<const Tensor> argume
     std::vector<Tensor> y = f(x);
     if (y.size() != results.size()) fail(compile_op, "the function gives other results under a tape");
     std::vector<Tensor> targets;
+    targets.reserve(targets_.size());
     for (const std::size_t i : targets_) targets.push_back(y[i]);
     std::vector<Tensor> gradients(sources.size());
     tape.backward(targets, stand_ins.subspan(x.size()), sources, gradients, Unconnected::undefined);
@@ -129,14 +130,14 @@ void Differentiated::split(Graph joint, std::size_t results) {
 
   forward.results = joined(forward.results, residuals_);
   optimize(forward);
-  forward_.emplace(std::move(forward), inputs_, inputs_.size());
+  forward_ = std::make_unique<Executable>(std::move(forward), inputs_, inputs_.size());
 }
 
 void Differentiated::run(std::span<Tensor> inputs, std::span<const Tensor> dense, const Generator& generator,
                          std::span<Tensor> results) const {
   Pool& pool = storage::backend(inputs[0]).pool();
-  const ShortList<Tensor> computed(pool, forward_.value().result_count());
-  forward_.value().run(dense, generator, computed);
+  const ShortList<Tensor> computed(pool, forward_->result_count());
+  forward_->run(dense, generator, computed);
   const ShortList<Tensor> outputs(pool, targets_.size() + residuals_.size());
   std::ranges::move(
       computed.subspan(results.size()),
@@ -170,6 +171,7 @@ Graph Differentiated::pruned(const std::vector<bool>& key) const {
   std::erase_if(zero, [&](int root) { return flowing.contains(root); });
   std::erase_if(graph.calls, [&](const Graph::Call& call) { return zero.contains(call.outputs[0]); });
   std::vector<Graph::Call> fills;
+  fills.reserve(zero.size());
   for (const int root : zero)
     fills.push_back({kernels::Fill{graph[root].spec}, Graph::Action::dispatch, {}, {root}});
   graph.calls.insert(graph.calls.begin(), fills.begin(), fills.end());

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,7 +35,7 @@ class Differentiated : public std::enable_shared_from_this<Differentiated> {
 
   const std::vector<bool>& watched() const { return watched_; }
   /// False if the gradient cannot be traced. Then only a call of the function itself will do.
-  bool is_compiled() const { return forward_.has_value(); }
+  bool is_compiled() const { return forward_ != nullptr; }
   std::uint64_t draws() const { return draws_; }
 
   /// Runs the forward part, and puts it on the tape. `dense` is `inputs` in that layout.
@@ -69,7 +68,7 @@ class Differentiated : public std::enable_shared_from_this<Differentiated> {
   std::vector<std::size_t> targets_;
   std::vector<int> dys_;
   std::vector<int> residuals_;
-  std::optional<Executable> forward_;
+  std::unique_ptr<Executable> forward_;
   /// Its results are the gradients of the inputs; absent for those that no result depends on.
   Graph backward_;
   BoundedCache<Variant> variants_{8};

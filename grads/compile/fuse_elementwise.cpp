@@ -148,6 +148,7 @@ class Fuser {
     }
     const Trace trace = translate(part);
     std::vector<int> inputs;
+    inputs.reserve(trace.origins.size());
     for (const Trace::Origin& origin : trace.origins)
       inputs.push_back(group.inputs[static_cast<std::size_t>(origin.argument)]);
     int result =

@@ -127,6 +127,7 @@ class Exporter {
     const DeviceScope scope(cpu());
     Draft draft;
     std::vector<TensorSpec> specs;
+    specs.reserve(arguments.size());
     for (const Tensor& x : arguments) specs.push_back({x.shape(), x.dtype()});
     const std::vector<Name> inputs = note(inputs_, specs, options_.inputs, "input", draft, batch);
     specs.clear();

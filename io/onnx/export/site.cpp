@@ -28,6 +28,7 @@ void add_elementwise(const Site& s, kernels::Formula formula) {
   const auto& kernel = s.kernel<kernels::Elementwise>();
   const Dims order = s.stored_order();
   std::vector<Name> operands;
+  operands.reserve(s.call.inputs.size());
   for (std::size_t i = 0; i < s.call.inputs.size(); ++i)
     operands.push_back(s.has(i) ? s.transposed(i, order)
                                 : s.draft.number(kernel.constants.at(i), kernel.dtype));
@@ -39,6 +40,7 @@ void add_fused(const Site& s) {
   const Dims order = s.stored_order();
   const DType dtype = s.dtype();
   std::vector<Name> known;
+  known.reserve(program.slots.size());
   for (std::size_t i = 0; i < s.call.inputs.size(); ++i) known.push_back(s.transposed(i, order));
   for (const kernels::Program::Step& step : program.steps) {
     const kernels::Row& row = row_of(step.formula);

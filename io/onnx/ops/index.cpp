@@ -52,6 +52,7 @@ Function scatter_elements(const Node& n) {
     if (shape.size() != c[0].rank())
       reject("the indices have shape ", shape, "; expected the rank of ", c[0].shape());
     std::vector<Tensor> coordinates;
+    coordinates.reserve(static_cast<std::size_t>(shape.size()));
     for (int a = 0; a < shape.size(); ++a)
       coordinates.push_back(a == c.axis(axis) ? c.indices(1, c[0].shape(a))
                                               : broadcast_to(count_along(shape[a], a, shape.size()), shape));

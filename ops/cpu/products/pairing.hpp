@@ -59,12 +59,13 @@ inline std::int64_t source_size(const kernels::WindowAxis& axis, Solved solved) 
 template <class F>
 void for_each_inside(const Pairing& whole, std::int64_t size, const F& f) {
   using detail::ceil_div;
-  const auto& [targets, terms, first_source, phases] = whole;
+  const Progression& targets = whole.targets;
+  const Progression& terms = whole.terms;
   for (std::int64_t i = 0; i < targets.count;) {
-    const std::int64_t source = first_source + i * targets.source_step;
+    const std::int64_t source = whole.source + i * targets.source_step;
     std::int64_t length = targets.count - i;
     // How many terms lie below `limit`. The part ends where the last of them reaches it.
-    const auto terms_below = [&, &terms = terms, &targets = targets](std::int64_t limit) {
+    const auto terms_below = [&](std::int64_t limit) {
       const std::int64_t below =
           std::min(ceil_div(std::max<std::int64_t>(limit - source, 0), terms.source_step), terms.count);
       const std::int64_t last = source + (below - 1) * terms.source_step;
@@ -74,7 +75,7 @@ void for_each_inside(const Pairing& whole, std::int64_t size, const F& f) {
     const std::int64_t skipped = terms_below(0);
     const std::int64_t inside = terms_below(size) - skipped;
     f(Pairing{targets.part(i, length), terms.part(inside > 0 ? skipped : 0, inside),
-              inside > 0 ? source + skipped * terms.source_step : 0, phases});
+              inside > 0 ? source + skipped * terms.source_step : 0, whole.phases});
     i += length;
   }
 }

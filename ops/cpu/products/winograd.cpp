@@ -115,7 +115,7 @@ class FilterTransform {
   /// All slices from the weight cache, or null.
   const float* cached() const {
     detail::FormKey key(filter_, static_cast<int64_t>(Form::winograd), storage::address(filter_));
-    key.add(tiling_.size).add(flipped_).add(width);
+    key.add(tiling_.size).add(flipped_ ? 1 : 0).add(width);
     for (int axis = 0; axis < filter_.rank(); ++axis)
       key.add(filter_.shape()[axis]).add(filter_.strides()[axis]);
     return detail::derived_form<float>(filter_, key, slices * slice_size, [&](float* to) { write_all(to); });
