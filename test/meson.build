@@ -78,6 +78,7 @@ test_sources = files(
   'nn/pytorch_numbers.cpp',
   'nn/training.cpp',
   'onnx/cases.cpp',
+  'onnx/compiling.cpp',
   'onnx/exporting.cpp',
   'onnx/proto.cpp',
   'onnx/reading.cpp',

@@ -64,6 +64,7 @@ std::optional<Workload> lopsided_workload(const std::string& kind, const Dims& s
   if (kind == "any") return forward([x = in.real("x", s) > 3.5, o] { return any(x, o); });
   if (kind == "write_rows" && s.size() == 2 && o.size() == 1) {
     std::vector<Tensor> positions;
+    positions.reserve(static_cast<std::size_t>(o[0]));
     for (int t = 0; t < o[0]; ++t) positions.push_back(tensor({t}));
     return forward([x = in.real("x", s), positions, row = in.real("row", {s[1]})] {
       return write_rows(x, positions, row);

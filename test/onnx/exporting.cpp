@@ -104,6 +104,10 @@ TEST_CASE("networks are exported with a free batch size, and their weights' name
       nn::TransformerBlock(8, 2, {.hidden = 16, .activation = Activation::gelu(), .causal = true}),
       nn::Linear(8, 11));
   check_export(transformer, [](std::int64_t batch) { return random_uniform_int({batch, 5}, 0, 11); });
+  // The first query sees no key.
+  const nn::MultiHeadAttention attend(4, 2, {.causal = true});
+  const nn::Sequential grouped(nn::GroupNorm(2, 4), nn::Silu());
+  check_export([&](const Tensor& x) { return grouped(attend(x, arange(5) > 0)); }, normal_samples({5, 4}));
   const nn::Lstm lstm(3, 4, {.layers = 2, .bidirectional = true});
   const nn::Gru gru(8, 2);
   check_export([&](const Tensor& x) { return gru(lstm(x).y).y; }, normal_samples({6, 3}));
