@@ -90,11 +90,6 @@ class Capturer final : public Observer {
   void variable_read(const Variable& variable, Tensor& value) override { variable_updating(variable, value); }
 
   void variable_updating(const Variable& variable, Tensor& value) override {
-    if (const auto written = written_.find(variable.id()); written != written_.end()) {
-      value = storage::alias(written->second);
-      add_stop(value_of(written->second), value);
-      return;
-    }
     // An update may have left any layout, and the graph is for one.
     if (!value.is_dense()) value = storage::dense(value);
     if (const auto known = variables_.find(variable.id()); known != variables_.end()) {
@@ -102,6 +97,11 @@ class Capturer final : public Observer {
     } else {
       variables_[variable.id()] = define(value, {options_.variables_change ? "a variable" : ""});
       graph_.values.back().variable = variable;
+    }
+    // Only now, so that a variable that is written before it is read is still in the graph, with a gradient.
+    if (const auto written = written_.find(variable.id()); written != written_.end()) {
+      value = storage::alias(written->second);
+      add_stop(value_of(written->second), value);
     }
   }
 
@@ -184,7 +184,7 @@ class Capturer final : public Observer {
     if (const auto buffer = buffers_.find(owner_of(x).id);
         buffer != buffers_.end() && !options_.freezes_effects)
       return add_stop(buffer->second.value, x, byte_offset(x) - buffer->second.offset);
-    const bool changes = options_.variables_change && owner_of(x).storage == Node::Storage::borrowed;
+    const bool changes = options_.variables_change && is_borrowed(x);
     const int value = define(x, {changes ? "borrowed memory" : ""});
     graph_[value].constant = x;
     return value;

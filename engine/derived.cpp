@@ -34,6 +34,7 @@ bool was_asked_before(Node& owner, const FormKey& key) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
 FormKey::FormKey(const Tensor& source, std::int64_t kind, const void* first) {
   add(kind).add(static_cast<std::int64_t>(source.dtype()));
   add(static_cast<const std::byte*>(first) - static_cast<const std::byte*>(storage::buffer(source)));
@@ -48,8 +49,8 @@ std::uint64_t FormKey::hash() const noexcept {
 
 const void* derived_form(const Tensor& source, const FormKey& key, std::size_t bytes, const void* context,
                          void (*fill)(const void*, void*)) {
+  if (is_borrowed(source)) return nullptr;
   Node& owner = *TensorAccess::node(source).owner;
-  if (owner.storage == Node::Storage::borrowed) return nullptr;
   DerivedForm* const known = owner.forms.load(std::memory_order_acquire);
   for (const DerivedForm* form = known; form != nullptr; form = form->next) {
     if (form->key == key) return form + 1;

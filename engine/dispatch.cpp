@@ -66,6 +66,14 @@ bool can_overwrite(const Tensor& tensor, const TensorSpec& spec) {
          node.layout.shape == spec.shape;
 }
 
+/// Whether joining something to `head` gives a result of `spec` that starts with the same bytes.
+bool is_prefix(const Tensor& head, const TensorSpec& spec) {
+  if (!head.is_dense() || head.size() == 0 || head.dtype() != spec.dtype) return false;
+  int outermost = 0;
+  while (outermost < spec.shape.size() && spec.shape[outermost] == 1) ++outermost;
+  return outermost < spec.shape.size() && head.shape()[outermost] < spec.shape[outermost];
+}
+
 /// Makes the undefined outputs, in the buffers of donated inputs where it can. Gives the inputs that lost
 /// theirs.
 std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const TensorSpec* specs,
@@ -89,8 +97,11 @@ std::uint32_t allocate_outputs(Backend& backend, const Invocation& call, const T
   };
   // An observer may keep an input, or throw once the kernel has overwritten it.
   const bool may_reuse = call.type.in_place && thread_state.observer == nullptr;
+  const bool may_append = call.type.appends && thread_state.observer == nullptr && backend.info().host_memory;
   for (Tensor& output : call.outputs) {
     if (may_reuse && !output.defined()) output = reuse(*specs);
+    if (may_append && !output.defined() && is_prefix(call.inputs[0], *specs))
+      output = allocate_after(call.inputs[0], *specs, call.type.name);
     if (!output.defined()) output = storage::allocate(backend, *specs, call.type.name);
     ++specs;
   }

@@ -31,12 +31,7 @@ std::size_t block_bytes(Node::Storage storage, std::size_t buffer_bytes) {
 }
 
 bool is_dense(const Layout& layout, std::int64_t size) {
-  std::int64_t expected = 1;
-  for (int axis = layout.shape.size() - 1; size != 0 && axis >= 0; --axis) {
-    if (layout.shape[axis] != 1 && layout.strides[axis] != expected) return false;
-    expected *= layout.shape[axis];
-  }
-  return true;
+  return size == 0 || detail::is_row_major(layout.shape, layout.strides);
 }
 
 /// The lowest and highest element that a non-empty layout reaches.
@@ -73,6 +68,28 @@ Tensor new_view(const Node& base, const Layout& layout, DType dtype, std::int64_
   return TensorAccess::adopt(node);
 }
 
+/// Its buffer has `room` more bytes than its elements need.
+Tensor allocate_with_room(Backend& backend, const TensorSpec& spec, std::size_t room, std::string_view op) {
+  const std::int64_t size = detail::check_size(op, spec.shape);
+  const std::size_t bytes = static_cast<std::size_t>(size) * size_of(spec.dtype) + room;
+  const bool embedded = bytes <= most_embedded_bytes && backend.info().host_memory;
+  Node* node = new_node(backend, embedded ? Node::Storage::embedded : Node::Storage::backend, spec.dtype,
+                        size, {spec.shape, dense_strides(spec.shape), 0}, bytes);
+  node->owner = node;
+  Tensor tensor = TensorAccess::adopt(node);
+  if (embedded) {
+    node->buffer = after_header(node);
+  } else if (bytes > 0) {
+    try {
+      node->buffer = backend.allocate(bytes);
+    } catch (const OutOfMemory& error) {
+      fail<OutOfMemory>(op, "no memory for a ", spec.dtype, " tensor of shape ", spec.shape, " (",
+                        error.what(), ")");
+    }
+  }
+  return tensor;
+}
+
 }  // namespace
 
 void detail::check_room(std::string_view op, const Shape& shape) {
@@ -86,6 +103,27 @@ void detail::check_room(std::string_view op, const Shape& shape) {
 Tensor detail::unchecked_view(const Tensor& base, const Layout& layout, DType dtype) {
   const std::int64_t size = layout.shape.product();
   return new_view(TensorAccess::node(base), layout, dtype, size, is_dense(layout, size));
+}
+
+Tensor detail::allocate_after(const Tensor& head, const TensorSpec& spec, std::string_view op) {
+  // The spare room is at most the size of the head, and at most enough for this many more such steps.
+  constexpr std::size_t steps_of_room = 64;
+  const Node& node = TensorAccess::node(head);
+  const std::size_t element = size_of(spec.dtype);
+  const std::int64_t size = check_size(op, spec.shape);
+  const std::size_t kept = static_cast<std::size_t>(node.size) * element;
+  const std::size_t added = static_cast<std::size_t>(size) * element - kept;
+  std::size_t end = static_cast<std::size_t>(node.layout.offset) * element + kept;
+  const bool grows = node.owner->claimed_bytes.load(std::memory_order_relaxed) == end;
+  if (grows && added <= node.buffer_bytes - end &&
+      node.owner->claimed_bytes.compare_exchange_strong(end, end + added, std::memory_order_relaxed))
+    return new_view(node, {spec.shape, dense_strides(spec.shape), node.layout.offset}, spec.dtype, size,
+                    true);
+
+  const std::size_t room = grows ? std::min(kept / added, steps_of_room) * added : 0;
+  Tensor y = allocate_with_room(*node.backend, spec, room, op);
+  TensorAccess::node(y).owner->claimed_bytes.store(kept + added, std::memory_order_relaxed);
+  return y;
 }
 
 void detail::destroy(Node* node) noexcept {
@@ -104,24 +142,7 @@ void detail::destroy(Node* node) noexcept {
 namespace storage {
 
 Tensor allocate(Backend& backend, const TensorSpec& spec, std::string_view op) {
-  const std::int64_t size = detail::check_size(op, spec.shape);
-  const std::size_t bytes = static_cast<std::size_t>(size) * size_of(spec.dtype);
-  const bool embedded = bytes <= most_embedded_bytes && backend.info().host_memory;
-  Node* node = new_node(backend, embedded ? Node::Storage::embedded : Node::Storage::backend, spec.dtype,
-                        size, {spec.shape, dense_strides(spec.shape), 0}, bytes);
-  node->owner = node;
-  Tensor tensor = TensorAccess::adopt(node);
-  if (embedded) {
-    node->buffer = after_header(node);
-  } else if (bytes > 0) {
-    try {
-      node->buffer = backend.allocate(bytes);
-    } catch (const OutOfMemory& error) {
-      fail<OutOfMemory>(op, "no memory for a ", spec.dtype, " tensor of shape ", spec.shape, " (",
-                        error.what(), ")");
-    }
-  }
-  return tensor;
+  return allocate_with_room(backend, spec, 0, op);
 }
 
 Tensor wrap(Backend& backend, const void* first, const TensorSpec& spec, const Strides& strides,

@@ -59,15 +59,12 @@ struct Variable::State {
     cell.publish(value);
   }
 
-  static bool is_borrowed(const Tensor& tensor) {
-    return detail::TensorAccess::node(tensor).owner->storage == detail::Node::Storage::borrowed;
-  }
-
   /// The elements of `tensor` under an id that no tape knows. They are copied if someone else can change
   /// them.
   static Tensor detached(const Tensor& tensor) {
-    return is_borrowed(tensor) || !tensor.is_dense() ? storage::transfer(tensor, storage::backend(tensor))
-                                                     : storage::alias(tensor);
+    return detail::is_borrowed(tensor) || !tensor.is_dense()
+               ? storage::transfer(tensor, storage::backend(tensor))
+               : storage::alias(tensor);
   }
 
   /// A thread that is updating the variable would wait for itself.
@@ -184,7 +181,7 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
   Tensor value = in_place ? self.replace({}) : self.value;
   self.updater.store(&detail::thread_state, std::memory_order_relaxed);
   const auto finish = [&] {
-    if (self.fits(value) && !State::is_borrowed(value)) self.replace(std::move(value));
+    if (self.fits(value) && !detail::is_borrowed(value)) self.replace(std::move(value));
     self.updater.store(nullptr, std::memory_order_relaxed);
   };
   try {
@@ -192,7 +189,7 @@ void Variable::update_with(const void* callable, void (*call)(const void*, Tenso
     call(callable, value);
     self.check_fits("update", value);
     show_write(*this, value);
-    if (State::is_borrowed(value)) value = State::detached(value);
+    if (detail::is_borrowed(value)) value = State::detached(value);
   } catch (...) {
     finish();  // What the function left is all there is: an old value kept aside could not be overwritten.
     throw;

@@ -10,6 +10,7 @@
 #include <reel/detail/chosen_device.hpp>
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/fork_guard.hpp>
+#include <reel/detail/generator_of.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/ops/random.hpp>
 
@@ -120,7 +121,7 @@ Batches::Batches(Dataset dataset, const BatchOptions& options)
   if (options.size < 1) fail("Batches", "size is ", options.size, "; expected 1 or more");
   if (options.prefetch < 0) fail("Batches", "prefetch is ", options.prefetch, "; expected 0 or more");
   options_.device = detail::device_or_default(options.device);
-  seed_ = (options.generator != nullptr ? *options.generator : default_generator()).split().seed();
+  seed_ = detail::generator_of(options).split().seed();
   options_.generator = nullptr;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <reel/detail/generator_of.hpp>
 #include <reel/kernels/attention.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -106,8 +107,7 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
   const Tensor bias = bias_of(options.mask, batch.concat({q.shape(-2), k.shape(-2)}), dtype);
   kernels::Attention kernel{scale, options.causal, std::min(options.causal_offset, k.shape(-2)),
                             options.dropout};
-  if (kernel.rate > 0)
-    kernel.stream = (options.generator != nullptr ? *options.generator : default_generator()).next();
+  if (kernel.rate > 0) kernel.stream = detail::generator_of(options).next();
   return run(kernel, prepare(q), prepare(k), prepare(v), bias);
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include <reel/detail/generator_of.hpp>
 #include <reel/detail/has_kernel.hpp>
 #include <reel/kernels/dropout.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -29,7 +30,7 @@ Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
   Tensor real = detail::to_real(op, x);
   if (rate == 0) return real;
   if (noise == x.shape() && detail::has_kernel<kernels::Dropout>(real)) {
-    Generator& generator = options.generator != nullptr ? *options.generator : default_generator();
+    Generator& generator = detail::generator_of(options);
     return run(kernels::Dropout{rate, generator.next()}, std::move(real));
   }
   // The draws are float32 for every dtype, so that a seed gives one mask. The tape keeps only the bools.

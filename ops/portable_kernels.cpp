@@ -44,13 +44,15 @@ void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   // Consecutive runs of host memory that are too short to share among threads need no views.
   constexpr std::int64_t max_short_bytes = 128 << 10;
-  const bool in_runs = call.backend.info().host_memory && detail::byte_size(y) <= max_short_bytes &&
-                       y.shape().slice(0, kernel.axis).product() == 1;
+  const bool in_runs = call.backend.info().host_memory && y.size() > 0 &&
+                       y.shape()[kernel.axis] * y.strides()[kernel.axis] == y.size();
   Layout place = y.layout();
   for (int i = 0; i < call.inputs.size(); ++i) {
     const Tensor& part = call.inputs[i];
     place.shape = part.shape();
-    if (in_runs && part.is_dense()) {
+    if (i == 0 && storage::buffer(part) == storage::buffer(y)) {
+      // The result goes on in the buffer of this part.
+    } else if (in_runs && part.is_dense() && detail::byte_size(part) <= max_short_bytes) {
       const std::int64_t offset =
           (place.offset - y.layout().offset) * static_cast<std::int64_t>(size_of(y.dtype()));
       std::copy_n(storage::address(part), detail::byte_size(part), storage::address(y) + offset);

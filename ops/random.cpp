@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <reel/detail/chosen_device.hpp>
+#include <reel/detail/generator_of.hpp>
 #include <reel/kernels/random.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
@@ -26,12 +27,9 @@ namespace reel {
 namespace {
 
 using detail::fail;
+using detail::generator_of;
 
 constinit thread_local Generator thread_generator;
-
-Generator& generator_of(const RandomOptions& options) {
-  return options.generator != nullptr ? *options.generator : default_generator();
-}
 
 /// Runs `K` on the next stream. A call that is refused leaves the generator as it was.
 template <class K, class... Attributes>

@@ -165,7 +165,8 @@ class Specialization {
     if (!function->is_compiled()) return false;
     const ShortList<Tensor, 16> dense(pool_device_.backend().pool(),
                                       arguments_ + environment_.variables.size());
-    std::ranges::transform(inputs.first(dense.size()), dense.begin(), storage::dense);
+    std::ranges::copy(inputs.first(dense.size()), dense.begin());
+    make_dense(dense);
     function->run(inputs, dense, take_draws(function->draws()), results);
     return true;
   }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include <reel/backend.hpp>
+#include <reel/detail/has_kernel.hpp>
 #include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/fused.hpp>
 #include <reel/kernels/norm.hpp>
@@ -135,16 +135,15 @@ std::optional<int> epilogue_operand(Rewriter& graph, int operand, const Graph::C
 template <class K>
 bool device_has(const Rewriter& graph, const Graph::Call& call) {
   const Graph::Value& y = graph[call.outputs[0]];
-  const KernelEntry* entry = find_kernel(y.device.backend().kernels(), kernel_type<K>.index());
-  return entry != nullptr && entry->options.dtypes.contains(y.spec.dtype);
+  return has_kernel<K>(y.device.backend(), y.spec.dtype);
 }
 
 template <class Product>
 bool absorb_program(Rewriter& graph, const Graph::Call& call, std::size_t i, const Graph::Call& product) {
+  if (!device_has<kernels::FusedProduct<Product>>(graph, call)) return false;
   std::vector<int> operands;
   const std::shared_ptr<const Program> program = program_of(graph, call, operands);
-  if (!device_has<kernels::FusedProduct<Product>>(graph, call) || program == nullptr ||
-      call.outputs.size() != 1 || program->steps.size() > kernels::max_epilogue_steps ||
+  if (program == nullptr || call.outputs.size() != 1 || program->steps.size() > kernels::max_epilogue_steps ||
       program->results[0] + 1 != program->inputs + std::ssize(program->steps))
     return false;
   const auto sums = std::ranges::find(operands, call.inputs[i]);

@@ -69,7 +69,7 @@ Executable::Executable(Graph graph, std::vector<int> inputs, std::size_t first_s
     if (root == Graph::absent || steady_inputs.contains(root) || steady_[static_cast<std::size_t>(root)])
       return true;
     const Tensor& constant = graph_[root].constant;
-    return constant.defined() && TensorAccess::node(constant).owner->storage != Node::Storage::borrowed;
+    return constant.defined() && !is_borrowed(constant);
   };
   const auto is_small = [&](int value) { return graph_[value].spec.shape.product() <= max_steady_elements; };
   std::vector<const Graph::Call*> prologue;
@@ -114,14 +114,13 @@ std::vector<Executable::Step> Executable::schedule(std::span<const Graph::Call* 
   std::map<int, std::size_t> made_at;
   // Of the values that exist only during a run.
   std::map<int, std::size_t> last_use;
-  for (const int input : inputs_) last_use[input] = 0;
-  last_use.erase(Graph::absent);
   const auto use = [&](int value, std::size_t step) {
     const int root = graph_.root(value);
     if (root == Graph::absent || graph_[root].constant.defined() || plan_.has(root) ||
         steady_[static_cast<std::size_t>(value)])
       return;
     if (value != root && !last_use.contains(value)) steps[made_at[root]].views.push_back(value);
+    if (std::ranges::count(inputs_, root) > 0) last_use.try_emplace(root, 0);
     last_use[value] = step;
   };
   for (const Graph::Call* call : calls) {
@@ -140,6 +139,9 @@ std::vector<Executable::Step> Executable::schedule(std::span<const Graph::Call* 
     }
   }
   for (const int value : finals) use(value, steps.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (last_use.contains(inputs_[i])) steps[0].arriving.push_back(i);
+  }
   for (const auto& [value, step] : last_use) {
     transient_.push_back(value);
     if (step == steps.size()) continue;
@@ -201,9 +203,7 @@ void Executable::place(Frame& frame, std::byte* buffer) const {
 }
 
 void Executable::follow(Frame& frame, std::span<const Step> steps, std::span<const Tensor> inputs) const {
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i] != Graph::absent) frame[inputs_[i]] = inputs[i];
-  }
+  for (const std::size_t i : steps[0].arriving) frame[inputs_[i]] = inputs[i];
   for (const Step& step : steps) {
     if (const Graph::Call* call = step.call) {
       const Inputs operands(std::span(frame.operands).subspan(step.first_operand, call->inputs.size()));

@@ -50,6 +50,8 @@ class Executable {
     /// The views of its outputs that are made after it, and the values that are then dropped.
     std::vector<int> views{};
     std::vector<int> dropped{};
+    /// For the first step, the positions of the inputs that the others read.
+    std::vector<std::size_t> arriving{};
   };
   struct Frame;
 

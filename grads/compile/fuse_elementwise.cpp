@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include <reel/backend.hpp>
+#include <reel/detail/has_kernel.hpp>
 #include <reel/kernels/cast.hpp>
 #include <reel/kernels/fused.hpp>
 
@@ -45,12 +45,9 @@ class Fuser {
 
   bool is_fusable(const Graph::Call& call) const {
     const kernels::Elementwise* row = as_row(&call);
-    if (row == nullptr || !dtypes::floats.contains(row->dtype) ||
-        graph_.shape(call.outputs[0]).product() == 0)
-      return false;
-    const KernelEntry* entry =
-        find_kernel(graph_[call.outputs[0]].device.backend().kernels(), kernel_type<kernels::Fused>.index());
-    return entry != nullptr && entry->options.dtypes.contains(row->dtype);
+    const Graph::Value& y = graph_[call.outputs[0]];
+    return row != nullptr && dtypes::floats.contains(row->dtype) && y.spec.shape.product() > 0 &&
+           has_kernel<kernels::Fused>(y.device.backend(), row->dtype);
   }
 
   std::optional<Position> group_of(int value) const {

@@ -9,14 +9,7 @@
 namespace reel::detail {
 namespace {
 
-bool is_dense(const Graph::Value& value) {
-  const Shape& shape = value.spec.shape;
-  const Strides dense = dense_strides(shape);
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1 && value.strides[axis] != dense[axis]) return false;
-  }
-  return true;
-}
+bool is_dense(const Graph::Value& value) { return is_row_major(value.spec.shape, value.strides); }
 
 }  // namespace
 

@@ -17,7 +17,7 @@ using kernels::Formula;
 /// The tensor of a value that is the same at every call; else undefined.
 Tensor fixed_tensor(const Graph& graph, int value) {
   const Tensor& root = graph[graph.root(value)].constant;
-  if (!root.defined() || TensorAccess::node(root).owner->storage == Node::Storage::borrowed) return {};
+  if (!root.defined() || is_borrowed(root)) return {};
   return view_of(graph[value], root);
 }
 

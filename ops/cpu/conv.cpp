@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include <reel/detail/optional_input.hpp>
 
@@ -109,13 +110,11 @@ void convolve(const ConvGeometry& geometry, const Finisher<T>& finish, const Ker
       return winograd_conv(tile, geometry, finish, call);
   }
   CpuBackend& backend = CpuBackend::of(call);
-  const Patches x(backend, call.inputs[0], geometry, Solved::y);
   const Tensor& filter = call.inputs[1];
   const Tensor& y = call.outputs[0];
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const int64_t inputs = geometry.in_channels / geometry.groups;
   Product<T> start;
-  start.a = x.images().origin<T>();
   start.b = call.input<T>(1);
   start.c = call.output<T>();
   start.bias = detail::address_or_null<T>(bias);
@@ -123,14 +122,30 @@ void convolve(const ConvGeometry& geometry, const Finisher<T>& finish, const Ker
   start.b_column_stride = filter.strides().back();
   start.batch.add(geometry.groups,
                   {inputs, start.columns * start.b_column_stride, start.columns, start.columns});
-  start.rows.add(geometry.window.batch, {x.images().image_stride(), y.strides()[0]});
   start.finish = &finish;
   start.weights = &filter;
-  x.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(y, 1, geometry),
-                     [&](Product<T>& p) {
-                       p.depth.add(inputs, {1, filter.strides()[geometry.window.rank]});
-                       multiply(backend, p);
-                     });
+  const auto complete = [&](Product<T>& p) {
+    p.depth.add(inputs, {1, filter.strides()[geometry.window.rank]});
+    multiply(backend, p);
+  };
+
+  const Tensor& images = call.inputs[0];
+  if (images.is_dense() && is_unpadded(geometry)) {  // Then it is one product, of the input as it lies.
+    start.a = call.input<T>(0);
+    start.rows.add(geometry.window.batch, {images.strides()[0], y.strides()[0]});
+    for (int i = 0; const WindowAxis& axis :
+                    std::span(geometry.window.axes).last(static_cast<std::size_t>(geometry.window.rank))) {
+      const int64_t stride = images.strides()[i + 1];
+      start.a -= axis.before * stride;
+      start.rows.add(axis.output, {axis.stride * stride, y.strides()[i + 1]});
+      start.depth.add(axis.size, {axis.dilation * stride, filter.strides()[i++]});
+    }
+    return complete(start);
+  }
+  const Patches x(backend, images, geometry, Solved::y);
+  start.a = x.images().origin<T>();
+  start.rows.add(geometry.window.batch, {x.images().image_stride(), y.strides()[0]});
+  x.for_each_product(start, spatial_strides(filter, 0, geometry), spatial_strides(y, 1, geometry), complete);
 }
 
 /// `epilogue` is whatever a `Finisher` is made of.

@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <optional>
 
-#include <reel/detail/optional_input.hpp>
-
 #include "backend.hpp"
 #include "products/gemm.hpp"
 #include "products/packed_matrix.hpp"
@@ -37,13 +35,15 @@ class Sweep {
         columns_(transposed ? width : units),
         depth_stride_(transposed ? 1 : units),
         column_stride_(transposed ? units : 1) {
-    // The backward pass does not read x, the bias or the first state.
     for (int i = 0; i < call.inputs.size(); ++i) {
-      if (transposed || i == 1 || i > 4)
-        inputs_[static_cast<std::size_t>(i)] = detail::dense_input(call.inputs, i);
+      // The backward pass does not read x, the bias or the first state.
+      if (!call.inputs.has(i) || !(transposed || i == 1 || i > 4)) continue;
+      const auto at = static_cast<std::size_t>(i);
+      inputs_[at] =
+          call.inputs[i].is_dense() ? &call.inputs[i] : &(copies_[at] = storage::dense(call.inputs[i]));
     }
     if (steps * batch > 8)
-      packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_, &inputs_[1]);
+      packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_, inputs_[1]);
   }
 
   const int64_t steps;
@@ -54,7 +54,7 @@ class Sweep {
 
   /// Input `i`, dense, from its element `offset` on; null if it is absent.
   const T* input(std::size_t i, int64_t offset = 0) const {
-    return detail::address_or_null<T>(inputs_[i], offset);
+    return inputs_[i] != nullptr ? storage::address<const T>(*inputs_[i]) + offset : nullptr;
   }
 
   /// Calls `f(first, rows)` for parts of the batch.
@@ -91,7 +91,8 @@ class Sweep {
   int64_t columns_;
   int64_t depth_stride_;
   int64_t column_stride_;
-  std::array<Tensor, 9> inputs_;
+  std::array<const Tensor*, 9> inputs_{};
+  std::array<Tensor, 9> copies_;
   std::optional<PackedMatrix<T>> packed_;
 };
 

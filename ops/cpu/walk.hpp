@@ -32,7 +32,10 @@ class Walk {
 
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): small ops would spend much of their time on the
   // zeros.
-  Walk() { axes_[0] = axes_[1] = {1, {}}; }
+  Walk() {
+    axes_[0] = {1, {}};
+    axes_[1] = {1, {}};
+  }
 
   /// Appends an axis inside those so far.
   Walk& add(std::int64_t size, const Offsets& strides) noexcept {

@@ -7,6 +7,7 @@
 
 #include <reel/cpu_device.hpp>
 #include <reel/ops.hpp>
+#include <reel/storage.hpp>
 
 #include "support/catch.hpp"
 
@@ -17,6 +18,29 @@ template <class T>
 concept Comparable = requires(T a, T b) { a == b; };
 static_assert(!Comparable<Tensor> && !std::is_constructible_v<bool, Tensor>);
 static_assert(std::is_convertible_v<Variable, Tensor> && !std::is_convertible_v<Tensor, Variable>);
+
+TEST_CASE("a history that grows by a little at a time is rarely copied, and no tensor changes", "[tensor]") {
+  constexpr int length = 200;
+  const auto step = [](const Tensor& history, float value) {
+    return slice(concat({history, tensor({value})}), {1}, {length});
+  };
+  std::vector<Tensor> histories{arange(0.F, length)};
+  int copies = 0;
+  for (int t = 0; t < 300; ++t) {
+    const Tensor last = histories.back();
+    histories.push_back(step(last, static_cast<float>(length + t)));
+    copies += storage::buffer(histories.back()) != storage::buffer(last) ? 1 : 0;
+    // The room behind `last` is taken by now.
+    CHECK(index(step(last, -1), {-1}).item<float>() == -1);
+  }
+  CHECK(copies <= 7);
+  for (float first = 0; const Tensor& history : histories)
+    CHECK_FINE(difference(history, arange(0.F, length) + first++, exact));
+  // Only the outermost axis can grow in place.
+  Tensor rows = zeros({2, 40});
+  for (int t = 0; t < 4; ++t) rows = concat({rows, tensor({{1.F}, {2.F}})}, 1);
+  CHECK_FINE(difference(sum(rows, 1), {2}, {4, 8}, exact));
+}
 
 TEST_CASE("literals give shape and dtype", "[tensor]") {
   CHECK_FINE(difference(tensor({{1.F}, {2.F}}), {2, 1}, {1, 2}, exact));

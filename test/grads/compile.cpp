@@ -146,6 +146,14 @@ TEST_CASE("what a trace would freeze is refused, and nothing has changed", "[com
   CHECK_FINE(difference(pick(ones({3}), tensor({2})), {1}, {3}));
 }
 
+TEST_CASE("a variable that is written before it is read has its gradient", "[compile]") {
+  const Variable w(tensor(1.F));
+  const auto f = compile([&](const Tensor& x) { return w.assign(x * 2), w.value() * x; });
+  GradientTape tape;
+  CHECK(tape.gradient(f(tensor(3.F)), w).item<float>() == 3);
+  CHECK(w.value().item<float>() == 6);
+}
+
 TEST_CASE("under a tape, a compiled function is one entry with a compiled backward pass", "[compile]") {
   const Variable w(tensor({2.F, 3.F}));
   const Tensor captured = tensor({1.F, -1.F});

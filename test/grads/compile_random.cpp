@@ -44,7 +44,7 @@ class RandomProgram {
   std::vector<Variable> variables;
 
  private:
-  static constexpr unsigned op_count = 28;
+  static constexpr unsigned op_count = 29;
 
   Tensor apply(unsigned op, const Tensor& a, const Tensor& b, const Variable& w) const {
     const std::int64_t n = side();
@@ -113,6 +113,9 @@ class RandomProgram {
         return grad([&](const Tensor& t) { return sin(t * b); })(a) * 0.5;
       case 26:
         return pad(slice(exp(tanh(a)), {1, 0}, {n - 1, n}), {{0, 1}, {0, 0}});
+      case 27:
+        w.assign(tanh(a));
+        return b * w;
       default:
         return cumsum(a, 1) / n + sum(b) / (n * n);
     }

@@ -97,6 +97,22 @@ TEST_CASE("thin products are right", "[fast-paths]") {
   });
 }
 
+TEST_CASE("one sample through a small layer is right in each layout", "[fast-paths]") {
+  for (const Dims& s : {Dims{1, 128}, Dims{3, 5}, Dims{32, 1}, Dims{33, 41}, Dims{18, 67}}) {
+    for (const bool transposed : {false, true}) {
+      check_paths({{1, s[0]}, transposed ? Shape{s[1], s[0]} : Shape{s[0], s[1]}, {s[1]}}, [=](Tensors x) {
+        return matmul(x[0], x[1],
+                      {.transpose_b = transposed, .bias = x[2], .activation = Activation::tanh()});
+      });
+    }
+    // Filters as ops have them, and as layers do.
+    check_paths({{1, 5, s[0]}, {2, s[0], s[1]}, {s[1]}},
+                [](Tensors x) { return conv1d(x[0], x[1], {.dilations = 4, .bias = x[2]}); });
+    check_paths({{1, 5, s[0]}, {s[1], s[0], 2}, {s[1]}},
+                [](Tensors x) { return conv1d(x[0], transpose(x[1]), {.dilations = 4, .bias = x[2]}); });
+  }
+}
+
 TEST_CASE("results that are streamed past the caches are those of their halves", "[fast-paths]") {
   const Tensor x = random_normal({2, 157, 159, 65});  // Just over 12 MiB, in rows that straddle cache lines.
   const Tensor ones = full({65}, 1);

@@ -70,6 +70,8 @@ struct REEL_API KernelType {
   std::string_view name;
   std::size_t size;
   bool in_place;
+  /// Whether it joins its inputs along an axis, and does not copy a first one that is in its place already.
+  bool appends;
   void (*copy)(void* to, const void* from);     ///< Null if copying the bytes will do.
   void (*destroy)(void* kernel);                ///< Null if there is nothing to do.
   bool (*equal)(const void* a, const void* b);  ///< Null if descriptors cannot be compared.
@@ -88,6 +90,7 @@ template <Kernel K>
 consteval KernelType describe() {
   static_assert(alignof(K) <= alignof(std::max_align_t));
   constexpr bool in_place = requires { requires K::in_place; };
+  constexpr bool appends = requires { requires K::appends; };
   void (*copy)(void*, const void*) = nullptr;
   void (*destroy)(void*) = nullptr;
   bool (*equal)(const void*, const void*) = nullptr;
@@ -103,7 +106,7 @@ consteval KernelType describe() {
   }
   if constexpr (requires { requires std::same_as<decltype(K::stream), RandomStream>; })
     stream = [](void* kernel) -> void* { return &static_cast<K*>(kernel)->stream; };
-  return {K::name, sizeof(K), in_place, copy, destroy, equal, stream};
+  return {K::name, sizeof(K), in_place, appends, copy, destroy, equal, stream};
 }
 
 template <Kernel K>

@@ -33,6 +33,26 @@ struct TensorAccess {
 
 /// `storage::view` for a layout that is known to be within the buffer.
 Tensor unchecked_view(const Tensor& base, const Layout& layout, DType dtype);
+
+/// Whether the elements are the caller's, who may change them.
+inline bool is_borrowed(const Tensor& tensor) {
+  return TensorAccess::node(tensor).owner->storage == Node::Storage::borrowed;
+}
+
+/// Whether `strides` are those of row-major order, along the axes that are longer than 1.
+constexpr bool is_row_major(const Shape& shape, const Strides& strides) {
+  std::int64_t expected = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+/// A dense tensor in host memory, for a result whose first elements will be those of `head`. A buffer that
+/// keeps growing by small amounts gets spare room at its end, which the first to ask may claim: the result
+/// then starts at the address of `head`, and only its new elements are left to write.
+Tensor allocate_after(const Tensor& head, const TensorSpec& spec, std::string_view op);
 }  // namespace detail
 
 namespace storage {

@@ -63,6 +63,8 @@ struct Node {
   /// An owner's: see derived.hpp.
   std::atomic<DerivedForm*> forms{nullptr};
   std::atomic<std::uint64_t> asked_forms{0};
+  /// An owner's, if `allocate_after` made it: where the elements that are spoken for end.
+  std::atomic<std::size_t> claimed_bytes{0};
 };
 
 REEL_API void destroy(Node* node) noexcept;

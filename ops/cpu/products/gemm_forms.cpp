@@ -5,6 +5,8 @@
 #include "copy.hpp"
 #include "gemm.hpp"
 #include "gemm_plan.hpp"
+#include "packed_matrix.hpp"
+#include "simd/dots.hpp"
 #include "simd/gemm.hpp"
 
 namespace reel::cpu_backend {
@@ -88,11 +90,52 @@ void multiply_copy_of_a(CpuBackend& backend, Product<T> p) {
   multiply_as_given(backend, p);
 }
 
+/// Whether it is one row against a B that fits the first-level cache, as when a model takes one sample at a
+/// time. A plan, and its tables of offsets, would then cost more than the arithmetic.
+template <class T>
+bool is_small_row(const Product<T>& p) {
+  constexpr int64_t max_elements = 4096;
+  const int64_t k = p.depth.count();
+  const bool a_in_runs = p.depth.rank() == 0 || (p.depth.rank() <= 2 && p.depth.inner().strides[0] == 1);
+  return p.batch.count() == 1 && p.rows.count() == 1 && !p.accumulate && k > 0 &&
+         k * p.columns <= max_elements && a_in_runs;
+}
+
+template <class T>
+void multiply_small_row(CpuBackend& backend, const Product<T>& p) {
+  const auto& loops = backend.loops<GemmLoops<T>>();
+  const auto& [run, run_strides] = p.depth.inner();
+  const auto& [runs, strides] = p.depth.row();
+  const bool flat_b = runs == 1 || strides[1] == run * run_strides[1];
+  RowProduct<T> row{p.a, runs, run, strides[0], p.b, run_strides[1], p.columns, p.bias, p.c};
+  if (runs == 1 && run_strides[1] == 1 && run >= loops.lanes) {
+    constexpr int64_t origin = 0;
+    const GemmBlock<T> block{.rows = 1,
+                             .columns = p.columns,
+                             .depth = run,
+                             .a = p.a,
+                             .a_rows = &origin,
+                             .a_depth = &origin,
+                             .b = p.b,
+                             .b_panel_stride = p.b_column_stride,
+                             .c = p.c,
+                             .c_rows = &origin,
+                             .bias = p.bias};
+    backend.loops<DotLoops<T>>().multiply(block, run, run);
+  } else if (flat_b && p.b_column_stride == 1) {
+    loops.multiply_row(row);
+  } else {
+    PackedMatrix<T>(backend, p).multiply(row);
+  }
+  if (p.finish != nullptr) (*p.finish)(p.c, p.c, 1, p.columns, p.columns);
+}
+
 }  // namespace
 
 template <class T>
 void multiply(CpuBackend& backend, const Product<T>& product) {
   if (product.batch.count() == 0 || product.rows.count() == 0 || product.columns == 0) return;
+  if (is_small_row(product)) return multiply_small_row(backend, product);
   if (suits_transposing(product)) return multiply_transposed(backend, product);
   if (suits_copying_a(backend, product)) return multiply_copy_of_a(backend, product);
   multiply_as_given(backend, product);

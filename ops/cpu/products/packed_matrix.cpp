@@ -150,6 +150,19 @@ void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64
   }
 }
 
+template <class T>
+void PackedMatrix<T>::multiply(RowProduct<T> row) const {
+  row.b = panels_.data;
+  row.b_stride = panels_.width;
+  for (int64_t left = row.columns; left > 0; left -= row.columns) {
+    row.columns = std::min(left, panels_.width);
+    loops_.multiply_row(row);
+    row.b += panels_.depth * panels_.width;
+    row.c += row.columns;
+    if (row.bias != nullptr) row.bias += row.columns;
+  }
+}
+
 DenseWeights::DenseWeights(const Tensor& weights) {
   if (!weights.is_dense()) {
     detail::FormKey key(weights, static_cast<int64_t>(Form::dense), storage::address(weights));

@@ -28,15 +28,17 @@ class PackedMatrix {
   /// `weights` is as in `Product`.
   PackedMatrix(CpuBackend& backend, const T* b, std::int64_t depth, std::int64_t columns,
                std::int64_t depth_stride, std::int64_t column_stride, const Tensor* weights = nullptr);
+  /// The B of `product`.
+  PackedMatrix(CpuBackend& backend, const Product<T>& product);
 
   /// `c = a B + bias`, on this thread, with only the first `depth` rows and `columns` columns of B. The rows
   /// of `a` are `a_stride` apart, those of `c` are `c_stride` apart, and `bias` may be null.
   void multiply(const T* a, std::int64_t a_stride, std::int64_t rows, std::int64_t depth,
                 std::int64_t columns, const T* bias, T* c, std::int64_t c_stride) const;
+  /// `row` with this in place of its B.
+  void multiply(RowProduct<T> row) const;
 
  private:
-  PackedMatrix(CpuBackend& backend, const Product<T>& product);
-
   const GemmLoops<T>& loops_;
   Panels<T> panels_;
   detail::Scratch<T> own_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace reel::cpu_backend {
 
@@ -15,11 +16,12 @@ PaddedImages::PaddedImages(CpuBackend& backend, const Tensor& images, const std:
     before[axis] = std::max<std::int64_t>(-reach[axis].low, 0);
     padded[axis] = before[axis] + std::max(reach[axis].size, reach[axis].high);
   }
-  const Tensor source = elements_;
   const bool pads = padded[0] > reach[0].size || padded[1] > reach[1].size || padded[2] > reach[2].size;
-  if (pads)
-    elements_ = storage::allocate(
-        backend, {{batch, padded[0], padded[1], padded[2], channels}, images.dtype()}, "conv");
+  Tensor source;
+  if (pads) {
+    const TensorSpec spec{{batch, padded[0], padded[1], padded[2], channels}, images.dtype()};
+    source = std::exchange(elements_, storage::allocate(backend, spec, "conv"));
+  }
   image_stride_ = channels;
   for (std::size_t axis = 3; axis-- > 0;) {
     strides_[axis] = image_stride_;

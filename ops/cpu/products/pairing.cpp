@@ -81,11 +81,8 @@ Pairing phase_of(const kernels::WindowAxis& axis, std::int64_t offset) {
 }
 
 Borders choose_borders(const kernels::ConvGeometry& geometry, Solved solved) {
-  const auto is_inside = [](const kernels::WindowAxis& axis) {
-    return axis.before <= 0 && axis.source(axis.output - 1, axis.size - 1) < axis.input;
-  };
   // Without padding both are the same, and a small convolution would notice the estimate.
-  if (solved != Solved::dx && std::ranges::all_of(geometry.window.axes, is_inside)) return Borders::padded;
+  if (solved != Solved::dx && is_unpadded(geometry)) return Borders::padded;
   // The estimate is rough, and smaller products run less well, so skipping must promise a clear gain.
   constexpr double least_gain = 1.5;
   const double skipping = cost_of(geometry, solved, Borders::skipped);

@@ -103,6 +103,13 @@ void for_each_pairing(const kernels::WindowAxis& axis, Solved solved, Borders bo
   }
 }
 
+/// Whether every window lies within the input.
+inline bool is_unpadded(const kernels::ConvGeometry& geometry) {
+  return std::ranges::all_of(geometry.window.axes, [](const kernels::WindowAxis& axis) {
+    return axis.before <= 0 && axis.source(axis.output - 1, axis.size - 1) < axis.input;
+  });
+}
+
 /// Whichever costs less. It follows from the sizes alone.
 Borders choose_borders(const kernels::ConvGeometry& geometry, Solved solved);
 

@@ -20,7 +20,11 @@ template <class T, int Count = lanes<T>>
   } else {
     const Vec<T> a = sum_each<T, Count / 2>(registers);
     const Vec<T> b = sum_each<T, Count / 2>(registers + Count / 2);
-    return shuffle<T>(a, b, [](int i) { return 2 * i; }) + shuffle<T>(a, b, [](int i) { return 2 * i + 1; });
+    // Blends are cheaper than other shuffles, and only the last level crosses the halves of a register.
+    constexpr int bit = Count / 2;
+    constexpr auto blend = [](int i) { return (i & bit) != 0 ? i + static_cast<int>(lanes<T>) : i; };
+    const Vec<T> crossed = shuffle<T>(b, a, blend);
+    return shuffle<T>(a, b, blend) + shuffle<T>(crossed, crossed, [](int i) { return i ^ bit; });
   }
 }
 
@@ -64,6 +68,12 @@ template <class T, int Rows, int Columns>
   T totals[count];
 #pragma GCC unroll 16
   for (int i = 0; i < count; ++i) padded[i] = i < Rows * Columns ? sums[i] : Vec<T>(T{0});
+  if constexpr (Rows == 1 && count == lanes<T>) {
+    T* c = block.c + block.c_rows[row] + column;
+    const Vec<T> sum = sum_each<T>(padded);
+    if (!block.accumulate && block.bias == nullptr) return store(c, sum, columns);
+    return store(c, sum + load(block.accumulate ? c : block.bias + column, columns), columns);
+  }
 #pragma GCC unroll 8
   for (int i = 0; i < count; i += lanes<T>) store(totals + i, sum_each<T>(padded + i));
   for (int64_t r = 0; r < rows; ++r) {

@@ -169,6 +169,49 @@ void multiply_block(const GemmBlock<T>& block) {
   }
 }
 
+/// The `Registers` registers from `column` on. One row has too few sums to hide the latency of a
+/// multiplication, so consecutive terms go to different ones.
+template <class T, int Registers>
+[[gnu::always_inline]] inline void multiply_row_part(const RowProduct<T>& p, int64_t column,
+                                                     int64_t in_last) {
+  constexpr int chains = 4;
+  const auto count = [&](int v) { return v + 1 < Registers ? lanes<T> : in_last; };
+  Vec<T> sums[chains][Registers];
+#pragma GCC unroll 8
+  for (int i = 0; i < chains * Registers; ++i) sums[i / Registers][i % Registers] = Vec<T>(T{0});
+  const T* b = p.b + column;
+  const auto add_term = [&](T a, Vec<T>* to) __attribute__((always_inline)) {
+#pragma GCC unroll 2
+    for (int v = 0; v < Registers; ++v)
+      to[v] = xsimd::fma(Vec<T>(a), load(b + v * lanes<T>, count(v)), to[v]);
+    b += p.b_stride;
+  };
+  for (int64_t r = 0; r < p.runs; ++r) {
+    const T* a = p.a + r * p.a_stride;
+    int64_t k = 0;
+    for (; k + chains <= p.run; k += chains) {
+#pragma GCC unroll 4
+      for (int i = 0; i < chains; ++i) add_term(a[k + i], sums[i]);
+    }
+    for (; k < p.run; ++k) add_term(a[k], sums[0]);
+  }
+#pragma GCC unroll 2
+  for (int v = 0; v < Registers; ++v) {
+    const int64_t j = column + v * lanes<T>;
+    const Vec<T> sum = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
+    store(p.c + j, p.bias != nullptr ? sum + load(p.bias + j, count(v)) : sum, count(v));
+  }
+}
+
+template <class T>
+void multiply_one_row(const RowProduct<T>& p) {
+  int64_t column = 0;
+  for (; column + 2 * lanes<T> <= p.columns; column += 2 * lanes<T>)
+    multiply_row_part<T, 2>(p, column, lanes<T>);
+  for (; column < p.columns; column += lanes<T>)
+    multiply_row_part<T, 1>(p, column, lesser(lanes<T>, p.columns - column));
+}
+
 /// Rows that lie pages apart are beyond the processor's own prefetching.
 constexpr int64_t rows_ahead = 12;
 
@@ -207,7 +250,8 @@ const GemmLoops<T>& GemmLoops<T>::get() {
                                   .block_rows = 48,
                                   .block_columns = block_bytes / (block_depth * int64_t{sizeof(float)}),
                                   .block_elements = block_bytes / int64_t{sizeof(T)}};
-  static constexpr GemmLoops loops{blocking, multiply_block<T>, pack<T>, pack_in_groups<T>};
+  static constexpr GemmLoops loops{blocking, multiply_block<T>, multiply_one_row<T>, pack<T>,
+                                   pack_in_groups<T>};
   return loops;
 }
 

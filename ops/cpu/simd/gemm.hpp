@@ -41,6 +41,21 @@ struct GemmBlock {
   const T* bounds{};  ///< The least and the greatest value that C may have, or null.
 };
 
+/// A product of one row, `c = a B + bias`, where B(k, j) is `b[k * b_stride + j]`.
+template <class T>
+struct RowProduct {
+  /// A has `runs` runs of `run` consecutive values, which start `a_stride` apart.
+  const T* a{};
+  std::int64_t runs{};
+  std::int64_t run{};
+  std::int64_t a_stride{};
+  const T* b{};
+  std::int64_t b_stride{};
+  std::int64_t columns{};
+  const T* bias{};  ///< One for each column, or null.
+  T* c{};
+};
+
 /// The sizes that suit a micro-kernel and the caches of the processors that run it.
 struct GemmBlocking {
   /// The elements in a register, and the columns in a panel of B.
@@ -58,6 +73,7 @@ struct GemmLoops : GemmBlocking {
   static constexpr std::int64_t group = 6;
 
   void (*multiply)(const GemmBlock<T>& block);
+  void (*multiply_row)(const RowProduct<T>& row);
   /// `to[k * to_stride + j] = from[offsets[k] + j]` for `j < columns`, and zeros up to the end of the
   /// register.
   void (*pack_rows)(const T* from, const std::int64_t* offsets, std::int64_t depth, std::int64_t columns,

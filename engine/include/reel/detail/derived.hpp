@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include <reel/tensor.hpp>
 
@@ -21,10 +22,12 @@ class FormKey {
     return *this;
   }
   std::uint64_t hash() const noexcept;
-  friend bool operator==(const FormKey&, const FormKey&) = default;
+  friend bool operator==(const FormKey& a, const FormKey& b) {
+    return a.size_ == b.size_ && std::memcmp(&a.numbers_, &b.numbers_, a.size_ * sizeof(std::int64_t)) == 0;
+  }
 
  private:
-  std::array<std::int64_t, 30> numbers_{};
+  std::array<std::int64_t, 30> numbers_;  ///< Only those in use are initialized.
   std::size_t size_ = 0;
 };
 

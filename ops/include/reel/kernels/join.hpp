@@ -10,6 +10,8 @@ namespace reel::kernels {
 /// (parts of one dtype...) -> the parts one after the other along `axis`.
 struct REEL_API Concat {
   static constexpr std::string_view name = "concat";
+  /// Histories and caches of keys grow by a little at each step.
+  static constexpr bool appends = true;
   int axis = 0;
   TensorSpec infer(Inputs inputs) const;
   bool operator==(const Concat&) const = default;
