@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
+#include <reel/backend.hpp>
 #include <reel/detail/generator_of.hpp>
+#include <reel/detail/tape.hpp>
 #include <reel/kernels/attention.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -73,19 +76,22 @@ Tensor grouped_attention(const Tensor& q, const Tensor& k, const Tensor& v, Atte
 
 }  // namespace
 
-TensorSpec kernels::Attention::infer(Inputs inputs) const {
+std::array<TensorSpec, 2> kernels::Attention::infer(Inputs inputs) const {
   const Tensor& q = inputs[0];
   check_matrices(q, inputs[1], inputs[2]);
   if (leading(inputs[1]) != leading(q) || leading(inputs[2]) != leading(q))
     detail::fail(name, "the leading axes of q, k and v differ");
   if (!std::isfinite(scale)) detail::fail(name, "scale is ", scale, "; expected a finite number");
-  return {leading(q).concat({q.shape(-2), inputs[2].shape(-1)}),
-          detail::common_dtype(name, inputs, dtypes::floats)};
+  const DType dtype = detail::common_dtype(name, inputs, dtypes::floats);
+  const Shape rows = leading(q).concat(q.shape(-2));
+  return {{{rows.concat(inputs[2].shape(-1)), dtype}, {rows.concat(saves ? 2 : 0), dtype}}};
 }
 
 std::array<TensorSpec, 3> kernels::AttentionGrad::infer(Inputs inputs) const {
-  const TensorSpec y = Attention::infer(inputs);
+  const auto [y, statistics] = Attention::infer(inputs);
   detail::check_shape(name, "dy", inputs[4], y.shape);
+  detail::check_shape(name, "y", inputs[5], y.shape);
+  detail::check_shape(name, "the statistics", inputs[6], statistics.shape);
   return {{{inputs[0].shape(), y.dtype}, {inputs[1].shape(), y.dtype}, {inputs[2].shape(), y.dtype}}};
 }
 
@@ -108,7 +114,8 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
   kernels::Attention kernel{scale, options.causal, std::min(options.causal_offset, k.shape(-2)),
                             options.dropout};
   if (kernel.rate > 0) kernel.stream = detail::generator_of(options).next();
-  return run(kernel, prepare(q), prepare(k), prepare(v), bias);
+  kernel.saves = detail::Tape::innermost() != nullptr && !storage::backend(q).info().host_memory;
+  return std::move(run(kernel, prepare(q), prepare(k), prepare(v), bias)[0]);
 }
 
 }  // namespace reel

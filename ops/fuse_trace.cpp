@@ -53,26 +53,6 @@ bool same(const Step& a, const Step& b) {
          std::ranges::equal(a.numbers, b.numbers, {}, bits, bits);
 }
 
-/// Gives each value a place, and reuses a place as soon as the last step to read it has run.
-void assign_slots(Program& program) {
-  std::vector<std::size_t> last_use(static_cast<std::size_t>(program.inputs) + program.steps.size());
-  for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    for (const int operand : program.steps[i].operands) {
-      if (operand != Program::number) last_use[static_cast<std::size_t>(operand)] = i;
-    }
-  }
-  for (const int result : program.results) last_use[static_cast<std::size_t>(result)] = program.steps.size();
-  std::vector<std::size_t> busy_until(last_use.begin(), last_use.begin() + program.inputs);
-  for (int i = 0; i < program.inputs; ++i) program.slots.push_back(i);
-  for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    auto slot = std::ranges::find_if(busy_until, [&](std::size_t until) { return until < i; });
-    if (slot == busy_until.end()) slot = busy_until.emplace(slot);
-    *slot = last_use[program.slots.size()];
-    program.slots.push_back(static_cast<int>(slot - busy_until.begin()));
-  }
-  program.slot_count = static_cast<int>(busy_until.size());
-}
-
 class Translator {
  public:
   explicit Translator(const Graph& graph) : graph_(graph), by_value_(graph.values.size(), Graph::absent) {
@@ -147,7 +127,7 @@ class Translator {
       }
     }
     for (const int root : roots) program->results.push_back(at(root).value);
-    assign_slots(*program);
+    program->assign_slots();
     return trace;
   }
 
@@ -202,3 +182,26 @@ Trace trace(std::span<const Tensor> arguments, const std::function<std::vector<T
 }
 
 }  // namespace reel::detail
+
+namespace reel {
+
+void kernels::Program::assign_slots() {
+  std::vector<std::size_t> last_use(static_cast<std::size_t>(inputs) + steps.size());
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (const int operand : steps[i].operands) {
+      if (operand != number) last_use[static_cast<std::size_t>(operand)] = i;
+    }
+  }
+  for (const int result : results) last_use[static_cast<std::size_t>(result)] = steps.size();
+  std::vector<std::size_t> busy_until(last_use.begin(), last_use.begin() + inputs);
+  for (int i = 0; i < inputs; ++i) slots.push_back(i);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    auto slot = std::ranges::find_if(busy_until, [&](std::size_t until) { return until < i; });
+    if (slot == busy_until.end()) slot = busy_until.emplace(slot);
+    *slot = last_use[slots.size()];
+    slots.push_back(static_cast<int>(slot - busy_until.begin()));
+  }
+  slot_count = static_cast<int>(busy_until.size());
+}
+
+}  // namespace reel

@@ -59,7 +59,7 @@ void compute(uint i) {
       }
     }
   }
-  set_target_lanes(i, activate(total));
+  set_target_lanes(i, apply_epilogue(total, channel, i));
 }
 
 #include "common/map.glsl"

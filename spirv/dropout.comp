@@ -9,15 +9,15 @@
 INPUT(0, x)
 OUTPUT(1, y)
 #include "common/philox.glsl"
+uint first_block = uint_parameter();
 uint size = uint_parameter();
 uint threshold = uint_parameter();
 float factor = float_parameter();
 
-void compute(uint block) {
-  const uvec4 tops = philox(block, 0) >> 8;
-  [[unroll]] for (uint k = 0; k < 4; ++k) {
-    if (4 * block + k < size) set_y(4 * block + k, tops[k] >= threshold ? x(4 * block + k) * factor : 0);
-  }
+void main() {
+  const uint i = 4 * thread;
+  if (i >= size) return;
+  const uvec4 tops = philox(first_block + thread, 0) >> 8;
+  const uint count = size - i;
+  set_y_four(i, count, mix(vec4(0), x_four(i, count) * factor, greaterThanEqual(tops, uvec4(threshold))));
 }
-
-#include "common/map.glsl"

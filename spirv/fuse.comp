@@ -1,7 +1,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
-// Interprets a kernels::Program for one element. Every thread takes the same branches. Its slots are a column of
+// Interprets a kernels::Program for `lanes` elements. Every thread takes the same branches. Its slots are a column of
 // shared memory, since few GPUs can index their registers.
 
 #include "common/kernel.glsl"
@@ -31,9 +31,21 @@ CONSTANT(3, uint, inputs);
 CONSTANT(4, uint, results);
 layout(constant_id = 5) const uint slot_count = 1;
 WALK(6, walk, 5);
+// A bit for each input that moves along a row.
+CONSTANT(7, uint, moving);
 
-shared float slots[slot_count * group_size];
-#define SLOT(n) slots[(n) * group_size + gl_LocalInvocationID.x]
+shared float slots[slot_count * lanes * group_size];
+#define SLOT(n, lane) slots[((n) * lanes + lane) * group_size + gl_LocalInvocationID.x]
+
+vec4 slot(uint n) {
+  vec4 values = vec4(0);
+  [[unroll]] for (uint lane = 0; lane < lanes; ++lane) values[lane] = SLOT(n, lane);
+  return values;
+}
+
+void set_slot(uint n, vec4 values) {
+  [[unroll]] for (uint lane = 0; lane < lanes; ++lane) SLOT(n, lane) = values[lane];
+}
 
 bool used(uint row) { return ((row < 32 ? low_rows : row < 64 ? middle_rows : high_rows) >> row % 32 & 1) != 0; }
 
@@ -47,24 +59,28 @@ float evaluate(uint formula, vec4 v) {
   return y;
 }
 
+#define FETCH(k, tensor) \
+  if (k < inputs) set_slot(k, (moving >> k & 1) != 0 ? tensor##_lanes(locate(walk, i, k)) : vec4(tensor(locate(walk, i, k))))
+
 void compute(uint i) {
-  SLOT(0) = x0(locate(walk, i, 0));
-  if (inputs > 1) SLOT(1) = x1(locate(walk, i, 1));
-  if (inputs > 2) SLOT(2) = x2(locate(walk, i, 2));
-  if (inputs > 3) SLOT(3) = x3(locate(walk, i, 3));
-  if (inputs > 4) SLOT(4) = x4(locate(walk, i, 4));
+  FETCH(0, x0);
+  FETCH(1, x1);
+  FETCH(2, x2);
+  FETCH(3, x3);
+  FETCH(4, x4);
   for (uint s = 0; s < steps; ++s) {
     const uvec4 head = code4(8 * s), operands = code4(8 * s + 4);
-    vec4 values = uintBitsToFloat(operands);
-    [[unroll]] for (uint k = 0; k < 4; ++k) {
-      if ((head.z >> k & 1) == 0) values[k] = SLOT(operands[k]);
+    vec4 values[4], result = vec4(0);
+    [[unroll]] for (uint k = 0; k < 4; ++k) values[k] = (head.z >> k & 1) != 0 ? vec4(uintBitsToFloat(operands[k])) : slot(operands[k]);
+    [[unroll]] for (uint lane = 0; lane < lanes; ++lane) {
+      result[lane] = evaluate(head.x, vec4(values[0][lane], values[1][lane], values[2][lane], values[3][lane]));
     }
-    SLOT(head.y) = evaluate(head.x, values);
+    set_slot(head.y, result);
   }
-  set_y0(i, SLOT(result_slots.x));
-  if (results > 1) set_y1(i, SLOT(result_slots.y));
-  if (results > 2) set_y2(i, SLOT(result_slots.z));
-  if (results > 3) set_y3(i, SLOT(result_slots.w));
+  set_y0_lanes(i, slot(result_slots.x));
+  if (results > 1) set_y1_lanes(i, slot(result_slots.y));
+  if (results > 2) set_y2_lanes(i, slot(result_slots.z));
+  if (results > 3) set_y3_lanes(i, slot(result_slots.w));
 }
 
 #include "common/map.glsl"

@@ -6,9 +6,9 @@
 #include "common/kernel.glsl"
 #include "common/layer_norm.glsl"
 
-INPUT(2, dy)
 OUTPUT(3, dscale)
 OUTPUT(4, doffset)
+uint columns = uint_parameter();
 
 #define State vec2
 State nothing() { return State(0); }
@@ -18,8 +18,8 @@ uint own_column;
 void enter(uint column) { own_column = column; }
 
 State term(uint row) {
-  const uint i = row * columns.value + own_column;
-  return dy(i) * State(normalized(row, i).x, 1);
+  const uint i = row * columns + own_column;
+  return dy(i) * State(normalized(row, vec4(x(i))).x, 1);
 }
 
 void finish(uint column, State total) {

@@ -29,7 +29,10 @@ CONSTANT(1, uint, slots);
 // A moment that decays would stick at the least denormals, on which a software driver is slow. The CPU flushes them too.
 vec4 flushed(vec4 x) { return mix(x, vec4(0), equal(floatBitsToUint(x) & 0x7f800000u, uvec4(0))); }
 
-void compute(uint i) {
+void main() {
+  // Every thread reaches the barrier, which Metal makes one of the whole group. Those beyond the end store nothing.
+  const bool real = thread * lanes < element_count;
+  const uint i = real ? thread * lanes : 0;
   const vec4 w = weight_lanes(i);
   precise vec4 g = fma(l2, w, gradient_lanes(i));
   precise vec4 a = vec4(0), b = vec4(0), c = vec4(0), d = vec4(0);
@@ -42,10 +45,9 @@ void compute(uint i) {
   precise vec4 result = fma(-rate, d, decay * w);
   // Any output may lie on any input, which the compiler does not know: no load may move below a store.
   groupMemoryBarrier();
+  if (!real) return;
   set_new_weight_lanes(i, result);
   if (slots > 0) set_new_a_lanes(i, flushed(a));
   if (slots > 1) set_new_b_lanes(i, flushed(b));
   if (slots > 2) set_new_c_lanes(i, flushed(c));
 }
-
-#include "common/map.glsl"

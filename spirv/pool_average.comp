@@ -2,6 +2,7 @@
 #extension GL_GOOGLE_include_directive : require
 
 #include "common/kernel.glsl"
+#include "common/divide.glsl"
 
 INPUT(0, x)
 OUTPUT(1, y)
@@ -14,6 +15,6 @@ float term(uint i) {
   return inside(where, in_size) ? x(element_at(where, in_size)) : 0.0;
 }
 
-void finish(uint i, float total) { set_y(i, total / real_taps(position)); }
+void finish(uint i, float total) { set_y(i, divide(total, real_taps(position))); }
 
 #include "common/sum.glsl"

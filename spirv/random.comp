@@ -8,6 +8,7 @@
 
 OUTPUT(0, y)
 #include "common/philox.glsl"
+uint first_block = uint_parameter();
 uint size = uint_parameter();
 float shift = float_parameter();
 float scale = float_parameter();
@@ -15,7 +16,7 @@ float high = float_parameter();
 CONSTANT(0, bool, normal);
 
 void compute(uint block) {
-  const vec4 u = units(philox(block, 0));
+  const vec4 u = units(philox(first_block + block, 0));
   precise vec4 result = shift + scale * (normal ? vec4(box_muller(u.xy), box_muller(u.zw)) : u);
   [[unroll]] for (uint k = 0; k < 4; ++k) {
     if (4 * block + k < size) set_y(4 * block + k, !normal && result[k] >= high ? shift : result[k]);

@@ -4,6 +4,7 @@
 // Sum, max, min and product over some axes of any view.
 
 #include "common/kernel.glsl"
+#include "common/divide.glsl"
 #include "common/exponent.glsl"
 #include "common/walk.glsl"
 
@@ -68,7 +69,7 @@ State term(uint i) {
 
 void finish(uint row, State total) {
   if (operation == summing && (is_inf(total.value) || is_nan(total.value))) total = State(T(total.shrunk), 0, shrinking);
-  const T quotient = divisor == 1 ? total.value : T(total.value / divisor);
+  const T quotient = divisor == 1 ? total.value : divide(total.value, divisor);
   set_y(locate(kept, row, 1), join_exponent(quotient, total.exponent));
 }
 

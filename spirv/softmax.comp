@@ -5,17 +5,20 @@
 #include "common/math.glsl"
 
 INPUT(0, x)
-INPUT(1, statistics)
-OUTPUT(2, y)
-Divisor columns = divisor_parameter();
+OUTPUT(1, y)
+#include "common/last_axis.glsl"
+#include "common/log_sum.glsl"
 CONSTANT(0, bool, logarithm);
 
-void compute(uint i) {
-  const uint row = quotient(i, columns);
-  const float total = statistics(2 * row + 1);
-  precise vec4 s = x_lanes(i) - statistics(2 * row);
-  precise vec4 result = logarithm ? s - real_log(total) : vec4(real_exp(s.x), real_exp(s.y), real_exp(s.z), real_exp(s.w)) / total;
-  set_y_lanes(i, result);
+void enter(uint row) { own_row = row; }
+State term(uint i) { return state_of(i, x_four(place_of(i), count_of(i))); }
+void finish(uint row, State total) {}
+
+#define SPREADS
+void spread(uint i, State total) {
+  const vec4 values = x_four(place_of(i), count_of(i));
+  precise vec4 result = logarithm ? (values - total.x) - real_log(denominator(total)) : faded(values, total.x) / denominator(total);
+  set_y_four(place_of(i), count_of(i), result);
 }
 
-#include "common/map.glsl"
+#include "common/fold.glsl"

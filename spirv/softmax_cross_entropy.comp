@@ -6,21 +6,32 @@
 #include "common/math.glsl"
 
 INPUT(0, logits)
-INPUT(1, statistics)
-INDEX_INPUT(2, labels)
-OUTPUT(3, losses)
-OUTPUT(4, slopes)
-Divisor columns = divisor_parameter();
+INDEX_INPUT(1, labels)
+OUTPUT(2, losses)
+OUTPUT(3, slopes)
+#include "common/last_axis.glsl"
+#include "common/log_sum.glsl"
 
-void compute(uint i) {
-  uint row = i;
-  const uint column = take(row, columns);
-  uint label;
-  const bool valid = labels(row, columns.value, false, label);
-  const float shifted = logits(i) - statistics(2 * row);
-  const float total = statistics(2 * row + 1);
-  set_slopes(i, real_exp(shifted) / total - float(column == label));
-  if (column == (valid ? label : 0)) set_losses(row, valid ? real_log(total) - shifted : NAN);
+uint label;
+bool valid;
+
+void enter(uint row) {
+  own_row = row;
+  valid = labels(row, columns, false, label);
 }
 
-#include "common/map.glsl"
+State term(uint i) { return state_of(i, logits_four(place_of(i), count_of(i))); }
+
+void finish(uint row, State total) {
+  precise float loss = real_log(denominator(total)) - (logits(row * columns + (valid ? label : 0)) - total.x);
+  set_losses(row, valid ? loss : NAN);
+}
+
+#define SPREADS
+void spread(uint i, State total) {
+  const vec4 one_hot = vec4(equal(column_of(i) + uvec4(0, 1, 2, 3), uvec4(label)));
+  precise vec4 result = faded(logits_four(place_of(i), count_of(i)), total.x) / denominator(total) - one_hot;
+  set_slopes_four(place_of(i), count_of(i), result);
+}
+
+#include "common/fold.glsl"

@@ -113,14 +113,21 @@ endforeach
 # These reach into the backend, to lower its limits and inject failures.
 vk_internals = []
 if have_vulkan
-  test_sources += files('vk/machinery.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
+  test_sources += files('vk/binding_limit.cpp', 'vk/machinery.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
   test_sources += [files('vk/interop.cpp'), glsl_to_words.process('vk/add_scaled.comp')]
   vk_internals = declare_dependency(include_directories: vk_private_include, dependencies: vulkan_headers)
   executable(
     'reel-spills',
     'vk/spills.cpp',
     link_with: workloads,
-    dependencies: [reel_io_dep, vk_internals],
+    dependencies: [reel_io_dep, json, vk_internals],
+    override_options: unoptimized,
+  )
+  executable(
+    'reel-gpu-probe',
+    'gpu_check/probe.cpp',
+    glsl_to_words.process('gpu_check/multiply_add.comp'),
+    dependencies: [reel_dep, json, vk_internals],
     override_options: unoptimized,
   )
 endif

@@ -58,6 +58,7 @@ Allocation* Allocator::take_gap(std::int64_t bytes) {
   if (const Region& whole = gap->region; whole.bytes > bytes) {
     std::list<Allocation> rest{{{whole.buffer, whole.offset + bytes, whole.bytes - bytes}, gap->block, {}}};
     rest.front().place = rest.begin();
+    rest.front().last_use = gap->last_use;
     gaps_.insert(&rest.front());
     gap->block->stretches.splice(std::next(gap->place), rest);
   }
@@ -74,7 +75,8 @@ void Allocator::add_block(std::int64_t bytes) {
   if (bytes > context_.tuning.memory_bytes - reserved_bytes_)
     check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "vkAllocateMemory");
   blocks_.reserve(blocks_.size() + 1);
-  auto block = std::make_unique<Block>(Block{{context_, bytes, Placement::device}, ++allocations_});
+  const Placement placement = context_.adapter.info.is_discrete ? Placement::device : Placement::unified;
+  auto block = std::make_unique<Block>(Block{{context_, bytes, placement}, ++allocations_});
   Allocation& gap =
       block->stretches.emplace_back(Allocation{block->buffer.region(0, bytes), block.get(), {}});
   gap.place = block->stretches.begin();
@@ -92,6 +94,7 @@ void Allocator::release(Allocation* allocation) noexcept {
     gaps_.erase(&*neighbour);
     allocation->region.offset = std::min(allocation->region.offset, neighbour->region.offset);
     allocation->region.bytes += neighbour->region.bytes;
+    allocation->last_use = std::max(allocation->last_use, neighbour->last_use);
     stretches.erase(neighbour);
   };
   if (allocation->place != stretches.begin()) absorb(std::prev(allocation->place));

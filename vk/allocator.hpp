@@ -23,6 +23,8 @@ struct Allocation {
   /// Its own place among the block's stretches.
   std::list<Allocation>::iterator place;
   bool free = true;
+  /// The number of the last submission that touches these bytes, whoever had them then. The stream sets it.
+  mutable std::int64_t last_use = 0;
 };
 
 /// One allocation from the driver, which its stretches cover in order. No two gaps are neighbours.

@@ -10,10 +10,15 @@
 
 namespace reel::vk {
 
-Region region_of(const Tensor& tensor) {
-  const Region& whole = static_cast<const Allocation*>(storage::buffer(tensor))->region;
+Binding bytes_of(const Tensor& tensor) {
   const auto element = static_cast<std::int64_t>(size_of(tensor.dtype()));
-  return {whole.buffer, whole.offset + tensor.layout().offset * element, tensor.size() * element};
+  return {static_cast<const Allocation*>(storage::buffer(tensor)), tensor.layout().offset * element,
+          tensor.size() * element};
+}
+
+Region region_of(const Tensor& tensor) {
+  const Binding bytes = bytes_of(tensor);
+  return {bytes.allocation->region.buffer, bytes.allocation->region.offset + bytes.offset, bytes.bytes};
 }
 
 VulkanBackend* VulkanBackend::find(Backend& backend) noexcept {
@@ -35,6 +40,9 @@ VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const Vulka
       context_(std::move(context)),
       stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)
+  // The dense copies of filters count against the device's memory, and only their records against this.
+  constexpr std::int64_t form_record_bytes = std::int64_t{16} << 20U;
+  pool().limit_forms(form_record_bytes);
   add_portable_kernels(kernels());
 #define REEL_ADD(family) add_##family##_kernels(kernels());
   REEL_FAMILIES(REEL_ADD)
@@ -59,13 +67,13 @@ void VulkanBackend::release(void* buffer, std::size_t /*bytes*/) noexcept {
   if (!ExitGuard::is_forked()) allocator_->release(static_cast<Allocation*>(buffer));
 }
 
-void VulkanBackend::upload(const void* from, const Tensor& to) { stream().upload(from, region_of(to)); }
+void VulkanBackend::upload(const void* from, const Tensor& to) { stream().upload(from, bytes_of(to)); }
 
-void VulkanBackend::download(const Tensor& from, void* to) { stream().download(region_of(from), to); }
+void VulkanBackend::download(const Tensor& from, void* to) { stream().download(bytes_of(from), to); }
 
 void VulkanBackend::copy(const Tensor& from, const Tensor& to) {
   if (from.is_dense() && to.is_dense()) {
-    stream().copy(region_of(from), region_of(to));
+    stream().copy(bytes_of(from), bytes_of(to));
   } else {
     copy_strided(from, to);
   }
@@ -86,6 +94,7 @@ void VulkanBackend::reset_peak_memory() { allocator().reset_peak(); }
 void VulkanBackend::trim_memory() {
   Backend::trim_memory();
   allocator().trim();
+  stream().trim();
 }
 
 }  // namespace reel::vk

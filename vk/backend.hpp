@@ -5,13 +5,15 @@
 #include <reel/backend.hpp>
 
 #include "allocator.hpp"
+#include "code_store.hpp"
 #include "context.hpp"
 #include "exit_guard.hpp"
 #include "stream.hpp"
 
 namespace reel::vk {
 
-/// The bytes of a dense, non-empty tensor.
+/// The bytes of a dense, non-empty tensor, in its allocation and in its VkBuffer.
+Binding bytes_of(const Tensor& tensor);
 Region region_of(const Tensor& tensor);
 
 /// A Vulkan device, as the engine sees it. A tensor's buffer is an `Allocation`.
@@ -28,6 +30,8 @@ class VulkanBackend final : public Backend {
   const Traits& traits() const noexcept { return context_->traits; }
   /// Throws in a forked child, as does everything else here that needs the driver or a lock.
   Stream& stream() const;
+
+  CodeStore& code_store() noexcept { return code_store_; }
 
   void* allocate(std::size_t bytes) override;
   void release(void* buffer, std::size_t bytes) noexcept override;
@@ -48,6 +52,7 @@ class VulkanBackend final : public Backend {
   std::unique_ptr<const Context> context_;
   // The stream goes first, and waits for the work that uses the allocator's memory.
   std::unique_ptr<Allocator> allocator_;
+  CodeStore code_store_;
   std::unique_ptr<Stream> stream_;
   ExitGuard exit_guard_{*this, *stream_};
 };

@@ -27,6 +27,7 @@ Batch::Batch(const Context& context, const Pipelines& pipelines) : context_(cont
   check(api.vkAllocateCommandBuffers(context.device.get(), &buffer, &buffer_), "vkAllocateCommandBuffers");
   fence_ = context.create("vkCreateFence", api.vkCreateFence,
                           make<VkFenceCreateInfo>(VK_STRUCTURE_TYPE_FENCE_CREATE_INFO), api.vkDestroyFence);
+  if (context.submission_seconds && context.timestamp_bits > 0) timestamps_.emplace(context);
   if (context.push_descriptors) return;
 
   const VkDescriptorPoolSize descriptors{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, capacity * binding_count};
@@ -52,6 +53,7 @@ void Batch::begin() {
   auto info = make<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
   info.flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
   check(api.vkBeginCommandBuffer(buffer_, &info), "vkBeginCommandBuffer");
+  if (timestamps_) timestamps_->record(buffer_, Timestamps::start);
   state_ = State::recording;
   commands_ = 0;
   bound_ = VK_NULL_HANDLE;
@@ -77,9 +79,8 @@ void Batch::clear(const Region& region) {
   ++commands_;
 }
 
-void Batch::timestamp(VkQueryPool pool, std::uint32_t query) {
-  context_.api.vkCmdResetQueryPool(buffer_, pool, query, 1);
-  context_.api.vkCmdWriteTimestamp(buffer_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, query);
+void Batch::timestamp(const Timestamps& timestamps, Timestamps::Query query) {
+  timestamps.record(buffer_, query);
   ++commands_;
 }
 
@@ -127,6 +128,7 @@ void Batch::dispatch(VkPipeline pipeline, const Regions& regions, const std::uin
 }
 
 void Batch::submit(const Semaphore& wait, const Semaphore& signal) {
+  if (timestamps_) timestamps_->record(buffer_, Timestamps::end);
   // A fence alone does not make the device's writes available to the host.
   barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
   check(context_.api.vkEndCommandBuffer(buffer_), "vkEndCommandBuffer");
@@ -159,6 +161,10 @@ bool Batch::done() {
   check(status, "vkGetFenceStatus");
   if (status == VK_SUCCESS) state_ = State::idle;
   return status == VK_SUCCESS;
+}
+
+std::optional<double> Batch::seconds() const {
+  return timestamps_ ? std::optional(timestamps_->seconds()) : std::nullopt;
 }
 
 void Batch::wait() {

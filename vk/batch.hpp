@@ -7,6 +7,7 @@
 
 #include "buffer.hpp"
 #include "pipelines.hpp"
+#include "timestamps.hpp"
 
 namespace reel::vk {
 
@@ -38,8 +39,7 @@ class Batch {
   void barrier();
   void copy(const Region& from, const Region& to);
   void clear(const Region& region);
-  /// Notes the time at which all earlier commands are done.
-  void timestamp(VkQueryPool pool, std::uint32_t query);
+  void timestamp(const Timestamps& timestamps, Timestamps::Query query);
   /// `pushed` has `pushed_words` words. The spill binding is always given.
   void dispatch(VkPipeline pipeline, const Regions& regions, const std::uint32_t* pushed,
                 std::int64_t groups);
@@ -51,6 +51,8 @@ class Batch {
   void wait();
   /// Waits for a submitted batch and changes nothing, so any thread may call it until the next `begin`.
   void wait_for_fence() const;
+  /// How long the device took over it, once it is done. Absent unless the context has an aim for that.
+  std::optional<double> seconds() const;
 
  private:
   enum class State : std::uint8_t { idle, recording, in_flight };
@@ -63,6 +65,7 @@ class Batch {
   Owned<VkCommandPool> command_pool_;
   VkCommandBuffer buffer_ = nullptr;
   Owned<VkFence> fence_;
+  std::optional<Timestamps> timestamps_;
   /// Without push descriptors, command i rewrites set i.
   Owned<VkDescriptorPool> descriptor_pool_;
   std::vector<VkDescriptorSet> sets_;

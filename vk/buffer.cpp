@@ -11,25 +11,30 @@ std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& 
                                         bool discrete) {
   constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   constexpr VkMemoryPropertyFlags visible = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
+  constexpr VkMemoryPropertyFlags coherent = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-  constexpr VkMemoryPropertyFlags ordinary = local | visible | cached | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-  // An integrated GPU may call only a small share of the memory its own, though it reaches all of it.
-  const VkMemoryPropertyFlags required = placement != Placement::device ? visible : discrete ? local : 0;
-  const VkMemoryPropertyFlags preferred = placement == Placement::host ? cached : local;
+  constexpr VkMemoryPropertyFlags ordinary = local | visible | cached | coherent;
 
   std::vector<std::uint32_t> types;
-  for (const bool preferring : {true, false}) {
-    // Drivers list the types with fewer flags, and the faster ones, first.
+  // Drivers list the types with fewer flags, and the faster ones, first.
+  const auto add_first = [&](VkMemoryPropertyFlags with, VkMemoryPropertyFlags without = 0) {
     for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
       const auto [flags, heap] = memory.memoryTypes[i];
-      if (((needs.memoryTypeBits >> i) & 1U) != 0 && (flags & required) == required &&
-          (flags & ~ordinary) == 0 && ((flags & preferred) != 0) == preferring &&
-          needs.size <= memory.memoryHeaps[heap].size) {
-        types.push_back(i);
-        break;
-      }
+      if (((needs.memoryTypeBits >> i) & 1U) != 0 && (flags & with) == with &&
+          (flags & (without | ~ordinary)) == 0 && needs.size <= memory.memoryHeaps[heap].size)
+        return types.push_back(i);
     }
+  };
+  if (placement == Placement::host || placement == Placement::host_to_device) {
+    const VkMemoryPropertyFlags preferred = placement == Placement::host ? cached : local;
+    add_first(visible | preferred);
+    add_first(visible, preferred);
+    return types;
   }
+  if (placement == Placement::unified) add_first(local | visible | coherent);
+  add_first(local);
+  // An integrated GPU may call only a small share of the memory its own, though it reaches all of it.
+  if (!discrete) add_first(0, local);
   return types;
 }
 
@@ -45,7 +50,8 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   info.size = static_cast<VkDeviceSize>(bytes);
   info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-  if (placement == Placement::device) {  // A renderer may draw from a tensor.
+  const bool for_tensors = placement == Placement::device || placement == Placement::unified;
+  if (for_tensors) {  // A renderer may draw from a tensor.
     info.usage |= VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
                   VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
     if (!context.sharing_families.empty()) info.sharingMode = VK_SHARING_MODE_CONCURRENT;
@@ -60,8 +66,13 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   allocation.allocationSize = needs.size;
   VkDeviceMemory memory = VK_NULL_HANDLE;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  for (const std::uint32_t type :
-       memory_types(context.memory, needs, placement, context.adapter.info.is_discrete)) {
+  const std::vector<std::uint32_t> types =
+      memory_types(context.available_memory(), needs, placement, context.adapter.info.is_discrete);
+  if (types.empty()) {
+    detail::fail<OutOfMemory>(context.name, bytes, " more bytes exceed ",
+                              context.memory_budget ? "the driver's memory budget" : "every heap");
+  }
+  for (const std::uint32_t type : types) {
     allocation.memoryTypeIndex = type;
     result = api.vkAllocateMemory(device, &allocation, nullptr, &memory);
     if (result == VK_SUCCESS) break;
@@ -70,12 +81,13 @@ Buffer::Buffer(const Context& context, std::int64_t bytes, Placement placement)
   memory_ = {device, memory, api.vkFreeMemory};
   check(api.vkBindBufferMemory(device, buffer_.get(), memory, 0), "vkBindBufferMemory");
 
-  if (placement == Placement::device) return;
+  const VkMemoryPropertyFlags flags = context.memory.memoryTypes[allocation.memoryTypeIndex].propertyFlags;
+  coherent_ = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0 && !context.tuning.always_flush;
+  if (for_tensors && (placement == Placement::device || !coherent_)) return;
   void* mapped = nullptr;
   check(api.vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &mapped), "vkMapMemory");
   mapped_ = static_cast<std::byte*>(mapped);
-  const VkMemoryPropertyFlags flags = context.memory.memoryTypes[allocation.memoryTypeIndex].propertyFlags;
-  coherent_ = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0 && !context.tuning.always_flush;
+  cached_ = (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0;
 }
 
 VkMappedMemoryRange Buffer::range(std::int64_t offset, std::int64_t bytes) const {

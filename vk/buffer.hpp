@@ -17,7 +17,8 @@ struct Region {
 
 /// Where a buffer's memory should lie.
 enum class Placement : std::uint8_t {
-  device,          ///< Fastest for shaders. Never mapped, so that every device takes a discrete GPU's path.
+  device,          ///< Fastest for shaders, and not mapped.
+  unified,         ///< The same, but mapped if the device has coherent memory of that kind.
   host,            ///< Mapped, and cached by the host if possible, since it reads from it.
   host_to_device,  ///< Mapped, and on the device if possible, since shaders read from it.
 };
@@ -38,6 +39,9 @@ class Buffer {
     return {buffer_.get(), offset, bytes};
   }
 
+  bool mapped() const noexcept { return mapped_ != nullptr; }
+  /// Whether it is mapped, and the host reads it as fast as its own memory.
+  bool cached() const noexcept { return cached_; }
   /// The host's address for `offset`, in a mapped buffer.
   std::byte* at(std::int64_t offset) const noexcept { return mapped_ + offset; }
   /// Lets the next submission see what the host wrote. `offset` is a multiple of `alignment`.
@@ -54,6 +58,7 @@ class Buffer {
   Owned<VkBuffer> buffer_;
   std::byte* mapped_ = nullptr;
   bool coherent_ = false;
+  bool cached_ = false;
 };
 
 }  // namespace reel::vk

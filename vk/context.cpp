@@ -11,6 +11,8 @@
 #include <reel/detail/message.hpp>
 #include <reel/vulkan.hpp>
 
+#include "plans.hpp"
+
 namespace reel::vk {
 namespace {
 
@@ -62,6 +64,46 @@ bool enabled(const vulkan::Host& host, std::string_view extension) {
   return std::ranges::any_of(names, [&](const char* name) { return name == extension; });
 }
 
+/// 0 if the driver does not tell.
+std::int64_t count_units(const Context& context, const std::vector<VkExtensionProperties>& available) {
+  auto properties = make<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  const auto ask = [&](const char* extension, auto answer) {
+    properties.pNext = &answer;
+    if (contains(available, extension))
+      context.instance.api().vkGetPhysicalDeviceProperties2(context.adapter.handle, &properties);
+    return answer;
+  };
+  const auto nvidia = ask(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME,
+                          make<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+                              VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV));
+  const auto amd = ask(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME,
+                       make<VkPhysicalDeviceShaderCoreProperties2AMD>(
+                           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD));
+  return std::max(nvidia.shaderSMCount, amd.activeComputeUnitCount);
+}
+
+LaunchSizes choose_sizes(const Context& context, const VulkanOptions& options, std::int64_t units) {
+  LaunchSizes sizes = launch_sizes({.cooperative = context.traits.cooperative,
+                                    .discrete = context.adapter.info.is_discrete,
+                                    .vendor = context.properties.vendorID,
+                                    .units = units});
+  override_sizes(sizes, context.tuning.sizes, "REEL_VK_TUNING");
+  override_sizes(sizes, options.launch_sizes, "launch_sizes");
+  const VkPhysicalDeviceLimits& limits = context.properties.limits;
+  sizes.tile = largest_tile(
+      sizes.tile, std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]),
+      limits.maxComputeSharedMemorySize);
+  return sizes;
+}
+
+std::optional<double> choose_submission_seconds(const VulkanOptions& options, const VulkanDeviceInfo& info) {
+  constexpr double gpu_seconds = 0.02;
+  if (!options.submission_seconds) return info.is_gpu ? std::optional(gpu_seconds) : std::nullopt;
+  if (!(*options.submission_seconds > 0))
+    fail("vulkan", "submission_seconds is ", *options.submission_seconds, "; expected more than 0");
+  return options.submission_seconds;
+}
+
 /// Fills in the limits, and what the device could do. Gives the extensions to enable for that.
 std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   const InstanceFunctions& api = context.instance.api();
@@ -108,6 +150,12 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
   context.traits.subgroups = tuning.extensions &&
                              (subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
                              (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
+  context.traits.sizes = choose_sizes(context, options, count_units(context, available));
+  context.submission_seconds = choose_submission_seconds(options, info);
+  context.timestamp_bits =
+      queue_families(api, context.adapter.handle)[context.adapter.queue_family].timestampValidBits;
+  // Asking the physical device needs no extension to be enabled.
+  context.memory_budget = tuning.extensions && contains(available, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
   context.max_allocation_bytes =
       static_cast<std::int64_t>(std::min<VkDeviceSize>(sizes.maxMemoryAllocationSize, Tuning::unlimited));
   context.max_groups = std::min(std::int64_t{limits.maxComputeWorkGroupCount[0]}, tuning.max_groups);
@@ -129,6 +177,9 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
 
 Context::Context(const VulkanOptions& options, Tuning knobs)
     : tuning(std::move(knobs)),
+      opening_mode(tuning.gpu_arithmetic
+                       ? std::make_optional<detail::FloatMode>(detail::FloatMode::Denormals::flush)
+                       : std::nullopt),
       instance(tuning.loader),
       adapter(choose_adapter(instance, options.index)),
       name(detail::join({"vulkan:", adapter.info.index})) {
@@ -149,6 +200,7 @@ Context::Context(const VulkanOptions& options, Tuning knobs)
   api.load(instance.api().vkGetDeviceProcAddr, handle);
   device = {handle, {api.vkDestroyDevice}};
   api.vkGetDeviceQueue(handle, adapter.queue_family, 0, &queue);
+  opening_mode.reset();
 }
 
 Context::Context(const vulkan::Host& host, const VulkanOptions& options, Tuning knobs)
@@ -170,6 +222,19 @@ Context::Context(const vulkan::Host& host, const VulkanOptions& options, Tuning 
   std::set families(host.other_queue_families.begin(), host.other_queue_families.end());
   families.insert(host.queue_family);
   if (families.size() > 1) sharing_families.assign(families.begin(), families.end());
+}
+
+VkPhysicalDeviceMemoryProperties Context::available_memory() const {
+  if (!memory_budget) return memory;
+  auto budget = make<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+  auto now = make<VkPhysicalDeviceMemoryProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2);
+  now.pNext = &budget;
+  instance.api().vkGetPhysicalDeviceMemoryProperties2(adapter.handle, &now);
+  for (std::uint32_t i = 0; i < memory.memoryHeapCount; ++i)
+    now.memoryProperties.memoryHeaps[i].size =
+        budget.heapBudget[i] - std::min(budget.heapUsage[i], budget.heapBudget[i]);
+  return now.memoryProperties;
 }
 
 void Context::submit(const VkSubmitInfo& info, VkFence fence) const {

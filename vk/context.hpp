@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include <reel/detail/float_mode.hpp>
 
 #include "dispatch.hpp"
 #include "exit_guard.hpp"
@@ -27,6 +30,10 @@ struct Context {
 
   /// Submits to the queue, under the host's lock.
   void submit(const VkSubmitInfo& info, VkFence fence) const;
+
+  /// `memory`, with what the driver's budget leaves of each heap in place of its size. Many drivers page
+  /// beyond that budget rather than fail.
+  VkPhysicalDeviceMemoryProperties available_memory() const;
 
   /// Whether the device is the host's.
   bool adopted() const noexcept { return device.get_deleter().destroy == nullptr; }
@@ -52,6 +59,8 @@ struct Context {
   };
 
   Tuning tuning;
+  /// For `Tuning::gpu_arithmetic`, while the device opens: a software driver's threads inherit the mode.
+  std::optional<detail::FloatMode> opening_mode;
   Instance instance;
   Adapter adapter;
   /// "vulkan:N".
@@ -69,8 +78,13 @@ struct Context {
   Traits traits;
   std::int64_t max_allocation_bytes = 0;
   std::int64_t max_groups = 0;
-  /// The work, in floating-point operations, that the slowest device of this type does in under a second.
+  /// The most work in a submission however fast the device has been, in floating-point operations.
   std::int64_t max_submission_cost = 0;
+  /// What a submission should take; absent for no aim.
+  std::optional<double> submission_seconds;
+  /// Of the queue's timestamps; 0 if it has none.
+  std::uint32_t timestamp_bits = 0;
+  bool memory_budget = false;
   bool push_descriptors = false;
   /// Whether shaders can be told to keep NaNs, infinities and signed zeros.
   bool float_controls = false;

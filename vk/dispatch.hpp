@@ -8,13 +8,15 @@
 
 #include <reel/detail/sizes.hpp>
 
+#include "launch_sizes.hpp"
+
 // What a launcher hands to the stream, in terms that need no Vulkan header. The numbers here are the
 // interface to the shaders, and spirv/common/kernel.glsl has the same.
 namespace reel::vk {
 
 struct Allocation;
 
-/// Threads in a group: the most that every device allows.
+/// Threads in a group, but for the largest tile of a product: the most that every device allows.
 inline constexpr std::int64_t group_size = 128;
 
 /// Every allocation and binding starts on a multiple of this: the most that a device may demand for a storage
@@ -27,7 +29,7 @@ inline constexpr std::size_t spill_binding = 11;
 inline constexpr std::uint32_t binding_count = 12;
 
 /// All shaders share one layout of specialization constants.
-inline constexpr std::uint32_t constant_count = 17;
+inline constexpr std::uint32_t constant_count = 22;
 
 /// Parameters are 32-bit words. This many are push constants, and the rest spill to a buffer.
 inline constexpr std::size_t pushed_words = 32;
@@ -82,6 +84,7 @@ struct Traits {
   /// Whether the threads of a subgroup can hand each other values without shared memory.
   bool subgroups = false;
   std::int64_t max_binding_bytes = 0;
+  LaunchSizes sizes;
 };
 
 }  // namespace reel::vk

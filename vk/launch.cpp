@@ -49,6 +49,13 @@ bool packs(std::int64_t length, Tensors tensors) {
          });
 }
 
+bool has_aligned_rows(const Tensor& x, int axis) {
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis && x.shape()[other] != 1 && x.strides()[other] % 4 != 0) return false;
+  }
+  return true;
+}
+
 std::int64_t bound_bytes(const Tensor& tensor) {
   if (tensor.size() == 0) return 0;
   const auto [begin, end] = bounds(tensor);
@@ -63,6 +70,7 @@ Encoder::Encoder(std::string_view op, const Tensor& tensor, const Shader& shader
     : op_(op), backend_(storage::backend(tensor)) {
   dispatch_.variant.shader = &shader;
   set_packed(false);
+  set_group_size(group_size);
 }
 
 Binding Encoder::window(const Tensor& tensor, bool written) const {
@@ -100,6 +108,10 @@ void Encoder::add_axes(const AnyWalk& walk, std::size_t operands) {
 }
 
 void Encoder::set_packed(bool packed) { dispatch_.variant.constants[spirv::lanes_constant] = packed ? 4 : 1; }
+
+void Encoder::set_group_size(std::int64_t threads) {
+  dispatch_.variant.constants[spirv::group_size_constant] = narrow(threads);
+}
 
 std::int64_t Encoder::lanes() const noexcept { return dispatch_.variant.constants[spirv::lanes_constant]; }
 
@@ -156,35 +168,59 @@ void Encoder::store(const Tensor& y) {
   run_groups(ceil_div(words, group_size), y.size(), 4 * group_size * element_cost);
 }
 
-void Encoder::fold(Fold fold) {
-  constexpr std::int64_t state_words = 4;
+void Encoder::run_pass(const FoldPass& pass) {
+  const auto& [fold, plan, earlier, later, first_kept, folds, finishes, spreads] = pass;
+  Encoder encoder = *this;
+  Dispatch& dispatch = encoder.dispatch_;
+  if (plan.team > 1 && vulkan(backend_).traits().subgroups)
+    dispatch.variant.shader = spirv::with_subgroups(dispatch.variant.shader);
+  dispatch.bindings[spirv::earlier_binding] = window(earlier, false);
+  dispatch.bindings[spirv::later_binding] = window(later, true);
+  encoder.add(spirv::common::Fold{.merging = folds && earlier.defined(),
+                                  .cooperative = plan.team > 1,
+                                  .fold_loads = folds ? plan.loads : 1,
+                                  .folding = folds,
+                                  .spreading = spreads,
+                                  .fold_rows = fold.rows,
+                                  .fold_length = fold.length,
+                                  .fold_run = plan.run,
+                                  .fold_team = plan.team,
+                                  .fold_adjacent = fold.adjacent,
+                                  .fold_finishes = finishes,
+                                  .fold_keeps = later.defined(),
+                                  .fold_first_kept = first_kept});
+  const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(plan.parts);
+  const std::int64_t teams_in_group = group_size / plan.team;
+  // A term that is spread has four elements.
+  const std::int64_t term_cost = element_cost * (spreads ? 4 : 1);
+  encoder.run_groups(ceil_div(teams, teams_in_group), teams, teams_in_group * (plan.run + 1) * term_cost);
+}
+
+void Encoder::fold(const Fold& fold, const FoldTotals& totals) {
   if (fold.rows == 0) return;
-  fold.length = narrow(fold.length);
-  const std::size_t own_words = dispatch_.word_count;
-  const Shader& shader = *dispatch_.variant.shader;
+  narrow(fold.length);
   const Traits& traits = vulkan(backend_).traits();
-  Tensor earlier;
-  do {
-    const FoldPlan plan = plan_fold(fold, traits, earlier.defined());
-    dispatch_.variant.shader = plan.team > 1 && traits.subgroups ? spirv::with_subgroups(&shader) : &shader;
-    const std::int64_t teams = std::int64_t{narrow(fold.rows)} * narrow(plan.parts);
-    Tensor later;
-    if (plan.parts > 1) later = storage::allocate(backend_, {{teams, state_words}}, op_);
-    dispatch_.bindings[spirv::earlier_binding] = window(earlier, false);
-    dispatch_.bindings[spirv::later_binding] = window(later, true);
-    dispatch_.word_count = own_words;
-    add(spirv::common::Fold{.merging = earlier.defined(),
-                            .cooperative = plan.team > 1,
-                            .fold_rows = fold.rows,
-                            .fold_length = fold.length,
-                            .fold_run = plan.run,
-                            .fold_team = plan.team,
-                            .fold_adjacent = fold.adjacent});
-    const std::int64_t teams_in_group = group_size / plan.team;
-    run_groups(ceil_div(teams, teams_in_group), teams, teams_in_group * (plan.run + 1) * element_cost);
-    fold = {fold.rows, plan.parts};
-    earlier = std::move(later);
-  } while (earlier.defined());
+  const auto states = [&](std::int64_t count) {
+    return storage::allocate(backend_, {{count, fold_state_words}}, op_);
+  };
+  const Tensor given = totals.stretch ? Tensor() : totals.states;
+  const FoldPlan first_plan = plan_fold(fold, traits, given.defined());
+  FoldPass pass{.fold = fold, .plan = first_plan, .earlier = given};
+  while (pass.plan.parts > 1) {
+    pass.later = states(std::int64_t{narrow(fold.rows)} * pass.plan.parts);
+    run_pass(pass);
+    const Fold parts{fold.rows, pass.plan.parts};
+    pass = {.fold = parts, .plan = plan_fold(parts, traits, true), .earlier = pass.later};
+  }
+
+  const bool spreads_apart = fold.spreads && first_plan.parts > 1;
+  pass.later = totals.stretch ? totals.states : spreads_apart ? states(fold.rows) : Tensor();
+  pass.first_kept = totals.stretch.value_or(0) * fold.rows;
+  pass.finishes = !totals.stretch;
+  pass.spreads = fold.spreads && !spreads_apart;
+  run_pass(pass);
+  if (spreads_apart)
+    run_pass({.fold = fold, .plan = first_plan, .earlier = pass.later, .folds = false, .spreads = true});
 }
 
 }  // namespace reel::vk

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -24,6 +25,9 @@ const Tensor& optional(Inputs inputs, int i);
 /// The first is defined.
 bool packs(std::int64_t length, Tensors tensors);
 
+/// Whether the lines of `x` along `axis` lie a multiple of four elements apart.
+bool has_aligned_rows(const Tensor& x, int axis);
+
 /// The bytes that binding `tensor` takes: from its lowest element to its highest, aligned.
 std::int64_t bound_bytes(const Tensor& tensor);
 /// Whether `tensor` is absent or within the device's limit on a binding.
@@ -31,6 +35,18 @@ bool fits(const Tensor& tensor);
 
 /// Moving an element takes about as long as this many floating-point operations.
 inline constexpr std::int64_t element_cost = 128;
+
+/// For a fold whose terms are too many to bind at once, the totals of each stretch of them: see
+/// `fold_stretches`.
+struct FoldTotals {
+  Tensor states{};
+  /// The stretch whose totals this fold is to keep there, in place of finishing. Without one, they are its
+  /// terms.
+  std::optional<std::int64_t> stretch{};
+};
+
+/// The size of a fold's `State`, at most, in elements of a float32 tensor.
+inline constexpr std::int64_t fold_state_words = 4;
 
 /// Builds a `Dispatch` from a shader's arguments, in the order of its declarations. It does not know the
 /// shader's type: launchers use `Launch`, which does.
@@ -90,9 +106,25 @@ class Encoder {
   void run(std::int64_t elements, std::int64_t cost);
   void run_groups(std::int64_t groups, std::int64_t count, std::int64_t group_cost);
   void store(const Tensor& y);
-  void fold(Fold fold);
+  void fold(const Fold& fold, const FoldTotals& totals = {});
+  /// For a shader that works with any number.
+  void set_group_size(std::int64_t threads);
 
  private:
+  /// What one dispatch of a fold does.
+  struct FoldPass {
+    Fold fold;
+    FoldPlan plan;
+    /// The states that it starts from, and those that it leaves, from `first_kept` on.
+    Tensor earlier{};
+    Tensor later{};
+    std::int64_t first_kept = 0;
+    bool folds = true;
+    bool finishes = false;
+    bool spreads = false;
+  };
+
+  void run_pass(const FoldPass& pass);
   Binding window(const Tensor& tensor, bool written) const;
   void bind(std::size_t binding, const Tensor& tensor, bool written);
   void bind_indices(std::size_t binding, const Tensor& tensor);
@@ -142,9 +174,9 @@ class Launch {
     encoder_.store(y);
   }
   /// Runs as many passes as `plan_fold` asks for.
-  void fold(const Fold& fold) {
+  void fold(const Fold& fold, const FoldTotals& totals = {}) {
     static_assert(ending == Ending::fold, "this shader does not end in fold.glsl");
-    encoder_.fold(fold);
+    encoder_.fold(fold, totals);
   }
 
  private:

@@ -8,7 +8,7 @@ endif
 vk_private_include = include_directories('.')
 
 launchers = []
-foreach file : family_sources['vk'] + ['copy.cpp', 'gemm.cpp']
+foreach file : family_sources['vk'] + ['copy.cpp', 'epilogue.cpp', 'gemm.cpp']
   launchers += files('kernels' / file)
 endforeach
 
@@ -18,11 +18,13 @@ sources = launchers + [
   'backend.cpp',
   'batch.cpp',
   'buffer.cpp',
+  'code_store.cpp',
   'context.cpp',
   'exit_guard.cpp',
   'instance.cpp',
   'interop.cpp',
   'launch.cpp',
+  'launch_sizes.cpp',
   'module.cpp',
   'pieces.cpp',
   'pipeline_cache.cpp',
@@ -30,6 +32,9 @@ sources = launchers + [
   'plans.cpp',
   'stopwatch.cpp',
   'stream.cpp',
+  'stretches.cpp',
+  'submissions.cpp',
+  'timestamps.cpp',
   'tuning.cpp',
   'user_shader.cpp',
   'vulkan_device.cpp',

@@ -1,6 +1,7 @@
 #include "module.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -11,6 +12,27 @@ namespace {
 
 constexpr std::size_t header_words = 5;
 constexpr std::uint32_t op_decorate = 71;
+constexpr std::uint32_t no_contraction = 42;
+
+using Words = std::vector<std::uint32_t>;
+
+/// The header of `shader`, and what `f(opcode, instruction, code)` appends to it for each instruction.
+template <class F>
+Words rewritten(Shader shader, const F& f) {
+  Words code(shader.begin(), shader.begin() + header_words);
+  for (Shader rest = shader.subspan(header_words); !rest.empty(); rest = rest.subspan(rest[0] >> 16U))
+    f(rest[0] & 0xffffU, rest.first(rest[0] >> 16U), code);
+  return code;
+}
+
+void append(Words& code, Shader instruction) {
+  code.insert(code.end(), instruction.begin(), instruction.end());
+}
+
+void append(Words& code, std::uint32_t opcode, const Words& operands) {
+  code.push_back(static_cast<std::uint32_t>(operands.size() + 1) << 16U | opcode);
+  append(code, operands);
+}
 
 }  // namespace
 
@@ -24,25 +46,53 @@ std::vector<std::uint32_t> with_special_values(Shader shader) {
   constexpr std::string_view extension = "SPV_KHR_float_controls";
   constexpr std::uint32_t extension_words = extension.size() / 4 + 1;
 
-  std::vector<std::uint32_t> code(shader.begin(), shader.begin() + header_words);
   bool declared = false;
-  for (Shader rest = shader.subspan(header_words); !rest.empty();) {
-    const Shader instruction = rest.first(rest[0] >> 16U);
-    const std::uint32_t opcode = rest[0] & 0xffffU;
-    rest = rest.subspan(instruction.size());
+  return rewritten(shader, [&](std::uint32_t opcode, Shader instruction, Words& code) {
     if (opcode != op_capability && !std::exchange(declared, true)) {
-      code.insert(code.end(), {2U << 16U | op_capability, preserve_capability,
-                               (1 + extension_words) << 16U | op_extension});
-      const std::size_t text = code.size();
-      code.resize(text + extension_words);
+      Words text(extension_words);
       for (std::size_t i = 0; i < extension.size(); ++i)
-        code[text + i / 4] |= static_cast<std::uint32_t>(extension[i]) << (i % 4 * 8);
+        text[i / 4] |= static_cast<std::uint32_t>(extension[i]) << (i % 4 * 8);
+      append(code, op_capability, {preserve_capability});
+      append(code, op_extension, text);
     }
-    code.insert(code.end(), instruction.begin(), instruction.end());
-    if (opcode == op_entry_point)
-      code.insert(code.end(), {4U << 16U | op_execution_mode, instruction[2], preserve_mode, 32});
-  }
-  return code;
+    append(code, instruction);
+    if (opcode == op_entry_point) append(code, op_execution_mode, {instruction[2], preserve_mode, 32});
+  });
+}
+
+std::vector<std::uint32_t> without_precise(Shader shader) {
+  return rewritten(shader, [](std::uint32_t opcode, Shader instruction, Words& code) {
+    if (opcode != op_decorate || instruction[2] != no_contraction) append(code, instruction);
+  });
+}
+
+std::vector<std::uint32_t> with_reciprocals(Shader shader) {
+  constexpr std::size_t id_bound_word = 3;
+  constexpr std::uint32_t op_type_float = 22;
+  constexpr std::uint32_t op_type_vector = 23;
+  constexpr std::uint32_t op_constant = 43;
+  constexpr std::uint32_t op_constant_composite = 44;
+  constexpr std::uint32_t op_multiply = 133;
+  constexpr std::uint32_t op_divide = 136;
+
+  std::map<std::uint32_t, std::uint32_t> ones;  // The id of the constant 1, by that of its type.
+  return rewritten(shader, [&](std::uint32_t opcode, Shader instruction, Words& code) {
+    if (opcode == op_divide) {
+      const std::uint32_t type = instruction[1];
+      const std::uint32_t reciprocal = code[id_bound_word]++;
+      append(code, op_divide, {type, reciprocal, ones.at(type), instruction[4]});
+      return append(code, op_multiply, {type, instruction[2], instruction[3], reciprocal});
+    }
+    append(code, instruction);
+    if (opcode == op_type_float) {
+      const std::uint32_t one = ones[instruction[1]] = code[id_bound_word]++;
+      append(code, op_constant, {instruction[1], one, std::bit_cast<std::uint32_t>(1.F)});
+    } else if (opcode == op_type_vector && ones.contains(instruction[2])) {
+      Words operands{instruction[1], ones[instruction[1]] = code[id_bound_word]++};
+      operands.resize(2 + std::size_t{instruction[3]}, ones[instruction[2]]);
+      append(code, op_constant_composite, operands);
+    }
+  });
 }
 
 std::vector<std::uint32_t> with_defaults(Shader shader, std::span<const std::uint32_t> constants) {

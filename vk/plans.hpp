@@ -15,14 +15,17 @@ struct Fold {
   std::int64_t length = 0;
   /// Whether the terms of one result are neighbours in memory, rather than those of neighbouring results.
   bool adjacent = false;
+  /// Whether the shader's `spread` follows.
+  bool spreads = false;
 };
 
 /// One pass of a fold takes each row in `parts` runs of `run` terms, each of which `team` threads fold
-/// together.
+/// together, `loads` at a time.
 struct FoldPlan {
   std::int64_t team;
   std::int64_t run;
   std::int64_t parts;
+  std::int64_t loads;
 };
 
 /// There is at least one row. A pass is `merging` if its terms are the parts of an earlier one.
@@ -55,6 +58,9 @@ struct GemmTile {
   }
 };
 
+/// The results in the largest tile of at most `results` that suits these limits on a group.
+std::int64_t largest_tile(std::int64_t results, std::int64_t threads, std::int64_t shared_bytes);
+
 /// A tiled product whose depth is split into `parts` of `part_depth` steps (split-K). Each has its own
 /// result.
 struct GemmPlan {
@@ -65,5 +71,36 @@ struct GemmPlan {
 
 /// The result is not empty, and binding it takes `result_bytes`.
 GemmPlan plan_gemm(const GemmShape& shape, const Traits& traits, std::int64_t result_bytes);
+
+/// The other rows, and the columns, that attention takes at a time.
+inline constexpr std::int64_t attention_tile = 32;
+
+/// How attention or its gradient goes through the scores of some heads. A group owns `16 own_rows` queries or
+/// keys, and `32 chunks` columns of the results. See spirv/common/attention.glsl.
+struct AttentionPlan {
+  std::int64_t own_rows;
+  std::int64_t chunks;
+  /// How many tiles cover the own rows, and how many slices the columns.
+  std::int64_t own_tiles;
+  std::int64_t slices;
+  /// Forward, the parts of the keys; backward, the copies of dq. Each has groups of its own.
+  std::int64_t parts;
+  /// The most other rows that one dispatch sweeps over: a multiple of 32.
+  std::int64_t sweep;
+  /// A group's work for each of those.
+  std::int64_t row_cost;
+};
+
+struct AttentionShape {
+  std::int64_t heads = 0;
+  std::int64_t queries = 0;
+  std::int64_t keys = 0;
+  std::int64_t depth = 0;
+  std::int64_t width = 0;
+};
+
+/// No size is 0.
+AttentionPlan plan_attention(const AttentionShape& shape, const Traits& traits);
+AttentionPlan plan_attention_grad(const AttentionShape& shape, const Traits& traits);
 
 }  // namespace reel::vk

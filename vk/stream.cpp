@@ -12,9 +12,6 @@
 namespace reel::vk {
 namespace {
 
-constexpr std::int64_t spill_bytes = Batch::capacity * alignment;
-/// An idle device gets a batch as soon as it holds a multiple of this many commands.
-constexpr int eager_commands = 32;
 /// Copying a byte takes about as long as this many floating-point operations.
 constexpr std::int64_t byte_cost = 16;
 
@@ -26,8 +23,11 @@ struct Fault {
   std::uint32_t high;
 };
 
-Region part(const Region& region, std::int64_t offset, std::int64_t most) {
-  return {region.buffer, region.offset + offset, std::min(most, region.bytes - offset)};
+/// The host's address of the bytes, or null.
+std::byte* mapped_address(const Binding& binding) {
+  const Block* block = binding.allocation->block;
+  if (block == nullptr || !block->buffer.mapped()) return nullptr;
+  return block->buffer.at(binding.allocation->region.offset + binding.offset);
 }
 
 }  // namespace
@@ -35,26 +35,10 @@ Region part(const Region& region, std::int64_t offset, std::int64_t most) {
 Stream::Stream(const Context& context, std::span<const std::byte> pipeline_cache)
     : context_(context),
       pipelines_(context, pipeline_cache),
-      staging_(context, ring_size * context.tuning.staging_bytes, Placement::host),
-      spill_(context, alignment + ring_size * spill_bytes, Placement::host_to_device),
-      fault_(context, alignment, Placement::host),
-      reports_(context, ring_size * alignment, Placement::host) {
-  batches_.reserve(ring_size);
-  for (int i = 0; i < ring_size; ++i) batches_.emplace_back(context, pipelines_);
-  std::memset(fault_.at(0), 0, alignment);
-  fault_.flush(0, alignment);
-}
+      fault_(context, 2 * alignment, Placement::device),
+      submissions_(context, pipelines_, stats_) {}
 
-Stream::~Stream() { wait_for_batches(); }
-
-void Stream::wait_for_batches() noexcept {
-  for (Batch& batch : batches_) {
-    try {
-      batch.wait();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device has stopped working.
-    }
-  }
-}
+Stream::~Stream() { submissions_.wait_for_all(); }
 
 template <class F>
 void Stream::guarded(const F& f) {
@@ -64,114 +48,96 @@ void Stream::guarded(const F& f) {
       return f();
     } catch (const InvalidArgument&) {
       throw;
+    } catch (const NoRoom& error) {
+      throw OutOfMemory(error.what());
     } catch (const Error& error) {
       lost_ = error;
-      wait_for_batches();  // From here on, memory can be freed without asking.
+      submissions_.wait_for_all();  // From here on, memory can be freed without asking.
     }
   }
   detail::fail<DeviceLost>(context_.name, "the device is lost, and so are its tensors (", lost_->what(), ")");
 }
 
-Stream::Room Stream::start_of_batch() const {
-  const auto index = static_cast<std::int64_t>(current_);
-  // The spill buffer starts with the placeholder for absent inputs.
-  return {index * context_.tuning.staging_bytes, alignment + index * spill_bytes};
-}
-
 Stream::Room Stream::make_room(const Load& load) {
   const Load needed{load.cost, round_up(load.staging_bytes, alignment),
                     round_up(load.spill_bytes, alignment)};
-  if (const Batch& batch = batches_[current_]; batch.recording()) {
-    const bool full = batch.commands() == Batch::capacity ||
-                      used_.cost + needed.cost > context_.max_submission_cost ||
-                      used_.staging_bytes + needed.staging_bytes > context_.tuning.staging_bytes ||
-                      used_.spill_bytes + needed.spill_bytes > spill_bytes;
-    if (full ||
-        (batch.commands() % eager_commands == 0 && batches_[(current_ + ring_size - 1) % ring_size].done()))
-      submit();
-  }
-  if (Batch& batch = batches_[current_]; !batch.recording()) {
-    if (!batch.done()) ++stats_.waits;
-    batch.wait();
-    const std::scoped_lock unread(readers_[current_]);
-    batch.begin();
-    used_ = {};
-  }
-  const Room start = start_of_batch();
-  const Room room{start.staging + used_.staging_bytes, start.spill + used_.spill_bytes};
-  used_ = {used_.cost + needed.cost, used_.staging_bytes + needed.staging_bytes,
-           used_.spill_bytes + needed.spill_bytes};
+  if (submissions_.open() != nullptr && !submissions_.should_add(needed)) submit();
+  if (submissions_.open() == nullptr) submissions_.begin(needed, Submissions::Throttle::on);
+  Load& used = submissions_.open()->used;
+  const Room room{submissions_.open(), used.staging_bytes, used.spill_bytes};
+  used = {used.cost + needed.cost, used.staging_bytes + needed.staging_bytes,
+          used.spill_bytes + needed.spill_bytes};
   return room;
 }
 
 void Stream::order(std::span<const Access> command) {
   if (!hazards_.add(command)) return;
-  batches_[current_].barrier();
+  submissions_.open()->batch.barrier();
   ++barriers_;
 }
 
+/// At most `most` bytes from `offset` on, for a command of the open submission.
+Region Stream::use(const Binding& binding, std::int64_t offset, std::int64_t most) {
+  binding.allocation->last_use = submissions_.latest_number();
+  const Region& whole = binding.allocation->region;
+  return {whole.buffer, whole.offset + binding.offset + offset, std::min(most, binding.bytes - offset)};
+}
+
+void Stream::clear_fault() {
+  const Access fault{fault_.region(0, sizeof(Fault)), true};
+  order({&fault, 1});
+  submissions_.open()->batch.clear(fault.region);
+  fault_cleared_ = true;
+}
+
 void Stream::submit(const Semaphore& wait, const Semaphore& signal) {
-  if (stats_.submits >= context_.tuning.submits_until_lost) check(VK_ERROR_DEVICE_LOST, "vkQueueSubmit");
-  const Room start = start_of_batch();
-  staging_.flush(start.staging, used_.staging_bytes);
-  spill_.flush(start.spill, used_.spill_bytes);
-  batches_[current_].submit(wait, signal);
-  if (std::exchange(new_shader_, false)) {
-    // A software driver compiles a shader when it first runs, and crashes if the process exits meanwhile. On
-    // a host's queue the batch might be waiting for the host.
-    if (!context_.adapter.info.is_gpu && !context_.adopted()) batches_[current_].wait();
-    ExitGuard::renew();
-  }
-  ++stats_.submits;
-  current_ = (current_ + 1) % ring_size;
+  submissions_.submit(wait, signal);
+  if (!std::exchange(new_shader_, false)) return;
+  // A software driver compiles a shader when it first runs, and crashes if the process exits meanwhile. On a
+  // host's queue the batch might be waiting for the host.
+  if (!context_.adapter.info.is_gpu && !context_.adopted()) submissions_.latest()->batch.wait();
+  ExitGuard::renew();
 }
 
-bool Stream::finished(std::int64_t submits) {
-  if (submits > stats_.submits) return false;
-  // A fence covers all earlier submissions, and a batch is used again only once it is done.
-  return submits == 0 || submits + ring_size <= stats_.submits ||
-         batches_[static_cast<std::size_t>((submits - 1) % ring_size)].done();
-}
-
-/// Waits for the work so far, and reads `from`, which may be empty and fits one batch.
-void Stream::finish(const Region& from, void* to, bool throw_fault) {
-  std::shared_lock<std::shared_mutex> reading;
-  std::size_t last = 0;
-  Room room{};
+/// Waits for the work so far, and reads `from`, which may be empty and fits one submission.
+void Stream::finish(const Binding& from, void* to, bool throw_fault) {
+  Room room;
   bool report = false;
   guarded([&] {
-    report = throw_fault && std::exchange(unreported_, false);
-    if (from.bytes > 0 || report)
-      room = make_room({.cost = from.bytes * byte_cost, .staging_bytes = from.bytes});
-    if (from.bytes > 0) record_copy(from, staging_.region(room.staging, from.bytes));
-    if (report) {
-      const Access fault{fault_.region(0, sizeof(Fault)), true};
-      record_copy(fault.region,
-                  reports_.region(static_cast<std::int64_t>(current_) * alignment, sizeof(Fault)));
-      order({&fault, 1});
-      batches_[current_].clear(fault.region);
+    report = throw_fault && unreported_;
+    if (from.bytes > 0 || report) {
+      room = make_room({.cost = from.bytes * byte_cost, .staging_bytes = alignment + from.bytes});
+      const auto staged = [&](std::int64_t offset, std::int64_t bytes) {
+        return room.submission->staging->region(room.staging + offset, bytes);
+      };
+      if (from.bytes > 0) record_copy(use(from, 0, from.bytes), staged(alignment, from.bytes));
+      if (report) {
+        record_copy(fault_.region(0, sizeof(Fault)), staged(0, sizeof(Fault)));
+        clear_fault();
+        unreported_ = false;
+      }
     }
-    if (batches_[current_].recording()) {
+    if (submissions_.open() != nullptr) {
       submit();
-    } else if (finished(stats_.submits)) {
+    } else if (submissions_.finished(submissions_.latest_number())) {
       return;
     }
     ++stats_.waits;
-    last = (current_ + ring_size - 1) % ring_size;
-    reading = std::shared_lock(readers_[last]);
+    room.submission = submissions_.latest();
+    ++room.submission->readers;
   });
 
   Fault fault{};
-  if (reading) {
+  if (Submission* awaited = room.submission) {
     try {
-      batches_[last].wait_for_fence();
-      if (report) reports_.read(static_cast<std::int64_t>(last) * alignment, sizeof(fault), &fault);
-      if (from.bytes > 0 && fault.tag == 0) staging_.read(room.staging, from.bytes, to);
+      awaited->batch.wait_for_fence();
+      if (report) awaited->staging->read(room.staging, sizeof(fault), &fault);
+      if (from.bytes > 0 && fault.tag == 0) awaited->staging->read(room.staging + alignment, from.bytes, to);
     } catch (const Error&) {
-      reading.unlock();
       guarded([] { throw; });
     }
-    reading.unlock();
+    const std::scoped_lock lock(mutex_);
+    --awaited->readers;
   }
   retire({});
   if (fault.tag == 0) return;
@@ -190,86 +156,111 @@ std::uint32_t Stream::fault_tag(std::string_view op) {
 void Stream::dispatch(const Dispatch& dispatch) {
   if (context_.tuning.divert) return context_.tuning.divert(dispatch.variant);
   const bool checks = !dispatch.checked_op.empty();
-  Regions regions{};
-  std::array<Access, binding_count> accesses{};
-  std::size_t access_count = 0;
-  const auto bind = [&](std::size_t binding, const Region& region, bool written) {
-    regions[binding] = region;
-    accesses[access_count++] = {region, written};
-  };
-  const Region placeholder = spill_.region(0, alignment);
-  for (std::size_t i = 0; i < dispatch.bindings.size(); ++i) {
-    const Binding& binding = dispatch.bindings[i];
-    if (binding.allocation != nullptr) {
-      bind(i, part(binding.allocation->region, binding.offset, binding.bytes), binding.written);
-    } else if (binding.written) {
-      bind(i, fault_.region(0, alignment), true);  // The placeholder of an empty output counts as written.
-    } else if (binding.used) {
-      regions[i] = placeholder;
-    }
-  }
-  if (checks) bind(fault_binding, fault_.region(0, alignment), true);
-
   std::array<std::uint32_t, pushed_words> pushed{};
   std::copy_n(dispatch.words.begin(), pushed_words, pushed.begin());
-  const std::size_t spilled =
-      (std::max(dispatch.word_count, pushed_words) - pushed_words) * sizeof(std::uint32_t);
-  const std::int64_t most_groups = std::clamp<std::int64_t>(
-      context_.max_submission_cost / std::max<std::int64_t>(dispatch.group_cost, 1), 1, context_.max_groups);
+  const auto spilled = static_cast<std::int64_t>(
+      (std::max(dispatch.word_count, pushed_words) - pushed_words) * sizeof(std::uint32_t));
   const std::size_t known = pipelines_.size();
   VkPipeline pipeline = pipelines_.get(dispatch.variant);
   const bool compiled = pipelines_.size() != known;
 
   guarded([&] {
     if (checks) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
-    unreported_ |= checks;
-    for (std::int64_t first = 0; first < dispatch.groups; first += most_groups) {
-      const std::int64_t groups = std::min(most_groups, dispatch.groups - first);
-      const Load load{.cost = groups * dispatch.group_cost,
-                      .spill_bytes = static_cast<std::int64_t>(spilled)};
-      const Room room = make_room(load);
-      std::memcpy(spill_.at(room.spill), &dispatch.words[pushed_words], spilled);
-      regions[spill_binding] = spilled > 0 ? spill_.region(room.spill, load.spill_bytes) : placeholder;
+    for (std::int64_t first = 0, groups = 0; first < dispatch.groups; first += groups) {
+      groups = std::min(dispatch.groups - first, groups_in_piece(dispatch.group_cost));
+      const Room room = make_room({.cost = groups * dispatch.group_cost, .spill_bytes = spilled});
+      if (checks && !fault_cleared_) clear_fault();
+      unreported_ |= checks;
+      Regions regions = bind(dispatch);
+      if (const Buffer& spill = room.submission->spill; spilled > 0) {
+        std::memcpy(spill.at(room.spill), &dispatch.words[pushed_words], static_cast<std::size_t>(spilled));
+        regions[spill_binding] = spill.region(room.spill, spilled);
+      }
       pushed[first_group_word] = static_cast<std::uint32_t>(first);
-      order({accesses.data(), access_count});
-      batches_[current_].dispatch(pipeline, regions, pushed.data(), groups);
+      room.submission->batch.dispatch(pipeline, regions, pushed.data(), groups);
       new_shader_ |= compiled;
       ++stats_.dispatches;
     }
   });
 }
 
+std::int64_t Stream::groups_in_piece(std::int64_t group_cost) const {
+  // Fewer groups than the device runs at once would take no less time.
+  constexpr std::int64_t resident_groups = 2;
+  const std::int64_t least = context_.submission_seconds ? resident_groups * context_.traits.sizes.units : 1;
+  return std::min(std::max(submissions_.budget() / std::max<std::int64_t>(group_cost, 1), least),
+                  context_.max_groups);
+}
+
+/// The regions of a dispatch, after any barrier that they call for.
+Regions Stream::bind(const Dispatch& dispatch) {
+  Regions regions{};
+  std::array<Access, binding_count> accesses{};
+  std::size_t access_count = 0;
+  const auto access = [&](std::size_t binding, const Region& region, bool written) {
+    regions[binding] = region;
+    accesses[access_count++] = {region, written};
+  };
+  const Region placeholder = fault_.region(alignment, alignment);
+  for (std::size_t i = 0; i < dispatch.bindings.size(); ++i) {
+    const Binding& binding = dispatch.bindings[i];
+    if (binding.allocation != nullptr) {
+      access(i, use(binding, 0, binding.bytes), binding.written);
+    } else if (binding.written) {
+      access(i, fault_.region(0, alignment), true);  // The placeholder of an empty output counts as written.
+    } else if (binding.used) {
+      regions[i] = placeholder;
+    }
+  }
+  if (!dispatch.checked_op.empty()) access(fault_binding, fault_.region(0, alignment), true);
+  regions[spill_binding] = placeholder;
+  order({accesses.data(), access_count});
+  return regions;
+}
+
 void Stream::record_copy(const Region& from, const Region& to) {
   order(std::array<Access, 2>{{{from, false}, {to, true}}});
-  batches_[current_].copy(from, to);
+  submissions_.open()->batch.copy(from, to);
 }
 
-void Stream::copy(const Region& from, const Region& to) {
-  const std::int64_t most = std::max(context_.max_submission_cost / byte_cost, alignment);
+void Stream::copy(const Binding& from, const Binding& to) {
   guarded([&] {
-    for (std::int64_t done = 0; done < from.bytes; done += most) {
-      const Region source = part(from, done, most);
-      make_room({.cost = source.bytes * byte_cost});
-      record_copy(source, part(to, done, most));
+    for (std::int64_t done = 0, bytes = 0; done < from.bytes; done += bytes) {
+      bytes = std::min(from.bytes - done, std::max(submissions_.budget() / byte_cost, alignment));
+      make_room({.cost = bytes * byte_cost});
+      record_copy(use(from, done, bytes), use(to, done, bytes));
     }
   });
 }
 
-void Stream::upload(const void* from, const Region& to) {
+void Stream::upload(const void* from, const Binding& to) {
+  std::byte* mapped = mapped_address(to);
   guarded([&] {
-    for (std::int64_t done = 0; done < to.bytes; done += context_.tuning.staging_bytes) {
-      const Region target = part(to, done, context_.tuning.staging_bytes);
-      const Room room = make_room({.cost = target.bytes * byte_cost, .staging_bytes = target.bytes});
-      std::memcpy(staging_.at(room.staging), static_cast<const std::byte*>(from) + done,
-                  static_cast<std::size_t>(target.bytes));
-      record_copy(staging_.region(room.staging, target.bytes), target);
+    if (mapped != nullptr && submissions_.finished(std::max(to.allocation->last_use, last_wait_))) return;
+    mapped = nullptr;
+    for (std::int64_t done = 0, bytes = 0; done < to.bytes; done += bytes) {
+      bytes = std::min(to.bytes - done, context_.tuning.staging_bytes);
+      const Room room = make_room({.cost = bytes * byte_cost, .staging_bytes = bytes});
+      const Buffer& staging = *room.submission->staging;
+      std::memcpy(staging.at(room.staging), static_cast<const std::byte*>(from) + done,
+                  static_cast<std::size_t>(bytes));
+      record_copy(staging.region(room.staging, bytes), use(to, done, bytes));
     }
   });
+  if (mapped != nullptr) std::memcpy(mapped, from, static_cast<std::size_t>(to.bytes));
 }
 
-void Stream::download(const Region& from, void* to) {
-  for (std::int64_t done = 0; done < from.bytes; done += context_.tuning.staging_bytes)
-    finish(part(from, done, context_.tuning.staging_bytes), static_cast<std::byte*>(to) + done, true);
+void Stream::download(const Binding& from, void* to) {
+  if (const std::byte* mapped = mapped_address(from);
+      mapped != nullptr && from.allocation->block->buffer.cached()) {
+    synchronize();
+    std::memcpy(to, mapped, static_cast<std::size_t>(from.bytes));
+    return;
+  }
+  const std::int64_t most = context_.tuning.staging_bytes;
+  for (std::int64_t done = 0; done < from.bytes; done += most)
+    finish({from.allocation, from.offset + done, std::min(most, from.bytes - done)},
+           static_cast<std::byte*>(to) + done, true);
 }
 
 void Stream::synchronize() { finish({}, nullptr, true); }
@@ -278,28 +269,30 @@ void Stream::drain() { finish({}, nullptr, false); }
 
 void Stream::abandon(const char* reason) noexcept {
   const std::scoped_lock lock(mutex_);
-  wait_for_batches();
+  submissions_.wait_for_all();
   lost_.emplace(reason);
 }
 
-void Stream::timestamp(VkQueryPool pool, std::uint32_t query) {
-  guarded([&] {
-    make_room({});
-    batches_[current_].timestamp(pool, query);
-  });
+void Stream::timestamp(const Timestamps& timestamps, Timestamps::Query query) {
+  guarded([&] { make_room({}).submission->batch.timestamp(timestamps, query); });
+}
+
+void Stream::trim() {
+  const std::scoped_lock lock(mutex_);
+  submissions_.trim();
 }
 
 void Stream::wait(const Semaphore& semaphore) {
   guarded([&] {
-    if (batches_[current_].recording()) submit();
-    make_room({});
+    if (submissions_.open() != nullptr) submit();
+    last_wait_ = submissions_.begin({}, Submissions::Throttle::off).number;
     submit(semaphore, {});
   });
 }
 
 void Stream::signal(const Semaphore& semaphore) {
   guarded([&] {
-    if (!batches_[current_].recording()) make_room({});
+    if (submissions_.open() == nullptr) submissions_.begin({}, Submissions::Throttle::off);
     submit({}, semaphore);
   });
   retire({});
@@ -309,11 +302,10 @@ void Stream::retire(std::list<Retired> objects) noexcept {
   if (ExitGuard::is_forked()) return;
   std::list<Retired> expired;  // Outlives the lock: dropping these runs the host's code.
   const std::scoped_lock lock(mutex_);
-  for (Retired& retired : objects)
-    retired.submits = stats_.submits + (batches_[current_].recording() ? 1 : 0);
+  for (Retired& retired : objects) retired.last_use = submissions_.latest_number();
   retired_.splice(retired_.end(), objects);
   try {
-    while (!retired_.empty() && (lost_ || finished(retired_.front().submits)))
+    while (!retired_.empty() && (lost_ || submissions_.finished(retired_.front().last_use)))
       expired.splice(expired.end(), retired_, retired_.begin());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next wait reports a lost device.
   }

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,20 +13,20 @@
 #include <reel/device.hpp>
 #include <reel/error.hpp>
 
-#include "batch.hpp"
 #include "hazards.hpp"
+#include "submissions.hpp"
 
 namespace reel::vk {
 
-/// Something that has to live until the device has finished a number of submissions.
+/// Something that has to live until the device has finished the submission of some number.
 struct Retired {
   std::shared_ptr<const void> object;
-  std::int64_t submits = 0;
+  std::int64_t last_use = 0;
 };
 
-/// The device's work, in the order given, from any thread. It is recorded into a ring of batches, each with
-/// its share of the staging and spill buffers, and the host waits only to read or when the whole ring is in
-/// flight. A thread that waits to read holds only its own batch, so the others go on recording.
+/// The device's work, in the order given, from any thread. The host waits only to read, or when it is far
+/// ahead of the device. A thread that waits to read holds only its own submission, so the others go on
+/// recording.
 ///
 /// If recording or submitting fails, work that tensors rely on is gone: the device then counts as lost.
 class Stream {
@@ -42,10 +40,11 @@ class Stream {
 
   /// Records a shader, in as many pieces as the limits on groups and on a submission's work demand.
   void dispatch(const Dispatch& dispatch);
-  void copy(const Region& from, const Region& to);
-  void upload(const void* from, const Region& to);
+  void copy(const Binding& from, const Binding& to);
+  /// Writes mapped memory at once if the device is done with it. No command that reads it is recorded yet.
+  void upload(const void* from, const Binding& to);
   /// Waits as `synchronize` does.
-  void download(const Region& from, void* to);
+  void download(const Binding& from, void* to);
 
   /// Waits for all work, and throws the first bad index that a shader has met since the last time.
   void synchronize();
@@ -55,7 +54,9 @@ class Stream {
   /// Waits for what has been submitted, and makes the device lost for `reason`.
   void abandon(const char* reason) noexcept;
 
-  void timestamp(VkQueryPool pool, std::uint32_t query);
+  void timestamp(const Timestamps& timestamps, Timestamps::Query query);
+  /// Frees the staging memory that is not in use.
+  void trim();
 
   /// Submits a wait for `semaphore`, which holds back later work only.
   void wait(const Semaphore& semaphore);
@@ -70,59 +71,47 @@ class Stream {
   std::int64_t barriers() const;
 
  private:
-  /// The most submissions in flight.
-  static constexpr std::int64_t ring_size = 8;
-
-  /// What a command needs of a batch.
-  struct Load {
-    std::int64_t cost = 0;
-    std::int64_t staging_bytes = 0;
-    std::int64_t spill_bytes = 0;
-  };
-  /// Where a command's share of the staging and spill buffers begins.
+  /// Where a command goes, and where its share of the staging and spill buffers begins.
   struct Room {
-    std::int64_t staging;
-    std::int64_t spill;
+    Submission* submission = nullptr;
+    std::int64_t staging = 0;
+    std::int64_t spill = 0;
   };
 
   template <class F>
   void guarded(const F& f);
   Room make_room(const Load& load);
-  Room start_of_batch() const;
+  Region use(const Binding& binding, std::int64_t offset, std::int64_t most);
+  Regions bind(const Dispatch& dispatch);
+  std::int64_t groups_in_piece(std::int64_t group_cost) const;
   void record_copy(const Region& from, const Region& to);
+  void clear_fault();
   void order(std::span<const Access> command);
   std::uint32_t fault_tag(std::string_view op);
   void submit(const Semaphore& wait = {}, const Semaphore& signal = {});
-  void finish(const Region& from, void* to, bool throw_fault);
-  bool finished(std::int64_t submits);
-  void wait_for_batches() noexcept;
+  void finish(const Binding& from, void* to, bool throw_fault);
 
   const Context& context_;
   std::list<Retired> retired_;
   Pipelines pipelines_;
-  Buffer staging_;
-  Buffer spill_;
+  /// What a shader reports of a bad index, and after it the placeholder for absent inputs.
   Buffer fault_;
-  /// For each batch, the copy of `fault_` that its reader looks at while later shaders may be writing.
-  Buffer reports_;
-  std::vector<Batch> batches_;
-  /// Those who wait for a batch share its lock, and it begins again only once they have left. It is taken
-  /// under `mutex_`, and given up before that is taken again.
-  std::array<std::shared_mutex, ring_size> readers_;
 
   mutable std::mutex mutex_;
-  std::size_t current_ = 0;
-  Load used_;
+  DeviceStats stats_;
+  Submissions submissions_;
+  /// The submission of the last wait for the host's semaphore. Until then the host may read freed memory.
+  std::int64_t last_wait_ = 0;
   Hazards hazards_;
   /// A shader reports a bad index under its op's place here, plus one.
   std::vector<std::string> checked_ops_;
   /// Whether a shader has checked indices since the last report.
   bool unreported_ = false;
+  bool fault_cleared_ = false;
   /// Why the device is lost. Copying an exception cannot fail, as copying its message could.
   std::optional<Error> lost_;
   /// Whether the batch that is being recorded has a shader that has never run.
   bool new_shader_ = false;
-  DeviceStats stats_;
   std::int64_t barriers_ = 0;
 };
 

@@ -3,20 +3,31 @@
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
 
+#include "launch_sizes.hpp"
+
 namespace reel::vk {
 
 Tuning Tuning::from_environment() {
-  const std::string name = detail::platform::environment("REEL_VK_TUNING").value_or("");
-  if (name.empty()) return {};
-  if (name == "cpu") return {.cooperative = false};
-  if (name == "gpu") return {.cooperative = true};
-  if (name != "baseline")
-    detail::fail("vulkan", "REEL_VK_TUNING is '", name, "'; expected cpu, gpu or baseline");
-  return {.cooperative = true,
-          .extensions = false,
-          .always_flush = true,
-          .max_binding_bytes = std::int64_t{128} << 20U,
-          .max_groups = 65535};
+  Tuning tuning;
+  for_each_word(detail::platform::environment("REEL_VK_TUNING").value_or(""), [&](std::string_view word) {
+    if (word == "cpu" || word == "gpu") {
+      tuning.cooperative = word == "gpu";
+    } else if (word == "baseline") {
+      tuning.cooperative = true;
+      tuning.extensions = false;
+      tuning.always_flush = true;
+      tuning.max_binding_bytes = std::int64_t{128} << 20U;
+      tuning.max_groups = 65535;
+    } else if (word == "inexact") {
+      tuning.gpu_arithmetic = true;
+    } else if (word.find('=') != std::string_view::npos) {
+      tuning.sizes += detail::join({word, ","});
+    } else {
+      detail::fail("vulkan", "REEL_VK_TUNING has '", word,
+                   "'; expected cpu, gpu, baseline, inexact or name=value");
+    }
+  });
+  return tuning;
 }
 
 }  // namespace reel::vk

@@ -23,15 +23,19 @@ struct Tuning {
   std::optional<bool> cooperative{};
   /// Whether to use what the device has beyond the baseline: push descriptors, float controls and subgroups.
   bool extensions = true;
-  /// Whether to treat all mapped memory as not coherent.
+  /// Whether to treat all mapped memory as not coherent, and so to map no tensor.
   bool always_flush = false;
+  /// Whether to make a software driver divide by way of the reciprocal and flush denormals, as GPUs do.
+  bool gpu_arithmetic = false;
+  /// Entries of `LaunchSizes`, which those of the options override.
+  std::string sizes{};
 
   /// These lower the device's limits, and never raise them.
   std::int64_t max_binding_bytes = unlimited;
   std::int64_t max_groups = unlimited;
   std::int64_t max_submission_cost = unlimited;
-  /// Each submission's share of the staging ring: a multiple of 256.
-  std::int64_t staging_bytes = std::int64_t{4} << 20U;
+  /// The longest transfer in one submission: a multiple of 256.
+  std::int64_t staging_bytes = std::int64_t{64} << 20U;
 
   /// The device is out of memory beyond this many bytes.
   std::int64_t memory_bytes = unlimited;

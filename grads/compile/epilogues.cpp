@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <reel/detail/has_kernel.hpp>
-#include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/fused.hpp>
 #include <reel/kernels/norm.hpp>
 
@@ -117,6 +116,7 @@ std::shared_ptr<const Program> with_first_input(const Program& program, int inpu
   for (Program::Step& step : swapped->steps) {
     for (int& operand : step.operands) operand = operand == input ? 0 : operand == 0 ? input : operand;
   }
+  swapped->assign_slots();
   return swapped;
 }
 
@@ -132,15 +132,12 @@ std::optional<int> epilogue_operand(Rewriter& graph, int operand, const Graph::C
              : std::nullopt;
 }
 
-template <class K>
-bool device_has(const Rewriter& graph, const Graph::Call& call) {
-  const Graph::Value& y = graph[call.outputs[0]];
-  return has_kernel<K>(y.device.backend(), y.spec.dtype);
-}
-
 template <class Product>
 bool absorb_program(Rewriter& graph, const Graph::Call& call, std::size_t i, const Graph::Call& product) {
-  if (!device_has<kernels::FusedProduct<Product>>(graph, call)) return false;
+  const Graph::Value& y = graph[call.outputs[0]];
+  if (!product.kernel.is<Product>() ||
+      !has_kernel<kernels::FusedProduct<Product>>(y.device.backend(), y.spec.dtype))
+    return false;
   std::vector<int> operands;
   const std::shared_ptr<const Program> program = program_of(graph, call, operands);
   if (program == nullptr || call.outputs.size() != 1 || program->steps.size() > kernels::max_epilogue_steps ||
@@ -160,29 +157,6 @@ bool absorb_program(Rewriter& graph, const Graph::Call& call, std::size_t i, con
   return true;
 }
 
-/// For a device without `FusedProduct`.
-template <class Activated>
-bool absorb_activation(Rewriter& graph, const Graph::Call& call, const Graph::Call& product) {
-  const kernels::Elementwise* row = as_row(&call);
-  if (row == nullptr || std::ranges::max(call.inputs) != call.inputs[0] ||
-      std::ranges::count(call.inputs, Graph::absent) + 1 != std::ssize(call.inputs) ||
-      !device_has<Activated>(graph, call))
-    return false;
-  const std::optional<kernels::Epilogue> epilogue = kernels::Epilogue::of(*row);
-  if (!epilogue) return false;
-  using Product = decltype(Activated::product);
-  replace_by_product(graph, call, product, Activated{product.kernel.as<Product>(), *epilogue},
-                     with_bias_slot(product.inputs));
-  return true;
-}
-
-template <class Activated>
-bool absorb_into(Rewriter& graph, const Graph::Call& call, std::size_t i, const Graph::Call& product) {
-  using Product = decltype(Activated::product);
-  return product.kernel.is<Product>() && (absorb_program<Product>(graph, call, i, product) ||
-                                          absorb_activation<Activated>(graph, call, product));
-}
-
 }  // namespace
 
 void absorb_biases(Graph& graph) {
@@ -197,8 +171,8 @@ void absorb_epilogues(Graph& graph) {
   rewriter.run([&](const Graph::Call& call) {
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
       const Graph::Call* product = product_under(rewriter, call, i);
-      if (product != nullptr && (absorb_into<kernels::ActivatedMatMul>(rewriter, call, i, *product) ||
-                                 absorb_into<kernels::ActivatedConv>(rewriter, call, i, *product)))
+      if (product != nullptr && (absorb_program<kernels::MatMul>(rewriter, call, i, *product) ||
+                                 absorb_program<kernels::Conv>(rewriter, call, i, *product)))
         return true;
     }
     return false;

@@ -58,7 +58,9 @@ class AttentionMatcher {
     if (!q || !k || !v || !std::isnormal(static_cast<float>(scale_))) return false;
     const int bias = masking != nullptr ? bias_of(*masking, scored) : Graph::absent;
     const TensorSpec spec{batch_.concat(matrix_of(result.shape)), result.dtype};
-    graph_.replace(last_.outputs[0], graph_.emit(kernels::Attention{scale_}, {*q, *k, *v, bias}, {spec}, *q));
+    const TensorSpec no_statistics{batch_.concat({result.shape[result.shape.size() - 2], 0}), result.dtype};
+    graph_.replace(last_.outputs[0],
+                   graph_.emit(kernels::Attention{scale_}, {*q, *k, *v, bias}, {spec, no_statistics}, *q));
     return true;
   }
 

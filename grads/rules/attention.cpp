@@ -49,7 +49,8 @@ Tensor score_gradient(const Attention& kernel, const Tensor& p, const Tensor& v,
 
 Tensor attention_gradient(const Backward<Attention>& g) {
   const std::array<Tensor, 3> gradients =
-      run(AttentionGrad{g.kernel()}, g.input(0), g.input(1), g.input(2), g.input(3), g.dy());
+      run(AttentionGrad{g.kernel()}, g.input(0), g.input(1), g.input(2), g.input(3), g.dy(),
+          stop_gradient(g.output(0)), stop_gradient(g.output(1)));
   for (int i = g.index() + 1; i < 3; ++i) g.give(i, gradients[static_cast<std::size_t>(i)]);
   return gradients[static_cast<std::size_t>(g.index())];
 }
@@ -70,7 +71,8 @@ std::vector<Tensor> define_attention_grad(const AttentionGrad& kernel, std::span
 }  // namespace
 
 void detail::register_attention_gradients() {
-  constexpr GradRule<Attention> operand{save::all_inputs, attention_gradient};
+  constexpr GradRule<Attention> operand{save::all_inputs | save::output(0) | save::output(1),
+                                        attention_gradient};
   register_gradient<Attention>({operand, operand, operand, {save::all_inputs, bias_gradient}});
   register_gradient_of_definition<AttentionGrad, define_attention_grad>();
 }

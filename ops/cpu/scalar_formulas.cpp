@@ -41,6 +41,10 @@ template <class T>
 T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
+template <class T>
+T divide(T a, T b) {
+  return a / b;
+}
 int truth(bool condition) { return condition ? 1 : 0; }
 
 double abs(double x) { return std::fabs(x); }

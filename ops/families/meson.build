@@ -14,7 +14,10 @@
 # end in fold.glsl, and each is also built with subgroup operations.
 family_table = {
   'activation': {'parts': ['op']},
-  'attention': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['attention']},
+  'attention': {
+    'parts': ['op', 'cpu', 'grad', 'vk', 'test'],
+    'shaders': ['attention', 'attention_grad', 'attention_merge'],
+  },
   'blocks': {'parts': ['op', 'test']},
   'cast': {'parts': ['op', 'cpu', 'grad', 'vk'], 'shaders': ['cast']},
   'channel_norm': {'parts': ['op', 'cpu', 'grad']},
@@ -45,8 +48,7 @@ family_table = {
   'join': {'parts': ['op', 'grad', 'test']},
   'layer_norm': {
     'parts': ['cpu', 'simd', 'grad', 'vk'],
-    'shaders': ['layer_norm', 'layer_norm_grad'],
-    'folds': ['layer_norm_grad_columns', 'layer_norm_grad_rows', 'layer_norm_statistics'],
+    'folds': ['layer_norm', 'layer_norm_grad', 'layer_norm_grad_columns'],
   },
   'linalg': {'parts': ['op', 'test']},
   'matmul': {
@@ -86,8 +88,7 @@ family_table = {
   'signal': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'folds': ['signal_overlap_add', 'signal_overlap_add:int']},
   'softmax': {
     'parts': ['op', 'cpu', 'simd', 'grad', 'vk', 'test'],
-    'shaders': ['softmax', 'softmax_cross_entropy', 'softmax_grad'],
-    'folds': ['softmax_grad_sums', 'softmax_statistics'],
+    'folds': ['softmax', 'softmax_cross_entropy', 'softmax_grad'],
   },
   'sort': {'parts': ['op', 'cpu', 'grad', 'vk', 'test'], 'shaders': ['sort', 'sort_search']},
   'sparse': {'parts': ['op', 'test']},

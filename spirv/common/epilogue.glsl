@@ -1,11 +1,17 @@
-// `activate`: a kernels::Epilogue, from `epilogue_of`.
+// What follows the sums of a product and its bias: activate(sum scale + shift + residual). See vk/kernels/epilogue.hpp.
 
+// One for each column, but the residual, which lies as the result does.
+INPUT(4, column_scale)
+INPUT(5, column_shift)
+INPUT(6, residual)
+// A bit for each of those three that is given.
+CONSTANT(21, uint, epilogue_terms);
 // Numbered as Activation::Kind is.
 CONSTANT(16, uint, activation);
 float activation_alpha = float_parameter();
 
 #ifdef VARIANT_int
-#define activate(x) (x)
+#define apply_epilogue(x, column, place) (x)
 #else
 
 #include "rows.glsl"
@@ -20,7 +26,12 @@ float activate(float x) {
   return x;
 }
 
-vec4 activate(vec4 x) {
+// For the `lanes` sums that belong at `place` in the result.
+vec4 apply_epilogue(vec4 sums, uint column, uint place) {
+  precise vec4 x = sums;
+  if ((epilogue_terms & 1) != 0) x *= column_scale_lanes(column);
+  if ((epilogue_terms & 2) != 0) x += column_shift_lanes(column);
+  if ((epilogue_terms & 4) != 0) x += residual_lanes(place);
   [[unroll]] for (uint lane = 0; lane < lanes; ++lane) x[lane] = activate(x[lane]);
   return x;
 }

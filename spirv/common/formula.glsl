@@ -32,6 +32,7 @@ int right_shift(int a, int count) { return a >> min(uint(count), 31u); }
 
 #else
 
+#include "divide.glsl"
 #include "math.glsl"
 
 float floor_mod(float a, float b) {

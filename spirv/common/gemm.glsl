@@ -1,4 +1,4 @@
-// Ends a shader that multiplies a batch of implicit matrices: y[m, n] = activate(bias[n] + sum over k of a[m, k] b[k, n]).
+// Ends a shader that multiplies a batch of implicit matrices: y[m, n] = epilogue(bias[n] + sum over k of a[m, k] b[k, n]).
 // See vk/kernels/gemm.hpp. The includer declares the inputs a and b, may use constants 0 to 3, and defines
 //
 //   void enter_batch(uint batch)

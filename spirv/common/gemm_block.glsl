@@ -1,4 +1,4 @@
-// Reads blocks of one operand of gemm_tiles.glsl, which OF(name) stands for.
+// Reads blocks of one operand of gemm_alone.glsl, which OF(name) stands for.
 
 // The four rows or columns from `first` on. One beyond the matrix repeats an earlier one, and is never stored.
 Outers OF(_outers)(uint first, uint size) {

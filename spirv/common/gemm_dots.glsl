@@ -19,9 +19,12 @@ T term(uint k) {
   uint a_index, b_index;
   const bool in_a = a_locate(a_row, a_depth(k), a_index);
   const bool in_b = b_locate(b_column, b_depth(k), b_index);
-  return in_a && in_b ? a(a_index) * b(b_index) : T(0);
+  const T product = a(in_a ? a_index : 0) * b(in_b ? b_index : 0);
+  return in_a && in_b ? product : T(0);
 }
 
-void finish(uint i, T total) { set_y(i, activate(bias_given ? total + bias(bias_index) : total)); }
+void finish(uint i, T total) {
+  set_y(i, apply_epilogue(T4(bias_given ? total + bias(bias_index) : total), bias_index, i).x);
+}
 
 #include "sum.glsl"

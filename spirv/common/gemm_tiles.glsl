@@ -14,32 +14,21 @@ layout(constant_id = 4) const uint quads_down = 1;
 layout(constant_id = 5) const uint quads_across = 1;
 layout(constant_id = 6) const uint threads_down = 1;
 layout(constant_id = 7) const uint threads_across = 1;
-// Whether an operand's neighbours in memory are steps, and whether four can be read at once.
+// Whether an operand's neighbours in memory are steps, and how four of them can be read: see GemmAccess.
 CONSTANT(8, bool, a_along_depth);
-CONSTANT(9, bool, a_packed);
+CONSTANT(9, uint, a_access);
 CONSTANT(10, bool, b_along_depth);
-CONSTANT(11, bool, b_packed);
+CONSTANT(11, uint, b_access);
+const uint by_scalars = 0, by_runs = 1, by_quads = 2;
 
 const bool staged = threads_down > 1;
 const uint a_quads_in_tile = quads_down * threads_down;
 const uint b_quads_in_tile = quads_across * threads_across;
-const uint block_depth = uint(staged) + uint(a_packed && a_along_depth) + uint(b_packed && b_along_depth) > 0 ? 4 : 1;
 
-struct Outers {
-  ivec4 at[4];
-};
+// Four rows or columns, at each of up to four steps.
 struct Block {
   T4 at[4];
 };
-
-#define OF(name) a##name
-#define SCALAR a
-#define QUAD a4
-#include "gemm_block.glsl"
-#define OF(name) b##name
-#define SCALAR b
-#define QUAD b4
-#include "gemm_block.glsl"
 
 T4 sums[2][2][4];
 
@@ -53,64 +42,8 @@ void accumulate(uint down, uint across, T4 left, T4 right) {
   }
 }
 
-void multiply_alone(uvec2 origin, uint begin, uint end) {
-  Outers a_rows[2], b_columns[2];
-  [[unroll]] for (uint q = 0; q < quads_down; ++q) a_rows[q] = a_outers(origin.x + 4 * q, rows);
-  [[unroll]] for (uint q = 0; q < quads_across; ++q) b_columns[q] = b_outers(origin.y + 4 * q, columns);
-  for (uint k = begin; k < end; k += block_depth) {
-    Block right[2];
-    [[unroll]] for (uint q = 0; q < quads_across; ++q) right[q] = b_block(b_columns[q], k, end);
-    [[unroll]] for (uint down = 0; down < quads_down; ++down) {
-      const Block left = a_block(a_rows[down], k, end);
-      [[unroll]] for (uint j = 0; j < block_depth; ++j) {
-        [[unroll]] for (uint q = 0; q < quads_across; ++q) accumulate(down, q, left.at[j], right[q].at[j]);
-      }
-    }
-  }
-}
-
-// One row for each step. Its odd length spreads a column over the banks.
-const uint a_pitch = a_quads_in_tile + 1;
-const uint b_pitch = b_quads_in_tile + 1;
-shared T4 a_stage[staged ? 16 * a_pitch : 1];
-shared T4 b_stage[staged ? 16 * b_pitch : 1];
-
-// The block that a thread stages, as its quad of rows or columns and its first step. Neighbouring threads read
-// neighbouring memory, and each writes whole vectors.
-uvec2 staged_block(uint member, uint quads, bool along_depth) {
-  return along_depth ? uvec2(member / 4, member % 4 * 4) : uvec2(member % quads, member / quads * 4);
-}
-
-void multiply_together(uvec2 origin, uvec2 seat, uint begin, uint end) {
-  const uint a_member = gl_LocalInvocationID.x;
-  const uint b_member = (a_member + 4 * b_quads_in_tile) % group_size;  // The last threads, which a may leave idle.
-  const bool stages_a = a_member < 4 * a_quads_in_tile;
-  const bool stages_b = b_member < 4 * b_quads_in_tile;
-  const uvec2 a_own = staged_block(a_member, a_quads_in_tile, a_along_depth);
-  const uvec2 b_own = staged_block(b_member, b_quads_in_tile, b_along_depth);
-  const Outers a_rows = a_outers(origin.x + 4 * a_own.x, rows);
-  const Outers b_columns = b_outers(origin.y + 4 * b_own.x, columns);
-
-  // Each turn reads the next 16 steps while it multiplies the last, so there is one more turn than stages.
-  for (uint k = begin; k < end + 16; k += 16) {
-    Block left, right;
-    if (stages_a) left = a_block(a_rows, k + a_own.y, end);
-    if (stages_b) right = b_block(b_columns, k + b_own.y, end);
-    for (uint j = 0; j < 16 && k > begin; ++j) {
-      [[unroll]] for (uint down = 0; down < quads_down; ++down) {
-        [[unroll]] for (uint q = 0; q < quads_across; ++q) {
-          accumulate(down, q, a_stage[j * a_pitch + down * threads_down + seat.x], b_stage[j * b_pitch + q * threads_across + seat.y]);
-        }
-      }
-    }
-    barrier();
-    [[unroll]] for (uint j = 0; j < 4; ++j) {
-      if (stages_a) a_stage[(a_own.y + j) * a_pitch + a_own.x] = left.at[j];
-      if (stages_b) b_stage[(b_own.y + j) * b_pitch + b_own.x] = right.at[j];
-    }
-    barrier();
-  }
-}
+#include "gemm_alone.glsl"
+#include "gemm_staged.glsl"
 
 void main() {
   uint part = staged ? group : thread;
@@ -138,17 +71,28 @@ void main() {
   const uint first = (part * batches.value * rows + (interleaved ? batch : batch * rows)) * columns;
   const uint pitch = interleaved ? batches.value * columns : columns;
   [[unroll]] for (uint across = 0; across < quads_across; ++across) {
+    const uint first_n = origin.y + 4 * (across * threads_across + seat.y);
     [[unroll]] for (uint lane = 0; lane < 4; lane += lanes) {
-      const uint n = origin.y + 4 * (across * threads_across + seat.y) + lane;
-      const T4 offset = bias_given && part == 0 && n < columns ? bias_lanes((interleaved ? batch * columns : 0) + n) : T4(0);
+      const uint n = b_quad_start(first_n, columns) + lane;
+      const uint column = (interleaved ? batch * columns : 0) + min(n, columns - lanes);
+      const T4 offset = bias_given && part == 0 ? bias_lanes(column) : T4(0);
+      // All the loads of the epilogue come before the stores, which they could not pass.
+      T4 results[8];
+      uint places[8];
       [[unroll]] for (uint i = 0; i < 4 * quads_down; ++i) {
-        const uint m = origin.x + 4 * (i / 4 * threads_down + seat.x) + i % 4;
-        const T4 sum = sums[i / 4][across][i % 4];
+        const uint first_m = origin.x + 4 * (i / 4 * threads_down + seat.x);
+        const uint m = a_quad_start(first_m, rows) + i % 4;
+        bool real = m >= first_m && m < rows && n >= first_n && n < columns;
         uint row = first + m * pitch;
 #ifdef IRREGULAR_BATCHES
-        if (!y_locate(part, m, row)) continue;
+        real = y_locate(part, m, row) && real;
 #endif
-        if (m < rows && n < columns) set_y_lanes(row + n, activate((lanes == 4 ? sum : T4(sum[lane])) + offset));
+        places[i] = real ? row + n : ~0u;
+        const T4 sum = sums[i / 4][across][i % 4];
+        results[i] = apply_epilogue((lanes == 4 ? sum : T4(sum[lane])) + offset, column, real ? places[i] : 0);
+      }
+      [[unroll]] for (uint i = 0; i < 4 * quads_down; ++i) {
+        if (places[i] != ~0u) set_y_lanes(places[i], results[i]);
       }
     }
   }

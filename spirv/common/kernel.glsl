@@ -8,8 +8,8 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
 
-const uint group_size = 128;
-layout(local_size_x = group_size) in;
+layout(constant_id = 17) const uint group_size = 128;
+layout(local_size_x_id = 17) in;
 
 // The element type. A shader that is also built as NAME_int sees int there.
 #ifdef VARIANT_int
@@ -74,6 +74,7 @@ uint take(inout uint i, Divisor d) {
 
 // A tensor of 32-bit elements. x(i) is the one that lies i after the first; i wraps, so strides may be negative.
 // x4(i) gives four from an aligned place, and x_lanes(i) either four or, in every component, one.
+// x_four(i, count) gives `count` neighbours, and repeats the last up to four. In a packed variant there are four.
 #define TYPED_INPUT(n, type, quad, x)                                        \
   layout(binding = n) readonly buffer x##_scalars { type x##_data[]; };      \
   layout(binding = n) readonly buffer x##_vectors { quad x##_quads[]; };     \
@@ -81,16 +82,37 @@ uint take(inout uint i, Divisor d) {
   bool x##_given = x##_at != ~0u;                                            \
   type x(uint i) { return x##_data[x##_at / 4 + i]; }                        \
   quad x##4(uint i) { return x##_quads[(x##_at / 4 + i) / 4]; }              \
-  quad x##_lanes(uint i) { return lanes == 4 ? x##4(i) : quad(x(i)); }
+  quad x##_lanes(uint i) { return lanes == 4 ? x##4(i) : quad(x(i)); }       \
+  quad x##_four(uint i, uint count) {                                        \
+    if (lanes == 4) return x##4(i);                                          \
+    const uvec4 at = i + min(uvec4(0, 1, 2, 3), count - 1);                  \
+    return quad(x(at[0]), x(at[1]), x(at[2]), x(at[3]));                     \
+  }
 
-#define TYPED_OUTPUT(n, type, quad, y)                                       \
-  layout(binding = n) writeonly buffer y##_scalars { type y##_data[]; };     \
-  layout(binding = n) writeonly buffer y##_vectors { quad y##_quads[]; };    \
+#define WRITABLE(n, access, type, quad, y)                                   \
+  layout(binding = n) access buffer y##_scalars { type y##_data[]; };        \
+  layout(binding = n) access buffer y##_vectors { quad y##_quads[]; };       \
   uint y##_at = uint_parameter();                                            \
   void set_##y(uint i, type value) { y##_data[y##_at / 4 + i] = value; }     \
   void set_##y##_lanes(uint i, quad values) {                                \
     if (lanes == 4) y##_quads[(y##_at / 4 + i) / 4] = values;                \
     else set_##y(i, values.x);                                               \
+  }                                                                          \
+  void set_##y##_four(uint i, uint count, quad values) {                     \
+    set_##y##_lanes(i, values);                                              \
+    [[unroll]] for (uint k = lanes; k < 4; ++k) {                            \
+      if (k < count) set_##y(i + k, values[k]);                              \
+    }                                                                        \
+  }
+#define TYPED_OUTPUT(n, type, quad, y) WRITABLE(n, writeonly, type, quad, y)
+
+// An output that an earlier dispatch may have begun. It can be read too, by y_four.
+#define ACCUMULATED_OUTPUT(n, y)                                             \
+  WRITABLE(n, , float, vec4, y)                                              \
+  vec4 y##_four(uint i, uint count) {                                        \
+    if (lanes == 4) return y##_quads[(y##_at / 4 + i) / 4];                  \
+    const uvec4 at = y##_at / 4 + i + min(uvec4(0, 1, 2, 3), count - 1);     \
+    return vec4(y##_data[at[0]], y##_data[at[1]], y##_data[at[2]], y##_data[at[3]]); \
   }
 
 #define INPUT(n, x) TYPED_INPUT(n, T, T4, x)

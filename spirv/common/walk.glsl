@@ -21,8 +21,9 @@ Walk walk_parameter(uint rank, uint operands) {
 // Where step i lies in an operand, in elements from its first. The driver shares the divisions between operands.
 uint locate(Walk walk, uint i, uint operand) {
   uint at = 0;
-  [[unroll]] for (uint axis = walk.rank - 1; axis > 0; --axis) {
-    const uint strides = walk.table + axis * (2 + walk.operands);
+  // It counts up, since Mesa up to 25.0 does not unroll an unsigned count down.
+  [[unroll]] for (uint done = 1; done < walk.rank; ++done) {
+    const uint strides = walk.table + (walk.rank - done) * (2 + walk.operands);
     at += take(i, divisor_at(strides - 2)) * word(strides + operand);
   }
   return at + i * word(walk.table + operand);

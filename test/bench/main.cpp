@@ -11,6 +11,7 @@
 #include <CLI/CLI.hpp>
 
 #include <reel/default_device.hpp>
+#include <reel/generator.hpp>
 #include <reel/io.hpp>
 #include <reel/open_device.hpp>
 
@@ -21,10 +22,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int checked_steps = 4;
-
 /// The first losses of a training workload; else the sum of squares of each result.
-std::vector<double> check_values(const Workload& workload) {
+std::vector<double> check_values(const Workload& workload, int checked_steps) {
   std::vector<double> check;
   if (workload.checked_loss) {
     for (int i = 0; i < checked_steps; ++i) check.push_back(workload.checked_loss().item<double>());
@@ -43,14 +42,33 @@ Workload make_workload(const std::string& name, const std::string& folder, int s
   const Inputs inputs(
       folder.empty() ? std::nullopt : std::optional(io::load(folder + "/" + name + ".safetensors")), scale,
       compiles);
-  const std::vector<NamedWorkload> all = workloads();
+  const std::vector<NamedWorkload> all = all_workloads();
   const auto found = std::ranges::find(all, name, &NamedWorkload::name);
   return found != all.end() ? found->make(inputs) : sized_workload(name, inputs);
 }
 
-void measure(const std::string& name, const Workload& workload, double seconds) {
+/// Begins the line of a workload.
+void print_check(const std::string& name, const std::vector<double>& check) {
+  std::cout << R"({"name": ")" << name << R"(", "check": [)";
+  for (std::size_t i = 0; i < check.size(); ++i) {
+    std::cout << (i > 0 ? ", " : "");
+    std::isfinite(check[i]) ? std::cout << check[i] : std::cout << "NaN";
+  }
+  std::cout << ']';
+}
+
+void check_only(const std::string& name, const Workload& workload, int steps) {
   const Device device = default_device();
-  const std::vector<double> check = check_values(workload);
+  const std::int64_t before = device.stats().fallbacks;
+  print_check(name, check_values(workload, steps));
+  std::cout << R"(, "fallbacks": )" << device.stats().fallbacks - before << "}\n" << std::flush;
+}
+
+/// A timed turn is `repeats` steps, and then a wait for the device.
+void measure(const std::string& name, const Workload& workload, double seconds, int repeats) {
+  constexpr int checked_steps = 4;
+  const Device device = default_device();
+  const std::vector<double> check = check_values(workload, checked_steps);
 
   std::vector<Tensor> results;
   const auto step = [&] {
@@ -59,14 +77,19 @@ void measure(const std::string& name, const Workload& workload, double seconds) 
   };
   const auto timed_step = [&] {
     const Clock::time_point start = Clock::now();
-    step();
+    for (int i = 0; i < repeats; ++i) step();
     device.synchronize();
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count() / repeats;
   };
-  for (int i = 0; i < 3; ++i) timed_step();
-  std::vector<double> times;
-  for (double total = 0; times.size() < 5 || total < seconds * 1e3; total += times.back())
-    times.push_back(timed_step());
+  // On a software driver a step may take so long that one is enough.
+  constexpr double slow_ms = 2000;
+  std::vector<double> times{timed_step()};
+  if (times[0] < slow_ms || !workload.checked_loss) {
+    for (int i = 0; i < 2; ++i) timed_step();
+    times.clear();
+    for (double total = 0; times.size() < 5 || total < seconds * 1e3; total += times.back() * repeats)
+      times.push_back(timed_step());
+  }
   std::ranges::sort(times);
 
   results.clear();
@@ -77,16 +100,12 @@ void measure(const std::string& name, const Workload& workload, double seconds) 
   device.synchronize();
   const DeviceStats after = device.stats();
 
-  std::cout << R"({"name": ")" << name << R"(", "ms": )" << times[times.size() / 2] << R"(, "check": [)";
-  for (std::size_t i = 0; i < check.size(); ++i) {
-    std::cout << (i > 0 ? ", " : "");
-    std::isfinite(check[i]) ? std::cout << check[i] : std::cout << "NaN";
-  }
-  std::cout << R"(], "dispatches": )" << after.dispatches - before.dispatches << R"(, "submits": )"
-            << after.submits - before.submits << R"(, "waits": )" << waits << R"(, "allocations": )"
-            << after.allocations - before.allocations << R"(, "fallbacks": )"
-            << after.fallbacks - before.fallbacks << R"(, "peak_bytes": )" << device.memory().peak_bytes
-            << "}\n"
+  print_check(name, check);
+  std::cout << R"(, "ms": )" << times[times.size() / 2] << R"(, "dispatches": )"
+            << after.dispatches - before.dispatches << R"(, "submits": )" << after.submits - before.submits
+            << R"(, "waits": )" << waits << R"(, "allocations": )" << after.allocations - before.allocations
+            << R"(, "fallbacks": )" << after.fallbacks - before.fallbacks << R"(, "peak_bytes": )"
+            << device.memory().peak_bytes << "}\n"
             << std::flush;
 }
 
@@ -103,11 +122,18 @@ int main(int argc, char** argv) try {
   int scale = 1;
   bool compiles = false;
   double seconds = 1;
+  int repeats = 1;
+  int checked_steps = 0;
+  int seed = 0;
 
   CLI::App app("Times Reel's workloads.");
   app.add_option("--device", device, "cpu, vulkan or vulkan:N");
   app.add_option("--threads", threads, "CPU threads");
   app.add_option("--seconds", seconds, "How long to time each workload");
+  app.add_option("--repeats", repeats, "Steps between two waits for the device")->check(CLI::PositiveNumber);
+  app.add_option("--check-only", checked_steps, "Give only the answers, of this many training steps")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--seed", seed, "Of each workload's random inputs");
   app.add_option("--inputs", inputs,
                  "A folder with NAME.safetensors for each workload; without it, inputs are random");
   app.add_flag("--compile", compiles, "Compile the loss of each training step");
@@ -116,9 +142,12 @@ int main(int argc, char** argv) try {
       ->excludes("--inputs");
   app.add_option("names", names, "The workloads; by default all those of a fixed size");
   app.footer(
+      "Full-size workloads: train_gpt2, train_resnet_224, infer_resnet\n"
       "Workloads of any size:\n"
       "  matmul:M,K,N:TRANSPOSE_A,TRANSPOSE_B\n"
       "  conv:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,STRIDE   with both gradients\n"
+      "  attention:HEADS,QUERIES,KEYS,DEPTH:CAUSAL, layer_norm:ROWS,COLUMNS, softmax:ROWS,COLUMNS   with "
+      "gradients\n"
       "  sum:SHAPE:AXES, max:SHAPE:AXES, transpose:SHAPE:ORDER\n"
       "  conv_input:BATCH,SIDE,INPUTS,OUTPUTS:SIZE     the input's gradient, without padding\n"
       "  dilated:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,DILATION, upconv:LENGTH,INPUTS,OUTPUTS:SIZE,STRIDE\n"
@@ -128,8 +157,12 @@ int main(int argc, char** argv) try {
 
   const reel::DeviceScope scope(reel::open_device(device, {.threads = threads}));
   std::cout.precision(9);
-  for (const std::string& name : names)
-    reel::bench::measure(name, reel::bench::make_workload(name, inputs, scale, compiles), seconds);
+  for (const std::string& name : names) {
+    reel::seed(static_cast<std::uint64_t>(seed));
+    const reel::bench::Workload workload = reel::bench::make_workload(name, inputs, scale, compiles);
+    checked_steps > 0 ? reel::bench::check_only(name, workload, checked_steps)
+                      : reel::bench::measure(name, workload, seconds, repeats);
+  }
 } catch (const std::exception& error) {
   std::cerr << "reel-bench: " << error.what() << '\n';
   return 1;

@@ -2,6 +2,7 @@
 // in torch_networks.py, so that one file of weights loads into both.
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -35,16 +36,21 @@ struct Residual : nn::Module<Residual> {
   }
 };
 
-/// Trains `layers`, which give `width` channels, under a head for 1,000 classes.
-Workload train_classifier(const Inputs& in, nn::Sequential layers, int width) {
-  constexpr int classes = 1000;
+constexpr int classes = 1000;
+
+/// `layers`, which give `width` channels, under a head for the classes.
+nn::Sequential classifier(nn::Sequential layers, int width) {
   layers.add(nn::GlobalAvgPool()).add(nn::Flatten()).add(nn::Linear(width, classes));
-  return training(in, std::move(layers), in.image("x", {in.scaled(16), 128, 128, 3}),
-                  in.labels("y", {in.scaled(16)}, classes), cross_entropy, {.learning_rate = 1e-5});
+  return layers;
 }
 
-/// ResNet-18.
-Workload train_resnet(const Inputs& in) {
+Workload train_classifier(const Inputs& in, nn::Sequential model, std::int64_t batch = 16,
+                          std::int64_t side = 128) {
+  return training(in, std::move(model), in.image("x", {in.scaled(batch), side, side, 3}),
+                  in.labels("y", {in.scaled(batch)}, classes), cross_entropy, {.learning_rate = 1e-5});
+}
+
+nn::Sequential resnet18() {
   int width = 64;
   nn::Sequential layers;
   add_conv_norm(layers, 3, width, 7, 2).add(nn::Relu()).add(nn::MaxPool2d(3, {.strides = 2, .padding = 1}));
@@ -57,7 +63,18 @@ Workload train_resnet(const Inputs& in) {
     layers.add(std::move(block)).add(nn::Relu());
     width = outputs;
   }
-  return train_classifier(in, std::move(layers), width);
+  return classifier(std::move(layers), width);
+}
+
+Workload train_resnet(const Inputs& in) { return train_classifier(in, resnet18()); }
+Workload train_resnet_224(const Inputs& in) { return train_classifier(in, resnet18(), 64, 224); }
+
+Workload infer_resnet(const Inputs& in) {
+  const auto model = std::make_shared<nn::Sequential>(resnet18());
+  return {[infer = compile([model](const Tensor& x) { return (*model)(x); }),
+           x = in.image("x", {in.scaled(1), 224, 224, 3})](std::vector<Tensor>& results) {
+    results.push_back(infer(x));
+  }};
 }
 
 /// Appends MobileNetV2's bottleneck: expand the channels, filter each on its own, and project.
@@ -89,7 +106,7 @@ Workload train_mobilenet(const Inputs& in) {
     }
   }
   add_conv_norm(layers, width, 1280, 1).add(nn::Relu6());
-  return train_classifier(in, std::move(layers), 1280);
+  return train_classifier(in, classifier(std::move(layers), 1280));
 }
 
 /// A transformer encoder over sequences that end in padding.
@@ -190,6 +207,49 @@ Workload train_llama(const Inputs& in) {
                   in.labels("y", {in.scaled(1024)}, vocabulary), cross_entropy, {.learning_rate = 1e-4});
 }
 
+/// GPT-2 small, whose head shares the table of the embedding.
+struct Gpt2 : nn::Module<Gpt2> {
+  static constexpr int vocabulary = 50257;
+  static constexpr std::int64_t width = 768;
+  static constexpr std::int64_t context = 1024;
+
+  nn::Embedding tokens{vocabulary, width};
+  nn::Embedding positions{context, width};
+  std::vector<nn::TransformerBlock> layers;
+  nn::LayerNorm norm{width};
+
+  Gpt2() {
+    constexpr double initial_deviation = 0.02;
+    tokens.weight.assign(tokens.weight * initial_deviation);
+    positions.weight.assign(positions.weight * initial_deviation);
+    const nn::TransformerBlockOptions options{.hidden = 4 * width,
+                                              .dropout = 0.1,
+                                              .activation = Activation::gelu(),
+                                              .norm_first = true,
+                                              .causal = true};
+    for (int i = 0; i < 12; ++i) layers.emplace_back(width, 12, options);
+  }
+
+  Tensor forward(const Tensor& ids, nn::Mode mode) const {
+    Tensor x = tokens(ids) + positions(arange(ids.shape(1)));
+    for (const nn::TransformerBlock& layer : layers) x = layer(x, mode);
+    return matmul(flatten(norm(x), 0, 1), tokens.weight, {.transpose_b = true});
+  }
+
+  void members(nn::Visitor& visit) override {
+    visit("tokens", tokens);
+    visit("positions", positions);
+    visit("layers", layers);
+    visit("norm", norm);
+  }
+};
+
+Workload train_gpt2(const Inputs& in) {
+  return training(in, Gpt2(), in.labels("x", {in.scaled(2), 512}, Gpt2::vocabulary),
+                  in.labels("y", {in.scaled(1024)}, Gpt2::vocabulary), cross_entropy,
+                  {.learning_rate = 1e-4});
+}
+
 /// A U-Net of `levels` halvings, with a skip connection around each.
 struct UNet : nn::Module<UNet> {
   nn::Sequential down;
@@ -228,6 +288,10 @@ std::vector<NamedWorkload> networks() {
       {"train_resnet", train_resnet}, {"train_mobilenet", train_mobilenet}, {"train_bert", train_bert},
       {"train_long", train_long},     {"train_llama", train_llama},         {"train_unet", train_unet},
   };
+}
+
+std::vector<NamedWorkload> full_size_workloads() {
+  return {{"train_gpt2", train_gpt2}, {"train_resnet_224", train_resnet_224}, {"infer_resnet", infer_resnet}};
 }
 
 }  // namespace reel::bench

@@ -101,6 +101,22 @@ Workload sized_workload(const std::string& name, const Inputs& in) {
     const Tensor w = in.filter("w", {o[0], o[0], s[2], s[3]});
     return forward_backward(in.image("dy", f(x, w).shape()), f, x, w);
   }
+  if (kind == "attention" && s.size() == 4 && o.size() == 1) {
+    const Shape queries{1, s[0], s[1], s[3]};
+    const Shape keys{1, s[0], s[2], s[3]};
+    const Tensor q = in.real("q", queries);
+    const Tensor k = in.real("k", keys);
+    const Tensor v = in.real("v", keys);
+    const auto f = [causal = o[0] != 0](const auto&... x) { return attention(x..., {.causal = causal}); };
+    return forward_backward(in.real("dy", queries), f, q, k, v);
+  }
+  if (kind == "layer_norm" || kind == "softmax") {
+    const Tensor x = in.real("x", s);
+    const auto f = [normalizes = kind == "layer_norm"](const Tensor& t) {
+      return normalizes ? layer_norm(t) : softmax(t);
+    };
+    return forward_backward(in.real("dy", s), f, x);
+  }
   if (kind == "sum") return forward([x = in.real("x", s), o] { return sum(x, o); });
   if (kind == "max") return forward([x = in.real("x", s), o] { return max(x, o); });
   if (kind == "transpose") return forward([x = in.real("x", s), o] { return contiguous(transpose(x, o)); });

@@ -33,4 +33,10 @@ std::vector<NamedWorkload> workloads() {
   return all;
 }
 
+std::vector<NamedWorkload> all_workloads() {
+  std::vector<NamedWorkload> all = workloads();
+  std::ranges::copy(full_size_workloads(), std::back_inserter(all));
+  return all;
+}
+
 }  // namespace reel::bench

@@ -76,8 +76,13 @@ struct NamedWorkload {
 std::vector<NamedWorkload> networks();
 /// Small models and single ops.
 std::vector<NamedWorkload> small_workloads();
-/// Both groups. Each workload is made for the thread's default device.
+/// Networks at the sizes that people train, whose tensors exceed the least limit on a binding; and compiled
+/// inference.
+std::vector<NamedWorkload> full_size_workloads();
+/// The first two groups. Each workload is made for the thread's default device.
 std::vector<NamedWorkload> workloads();
+/// All three.
+std::vector<NamedWorkload> all_workloads();
 
 /// The workload that a name such as "matmul:17,333,100:0,1" describes.
 Workload sized_workload(const std::string& name, const Inputs& in);

@@ -76,9 +76,9 @@ TEST_CASE("on Vulkan a product takes in its bias and activation", "[compile][vul
   const Tensor w = random_normal({5, 7});
   const Tensor bias = random_normal({7});
   CHECK(compiled_kernels([&](const Tensor& x) { return clip(matmul(x, w) + bias, 0, 6); },
-                         random_normal({3, 5})) == "activated_matmul");
+                         random_normal({3, 5})) == "fused_matmul");
   CHECK(compiled_kernels([&](const Tensor& x) { return silu(matmul(x, w) + bias) * 2; },
-                         random_normal({3, 5})) == "matmul fused");
+                         random_normal({3, 5})) == "fused_matmul");
 }
 
 TEST_CASE("norms that are spelled out are recognized, and their like are not", "[compile]") {

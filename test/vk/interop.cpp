@@ -164,6 +164,22 @@ TEST_CASE("A host's buffer is read in place and never written", "[vulkan][intero
   CHECK(sum(vulkan::borrow(device, renderer.range(0, 16), {{4}})).item<float>() == 6);
 }
 
+TEST_CASE("Waits and signals do not block, however many are pending", "[vulkan][interop]") {
+  Renderer renderer;
+  VkSemaphore drawn = renderer.timeline();
+  VkSemaphore computed = renderer.timeline();
+  const Device device = vulkan::adopt(renderer.host);
+  constexpr std::uint64_t frames = 40;
+  for (std::uint64_t frame = 1; frame <= frames; ++frame) {
+    vulkan::wait(device, drawn, frame);
+    vulkan::signal(device, computed, frame);
+  }
+  CHECK(device.stats().waits == 0);
+  renderer.signal(drawn, frames);
+  CHECK(renderer.wait(computed, frames) == frames);
+  device.synchronize();
+}
+
 TEST_CASE("Semaphores order the host's work and Reel's", "[vulkan][interop]") {
   Renderer renderer;
   // Only timelines may be waited for this early. examples/renderer.cpp has binary semaphores.

@@ -12,6 +12,7 @@
 
 #include "backend.hpp"
 #include "hazards.hpp"
+#include "plans.hpp"
 #include "support.hpp"
 
 namespace reel::test {
@@ -47,10 +48,58 @@ TEST_CASE("Opening a Vulkan device says what is missing", "[vulkan]") {
     const Setting packed("REEL_VK_PACKED", "yes");
     CHECK_REFUSED(InvalidArgument, "REEL_VK_PACKED is 'yes'", make_vulkan_device());
   }
+  {
+    const Setting tuning("REEL_VK_TUNING", "gpu,fast");
+    CHECK_REFUSED(InvalidArgument, "REEL_VK_TUNING has 'fast'", make_vulkan_device());
+  }
+  CHECK_REFUSED(InvalidArgument, "submission_seconds is 0", make_vulkan_device({.submission_seconds = 0}));
   const Setting old_name("VK_ICD_FILENAMES", "no-such-driver.json");
   const Setting new_name("VK_DRIVER_FILES", "no-such-driver.json");
   CHECK(vulkan_devices().empty());
   CHECK_REFUSED(DeviceError, "no driver", make_vulkan_device());
+}
+
+TEST_CASE("Launch sizes follow the vendor and the units, and can be overridden", "[vulkan]") {
+  constexpr std::uint32_t nvidia = 0x10de;
+  CHECK(vk::launch_sizes({.vendor = nvidia, .units = 132}).tile == 128 * 128);
+  CHECK(vk::launch_sizes({.vendor = nvidia, .units = 20}).tile == 128 * 64);
+  CHECK(vk::launch_sizes({.discrete = true}).units > vk::launch_sizes({}).units);
+  CHECK(vk::largest_tile(std::int64_t{128} * 128, 128, 16384) == 128 * 64);
+
+  const auto sizes_of = [](const std::string& row) {
+    return vk::VulkanBackend::of(make_vulkan_device({.launch_sizes = row}).backend(), "test").traits().sizes;
+  };
+  const Setting tuning("REEL_VK_TUNING", "gpu,units=7,fold_loads=2");
+  const vk::LaunchSizes sizes = sizes_of("units=9,part_depth=32");
+  CHECK((sizes.units == 9 && sizes.fold_loads == 2 && sizes.part_depth == 32));
+  CHECK(sizes_of(to_text(sizes)) == sizes);
+  CHECK_REFUSED(InvalidArgument, "launch_sizes has 'warps=2'", sizes_of("warps=2"));
+  CHECK_REFUSED(InvalidArgument, "power of two from 2048 to 16384", sizes_of("tile=5000"));
+  CHECK_REFUSED(InvalidArgument, "'units=3x'", sizes_of("units=3x"));
+}
+
+TEST_CASE("The work of a submission starts small, and follows the measured time", "[vulkan]") {
+  constexpr double aim = 0.02;
+  constexpr std::int64_t ceiling = std::int64_t{1} << 38U;
+  CHECK(vk::WorkBudget({}, ceiling).cost() == ceiling);
+  vk::WorkBudget budget(aim, ceiling);
+  for (const double rate : {2e10, 3e12, 1e9, 5e11}) {
+    const auto seconds = [&] { return static_cast<double>(budget.cost()) / rate; };
+    if (rate == 2e10) CHECK(seconds() <= aim);
+    for (int i = 0; i < 6; ++i) budget.observe(budget.cost(), seconds());
+    CHECK(std::abs(seconds() / aim - 1) < 0.01);
+  }
+  // A short submission proves nothing about long ones, and one that was held up costs little.
+  const std::int64_t settled = budget.cost();
+  budget.observe(settled / 100, 1e-9);
+  CHECK(budget.cost() == settled);
+  budget.observe(settled / 100, 1);
+  CHECK(budget.cost() > settled / 5);
+
+  const Device device = make_vulkan_device({.submission_seconds = 1e-6});
+  const Tensor x = noise({300, 300});
+  CHECK_FINE(against_cpu(device, {x}, [](Operands t) { return softmax(matmul(t[0], t[0]) / 17); }));
+  CHECK(device.stats().submits >= 4);
 }
 
 TEST_CASE("Only a write that overlaps another access needs a barrier", "[vulkan]") {
@@ -104,12 +153,63 @@ TEST_CASE("Memory types suit discrete and integrated GPUs", "[vulkan]") {
   CHECK(memory_types(memory, large, vk::Placement::device, true).empty());
   CHECK(memory_types(memory, small, vk::Placement::device, false) == Types{1, 2});
   CHECK(memory_types(memory, large, vk::Placement::device, false) == Types{2});
+  CHECK(memory_types(memory, small, vk::Placement::unified, false) == Types{3, 1, 2});
   CHECK(memory_types(memory, small, vk::Placement::host, true) == Types{4, 2});
   CHECK(memory_types(memory, small, vk::Placement::host_to_device, true) == Types{3, 2});
   CHECK(memory_types(memory, {mebibyte, 256, 0b1000}, vk::Placement::host, true) == Types{3});
 }
 
-TEST_CASE("Transfers wrap round a small staging ring that is not coherent", "[vulkan]") {
+TEST_CASE("Unified memory is written in place, unless the device may still use it", "[vulkan]") {
+  const Device device = tuned({});
+  const Tensor x = noise({1000});
+  Tensor first = x.to(device);
+  if (!static_cast<const vk::Allocation*>(storage::buffer(first))->block->buffer.mapped()) return;
+  device.synchronize();
+  CHECK(device.stats().submits == 0);
+  const Tensor doubled = first * 2;
+  const vk::Region freed = vk::region_of(first);
+  first = {};
+  const Tensor second = (x + 1).to(device);
+  REQUIRE(vk::region_of(second).offset == freed.offset);
+  CHECK_FINE(difference(doubled, x * 2, exact));
+  CHECK_FINE(difference(second, x + 1, exact));
+}
+
+TEST_CASE("A large upload does not wait for the device", "[vulkan]") {
+  const Device device = tuned({.always_flush = true});
+  const Tensor x = ones({25 * mebibyte}).to(device);
+  CHECK(device.stats().waits == 0);
+  CHECK(max(abs(x - 1)).item<float>() == 0);
+}
+
+TEST_CASE("A filter is made dense, and a program uploaded, only once", "[vulkan]") {
+  const Device device = make_vulkan_device();
+  const DeviceScope scope(device);
+  const nn::Conv2d conv(8, 8, 3);
+  const Tensor x = ones({1, 5, 5, 8});
+  const auto dispatches = [&] {
+    const std::int64_t before = device.stats().dispatches;
+    conv(x);
+    return device.stats().dispatches - before;
+  };
+  const std::int64_t cold = dispatches();
+  dispatches();
+  CHECK(dispatches() == cold - 1);
+  conv.weight.update([](Tensor& w) { w = std::move(w) * 0 + 1; });
+  CHECK_FINE(difference(conv(x), broadcast_to(conv.bias + 72, {1, 3, 3, 8})));
+
+  vk::VulkanBackend& backend = vk::VulkanBackend::of(device.backend(), "test");
+  const auto stored = [&](const std::vector<std::uint32_t>& words) {
+    return backend.code_store().get(backend, words);
+  };
+  const Tensor code = stored({1, 2, 3});
+  CHECK_FINE(difference(stored({1, 2}), {2}, {1, 2}, exact));
+  CHECK(vk::region_of(stored({1, 2, 3})).offset == vk::region_of(code).offset);
+  CHECK(sum(stored(std::vector<std::uint32_t>(mebibyte, 1))).item<int>() == mebibyte);
+  CHECK_FINE(difference(code, {3}, {1, 2, 3}, exact));
+}
+
+TEST_CASE("Transfers take turns in a little staging memory that is not coherent", "[vulkan]") {
   const Device device = tuned({.extensions = false, .always_flush = true, .staging_bytes = 1024});
   for (const std::int64_t size : {1, 3, 255, 257, 10001}) {
     for (const DType dtype : {DType::boolean, DType::float16, DType::float32, DType::float64}) {
@@ -162,61 +262,6 @@ TEST_CASE("Work beyond the limits on groups and submissions is split", "[vulkan]
   CHECK(sum(ones({size}, {.dtype = DType::int32, .device = device})).item<int>() == size);
   CHECK_REFUSED(DeviceError, "can count",
                 sum(broadcast_to(ones({}, {.device = device}), {1 << 16, 1 << 16})));
-}
-
-TEST_CASE("Tensors beyond the limit on a binding are split or refused", "[vulkan]") {
-  const Device device = tuned({.max_binding_bytes = 4096});
-  const std::vector inputs{noise({3, 41, 43}), noise({43}, 1), noise({43, 50}, 2), noise({50}, 3)};
-  const auto check = [&](const std::function<Tensor(Operands)>& op) {
-    return against_cpu(device, inputs, op);
-  };
-  CHECK_FINE(check([](Operands t) { return t[0] * t[1] + ones_like(t[0]); }));
-  CHECK_FINE(check([](Operands t) { return logical_not(t[0] > t[1]); }));
-  CHECK_FINE(check([](Operands t) { return cast(t[0], DType::float16); }));
-  CHECK_FINE(check([](Operands t) { return flatten(transpose(t[2])); }));
-  CHECK_FINE(check([](Operands t) { return batch_norm(t[0], t[1], abs(t[1])); }));
-  for (const Axes& axes : {Axes::all(), Axes(0), Axes(1), Axes(0, 2)})
-    CHECK_FINE(check([&](Operands t) { return mean(t[0], axes) + max(t[0], axes); }));
-  CHECK_FINE(check([](Operands t) { return matmul(t[0], t[2], {.bias = t[3]}); }));
-  CHECK_FINE(check([](Operands t) { return matmul(t[0], t[0], {.transpose_a = true}); }));
-  CHECK_REFUSED(DeviceError, "maxStorageBufferRange", softmax(inputs[0].to(device)));
-}
-
-TEST_CASE("A large transposed tensor is not split into single rows", "[vulkan]") {
-  const Device device = tuned({.max_binding_bytes = 4096});
-  CHECK_FINE(
-      against_cpu(device, {noise({7, 500})}, [](Operands t) { return contiguous(transpose(t[0])); }, exact));
-  CHECK_FINE(against_cpu(device, {noise({7, 500})}, [](Operands t) { return transpose(t[0]) + 1; }, exact));
-  CHECK(device.stats().dispatches < 100);
-}
-
-TEST_CASE("Every reduction and optimizer takes tensors beyond the limit on a binding", "[vulkan]") {
-  const Device device = tuned({.max_binding_bytes = 4096});
-  const Tensor x = noise({3, 1100});
-  // Ties everywhere, and NaNs in neither half of a row, in the second, or in both.
-  const Tensor ties = whole_noise({3, 1100}, 0, 400, 1);
-  const Tensor columns = cumsum(ones({1100}));
-  const Tensor gaps = where((columns > tensor({{2000.F}, {900.F}, {300.F}})) & (ties < 9), std::nanf(""), x);
-  for (const int axis : {0, 1}) {
-    INFO("axis " << axis);
-    for (const auto index : {argmax, argmin}) {
-      for (const Tensor& input : {x, ties, gaps})
-        CHECK_FINE(against_cpu(device, {input}, [&](Operands t) { return index(t[0], axis, {}); }, exact));
-    }
-    for (const auto reduce : {sum, prod, min, logsumexp})
-      CHECK_FINE(against_cpu(device, {1 + x / 100}, [&](Operands t) { return reduce(t[0], axis, {}); }));
-    CHECK_FINE(
-        against_cpu(device, {x}, [&](Operands t) { return any(t[0] > 3, axis) ^ all(t[0] > -2, axis); }));
-    CHECK_FINE(against_cpu(device, {x}, [&](Operands t) { return norm(t[0], axis) + variance(t[0], axis); }));
-  }
-  CHECK_FINE(
-      against_cpu(device, {noise({3})}, [](Operands t) { return argmax(broadcast_to(t[0], {1100, 3}), 1); }));
-  CHECK_FINE(against_cpu(device, {x, noise({3, 1100}, 2)}, [](Operands t) {
-    const std::vector weights{Variable(t[0])};
-    nn::Sgd(weights, {.learning_rate = 0.1}, {.clip_norm = 30}).apply(std::span(t).last(1));
-    nn::Adam(weights, {.learning_rate = 0.1, .amsgrad = true}).apply(std::span(t).last(1));
-    return weights[0].value();
-  }));
 }
 
 TEST_CASE("Memory is reused, merged, counted and given back", "[vulkan]") {
@@ -283,7 +328,7 @@ TEST_CASE("The profiler reads the device's clock, and outlasts a kernel that thr
   const Device device = tuned({.max_binding_bytes = 4096});
   const Tensor x = noise({40, 40}).to(device);
   const Profiler profiler;
-  CHECK_REFUSED(DeviceError, "maxStorageBufferRange", softmax(x));
+  CHECK_REFUSED(DeviceError, "maxStorageBufferRange", softmax(flatten(x)));
   CHECK(exp(x).defined());
   REQUIRE(profiler.kernels().size() == 1);
   CHECK(profiler.kernels()[0].name == "exp");

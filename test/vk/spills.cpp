@@ -1,19 +1,19 @@
 // Usage: reel-spills NAME.spv...
 //
-// Prints the registers and spills of each pipeline of reel-bench's workloads on an AMD GPU, and fails if one
-// spills. RADV's null device compiles for a GPU that is not there but cannot allocate memory, so the
-// workloads name their pipelines on lavapipe, as a GPU would choose them. `./dev spills` sets up both
-// drivers.
+// Compiles the pipelines of reel-bench's workloads for a GPU that need not be there, and prints a JSON line
+// with each one's statistics and assembly. Such a driver runs nothing, so the workloads name their pipelines
+// on lavapipe, as that GPU would choose them. spills.py sets up both drivers, and reads the lines.
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <iomanip>
 #include <iostream>
 #include <iterator>
 #include <map>
 #include <string>
 #include <vector>
+
+#include <nlohmann/json.hpp>
 
 #include <reel/default_device.hpp>
 #include <reel/vulkan.hpp>
@@ -24,21 +24,22 @@
 namespace reel::vk {
 namespace {
 
-Adapter adapter_named(const Instance& instance, const std::string& part) {
+Adapter first_adapter(const Instance& instance, bool is_gpu) {
   std::string rejected;
   for (const Adapter& adapter : instance.adapters(rejected)) {
-    if (adapter.info.name.find(part) != std::string::npos) return adapter;
+    if (adapter.info.is_gpu == is_gpu) return adapter;
   }
-  throw DeviceError("no device has '" + part + "' in its name" + rejected);
+  throw DeviceError(std::string(is_gpu ? "there is no GPU" : "there is no software driver") + rejected);
 }
 
-std::vector<Variant> variants_of_workloads(int index) {
+std::vector<Variant> variants_of_workloads(int index, const Traits& traits) {
   std::vector<Variant> variants;
   const auto note = [&](const Variant& variant) {
     if (std::ranges::find(variants, variant) == variants.end()) variants.push_back(variant);
   };
-  const DeviceScope scope(make_device({.index = index}, {.cooperative = true, .divert = note}));
-  for (const bench::NamedWorkload& named : bench::workloads()) {
+  const DeviceScope scope(make_device({.index = index, .launch_sizes = to_text(traits.sizes)},
+                                      {.cooperative = true, .divert = note}));
+  for (const bench::NamedWorkload& named : bench::all_workloads()) {
     const bench::Workload workload = named.make(bench::Inputs(std::nullopt));
     for (int step = 0; step < 2; ++step) {
       std::vector<Tensor> results;
@@ -46,17 +47,6 @@ std::vector<Variant> variants_of_workloads(int index) {
     }
   }
   return variants;
-}
-
-/// The shader's name, and each constant that is not zero.
-std::string describe(const Variant& variant, const std::map<std::string, std::string>& names) {
-  std::string text =
-      names.at({reinterpret_cast<const char*>(variant.shader->data()), variant.shader->size_bytes()});
-  for (std::size_t id = 0; id < constant_count; ++id) {
-    if (variant.constants[id] != 0)
-      text += " " + std::to_string(id) + "=" + std::to_string(variant.constants[id]);
-  }
-  return text;
 }
 
 std::unique_ptr<VkDevice_T, Context::DestroyDevice> open_with_statistics(const Instance& instance,
@@ -82,54 +72,76 @@ std::unique_ptr<VkDevice_T, Context::DestroyDevice> open_with_statistics(const I
       {reinterpret_cast<PFN_vkDestroyDevice>(instance.api().vkGetDeviceProcAddr(device, "vkDestroyDevice"))}};
 }
 
-std::map<std::string, std::uint64_t> statistics(const Context& context, VkPipeline pipeline) {
-  constexpr const char* call = "vkGetPipelineExecutableStatisticsKHR";
+/// What the driver tells of a pipeline through the function `call`, once `prepare` has seen the items' sizes.
+template <class Function, class Item, class Prepare>
+std::vector<Item> ask(const Context& context, VkPipeline pipeline, const char* call, const Item& blank,
+                      const Prepare& prepare) {
   VkDevice device = context.device.get();
-  const auto get = reinterpret_cast<PFN_vkGetPipelineExecutableStatisticsKHR>(
-      context.instance.api().vkGetDeviceProcAddr(device, call));
+  const auto get = reinterpret_cast<Function>(context.instance.api().vkGetDeviceProcAddr(device, call));
   const VkPipelineExecutableInfoKHR info{VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, nullptr, pipeline,
                                          0};
   std::uint32_t count = 0;
   check(get(device, &info, &count, nullptr), call);
-  std::vector items(
-      count, make<VkPipelineExecutableStatisticKHR>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR));
+  std::vector items(count, blank);
   check(get(device, &info, &count, items.data()), call);
+  std::ranges::for_each(items, prepare);
+  check(get(device, &info, &count, items.data()), call);
+  return items;
+}
+
+std::map<std::string, std::uint64_t> statistics(const Context& context, VkPipeline pipeline) {
   std::map<std::string, std::uint64_t> values;
-  for (const VkPipelineExecutableStatisticKHR& item : items) values[item.name] = item.value.u64;
+  for (const auto& item : ask<PFN_vkGetPipelineExecutableStatisticsKHR>(
+           context, pipeline, "vkGetPipelineExecutableStatisticsKHR",
+           make<VkPipelineExecutableStatisticKHR>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR),
+           [](auto&) {})) {
+    if (item.format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR) values[item.name] = item.value.u64;
+  }
   return values;
 }
 
-int print_table(const std::map<std::string, std::string>& names) {
+/// Empty if the driver gives none under that name.
+std::string assembly(const Context& context, VkPipeline pipeline) {
+  using Item = VkPipelineExecutableInternalRepresentationKHR;
+  std::string text;
+  ask<PFN_vkGetPipelineExecutableInternalRepresentationsKHR>(
+      context, pipeline, "vkGetPipelineExecutableInternalRepresentationsKHR",
+      make<Item>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR), [&](Item& item) {
+        if (std::string(item.name) != "Assembly") return;
+        text.resize(item.dataSize);
+        item.pData = text.data();
+      });
+  return text.substr(0, text.find('\0'));
+}
+
+void print_pipelines(const std::map<std::string, std::string>& names) {
   const Instance instance({});
-  const std::vector<Variant> variants = variants_of_workloads(adapter_named(instance, "llvmpipe").info.index);
-  const Adapter adapter = adapter_named(instance, "RADV");
+  const Adapter adapter = first_adapter(instance, true);
   const auto device = open_with_statistics(instance, adapter);
   Context context({.instance = instance.handle(),
                    .physical_device = adapter.handle,
                    .device = device.get(),
                    .queue_family = adapter.queue_family},
-                  {}, {});
+                  {}, Tuning::from_environment());
   context.push_descriptors = context.float_controls = true;
   Pipelines pipelines(context, {});
-
-  const std::array<std::string, 7> columns{"VGPRs",        "SGPRs",    "Spilled VGPRs",     "Spilled SGPRs",
-                                           "Scratch size", "LDS size", "Subgroups per SIMD"};
-  std::cout << adapter.info.name << '\n';
-  for (const std::string& column : columns) std::cout << column << "  ";
-  std::cout << "shader and constants\n";
-  std::map<std::string, const Variant*> sorted;
-  for (const Variant& variant : variants) sorted[describe(variant, names)] = &variant;
-  int spilling = 0;
-  for (const auto& [name, variant] : sorted) {
-    const auto values =
-        statistics(context, pipelines.compile(*variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR).get());
-    for (const std::string& column : columns)
-      std::cout << std::setw(static_cast<int>(column.size())) << values.at(column) << "  ";
-    std::cout << name << '\n';
-    if (values.at("Spilled VGPRs") + values.at("Spilled SGPRs") + values.at("Scratch size") > 0) ++spilling;
+  std::cout << nlohmann::json{{"device", adapter.info.name}, {"sizes", to_text(context.traits.sizes)}}
+            << '\n';
+  for (const Variant& variant :
+       variants_of_workloads(first_adapter(instance, false).info.index, context.traits)) {
+    const std::string& name =
+        names.at({reinterpret_cast<const char*>(variant.shader->data()), variant.shader->size_bytes()});
+    // Disassembling takes longer than compiling.
+    const bool is_product = name == "matmul" || name == "conv" || name == "conv_grad_input";
+    const auto pipeline = pipelines.compile(
+        variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                     (is_product ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0));
+    std::cout << nlohmann::json{{"shader", name},
+                                {"constants", variant.constants},
+                                {"statistics", statistics(context, pipeline.get())},
+                                {"assembly", is_product ? assembly(context, pipeline.get()) : ""}}
+              << '\n';
   }
-  std::cout << spilling << " of " << sorted.size() << " pipelines spill\n";
-  return spilling > 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -141,7 +153,7 @@ int main(int argc, char** argv) try {
     std::ifstream file(path, std::ios::binary);
     names[{std::istreambuf_iterator<char>(file), {}}] = path.stem().string();
   }
-  return reel::vk::print_table(names);
+  reel::vk::print_pipelines(names);
 } catch (const std::exception& error) {
   std::cerr << "reel-spills: " << error.what() << '\n';
   return 2;

@@ -15,8 +15,7 @@ Tensor whole_noise(const Shape& shape, int low, int high, std::uint64_t seed) {
               DType::int32);
 }
 
-std::string against_cpu(const Device& device, Operands inputs, const std::function<Tensor(Operands)>& op,
-                        Tolerance tolerance) {
+std::string against_cpu(const Device& device, Operands inputs, const Op& op, Tolerance tolerance) {
   const Tensor expected = op(inputs);
   const DeviceScope scope(device);
   const std::int64_t fallbacks = device.stats().fallbacks;
@@ -28,13 +27,22 @@ std::string against_cpu(const Device& device, Operands inputs, const std::functi
   return difference(got.to(cpu()), expected, tolerance);
 }
 
-std::function<Tensor(Operands)> gradient_of(std::function<Tensor(Operands)> op, std::size_t which) {
+Op gradient_of(Op op, std::size_t which) {
   return [op = std::move(op), which](Operands inputs) {
     GradientTape tape;
     tape.watch(inputs[which]);
     const Tensor y = op(inputs);
     return tape.gradient(sum(y * noise(y.shape(), 99).to(y.device())), inputs[which]);
   };
+}
+
+void check_against_cpu(const Device& device, Operands inputs, const Op& op, std::size_t differentiated) {
+  INFO("first input " << inputs[0].shape());
+  CHECK_FINE(against_cpu(device, inputs, op));
+  for (std::size_t i = 0; i < differentiated; ++i) {
+    INFO("gradient " << i);
+    CHECK_FINE(against_cpu(device, inputs, gradient_of(op, i)));
+  }
 }
 
 }  // namespace reel::test

@@ -18,12 +18,16 @@ Tensor noise(const Shape& shape, std::uint64_t seed = 0);
 Tensor whole_noise(const Shape& shape, int low, int high, std::uint64_t seed = 0);
 
 using Operands = const std::vector<Tensor>&;
+using Op = std::function<Tensor(Operands)>;
 
 /// How `op` on `device` differs from `op` on the CPU. A fallback counts as a difference.
-std::string against_cpu(const Device& device, Operands inputs, const std::function<Tensor(Operands)>& op,
+std::string against_cpu(const Device& device, Operands inputs, const Op& op,
                         Tolerance tolerance = {1e-4, 1e-5});
 
 /// The gradient with respect to `inputs[which]` of `op`, weighted by noise.
-std::function<Tensor(Operands)> gradient_of(std::function<Tensor(Operands)> op, std::size_t which);
+Op gradient_of(Op op, std::size_t which);
+
+/// Checks the value of `op`, and the gradient of each of the first `differentiated` inputs.
+void check_against_cpu(const Device& device, Operands inputs, const Op& op, std::size_t differentiated = 0);
 
 }  // namespace reel::test

@@ -18,136 +18,221 @@ namespace reel::vk {
 namespace {
 
 constexpr std::string_view attention_op = kernels::Attention::name;
-constexpr std::int64_t score_tile = 32;
-/// A group has up to this many tiles of the result's columns.
-constexpr std::int64_t max_chunks = 4;
-/// The products of tiles in one dispatch of a group. This bounds its work, and keeps within the 65,535
-/// iterations that lavapipe allows a thread's loops.
-constexpr std::int64_t max_tile_products = 1024;
-/// The tiles that one dispatch adds up in a row.
-constexpr std::int64_t max_tiles = 128;
 
-/// What spirv/attention.comp computes.
-enum class Result : std::uint8_t { y, dq, dk, dv };
+/// The tensors of either kernel, for some of the heads. All have the same leading axes, and the bias has the
+/// shape of the scores. Those from y on are dense.
+struct Heads {
+  Tensor q, k, v, bias, dy, y, statistics, deltas{}, dq{}, dk{}, dv{};
+  /// The number of the first, among all.
+  std::int64_t first = 0;
 
-/// The operands of that shader.
-struct Operands {
-  Tensor own;
-  Tensor other;
-  Tensor own_second;
-  Tensor other_second;
-  Tensor bias;
-  Tensor statistics{};
-  Tensor deltas{};
+  auto tensors() { return std::array{&q, &k, &v, &bias, &dy, &y, &statistics, &deltas, &dq, &dk, &dv}; }
+  Shape leading() const { return q.shape().slice(0, q.rank() - 2); }
+  AttentionShape shape() const {
+    return {leading().product(), q.shape(-2), k.shape(-2), q.shape(-1), v.shape(-1)};
+  }
 };
 
-/// Fills `result`. Gives the statistics of the softmax, which it computes along with y.
-Tensor sweep(const kernels::Attention& kernel, Result what, Operands in, const Tensor& result) {
-  if (result.size() == 0) return {};
-  const Shape heads = result.shape().slice(0, result.rank() - 2);
-  const std::int64_t own_count = result.shape(-2);
-  const std::int64_t other_count = in.other.shape(-2);
-  const std::int64_t depth = in.own.shape(-1);
-  const std::int64_t second_depth = in.own_second.defined() ? in.own_second.shape(-1) : 0;
-  const std::int64_t chunks = std::min(ceil_div(result.shape(-1), score_tile), max_chunks);
-  const std::int64_t slices = ceil_div(result.shape(-1), score_tile * chunks);
-  const std::int64_t groups = heads.product() * ceil_div(own_count, score_tile) * slices;
-  const std::int64_t products = ceil_div(depth, score_tile) + ceil_div(second_depth, score_tile) + chunks;
-  const std::int64_t longest =
-      score_tile * std::clamp<std::int64_t>(max_tile_products / products, 1, max_tiles);
-
-  const std::array matrices{&in.own, &in.other, &in.own_second, &in.other_second, &in.bias};
-  const auto stride = [](const Tensor* x, int axis) { return x->defined() ? x->strides()[axis] : 0; };
-  const auto matrix = [&](const Tensor& x) {
-    return spirv::Matrix{.row_stride = stride(&x, heads.size()),
-                         .column_stride = stride(&x, heads.size() + 1)};
-  };
-  Walk<matrices.size()> walk;
-  for (int axis = 0; axis < heads.size(); ++axis) {
-    AnyWalk::Axis step{heads[axis]};
-    std::ranges::transform(matrices, step.strides.begin(), [&](const Tensor* x) { return stride(x, axis); });
-    walk.add(step);
+/// Calls `f` with as many heads at a time as can be bound.
+template <class F>
+void for_bindable_heads(Heads heads, const F& f) {
+  const Shape leading = heads.leading();
+  const auto* outermost = std::ranges::find_if(leading, [](std::int64_t size) { return size > 1; });
+  if (outermost == leading.end() ||
+      std::ranges::all_of(heads.tensors(), [](const Tensor* x) { return fits(*x); }))
+    return f(heads);
+  const int axis = static_cast<int>(outermost - leading.begin()) - heads.q.rank();
+  std::int64_t first = heads.first;
+  for (const int which : {0, 1}) {
+    Heads part = heads;
+    for (Tensor* x : part.tensors()) *x = half(*x, axis, which);
+    part.first = std::exchange(first, first + part.leading().product());
+    for_bindable_heads(std::move(part), f);
   }
-
-  const kernels::Dropout dropout{kernel.rate};
-  // The result has to be written even if there is nothing to sweep over.
-  const std::int64_t dispatches = std::max<std::int64_t>(ceil_div(other_count, longest), 1);
-  for (std::int64_t i = 0; i < dispatches; ++i) {
-    const std::int64_t begin = i * longest;
-    const std::int64_t end = std::min(other_count, begin + longest);
-    Tensor statistics;
-    if (what == Result::y) statistics = scratch(attention_op, result, {heads.concat({own_count, 2})});
-    Launch(attention_op, result, spirv::attention,
-           {.own = in.own,
-            .other = in.other,
-            .own_second = in.own_second,
-            .other_second = in.other_second,
-            .bias = in.bias,
-            .statistics = in.statistics,
-            .deltas = in.deltas,
-            .earlier = result,
-            .result = result,
-            .new_statistics = statistics,
-            .own_count = own_count,
-            .other_count = other_count,
-            .sweep_begin = begin,
-            .sweep_end = end,
-            .depth = depth,
-            .second_depth = second_depth,
-            .width = result.shape(-1),
-            .scale = kernel.scale,
-            .causal = kernel.causal,
-            .causal_offset = kernel.causal_offset,
-            .threshold = dropout.threshold(),
-            .keep_factor = dropout.factor(),
-            .philox = philox_of(kernel.stream),
-            .own_tiles = ceil_div(own_count, score_tile),
-            .width_slices = slices,
-            .mode = what,
-            .chunks = chunks,
-            .drops = kernel.rate > 0,
-            .own_matrix = matrix(in.own),
-            .other_matrix = matrix(in.other),
-            .own_second_matrix = matrix(in.own_second),
-            .other_second_matrix = matrix(in.other_second),
-            .bias_matrix = matrix(in.bias),
-            .heads = walk})
-        .run_groups(groups, 4 * score_tile * score_tile * products * (end - begin + score_tile));
-    if (what == Result::y) in.statistics = std::move(statistics);
-  }
-  return in.statistics;
 }
 
-/// The bias with the shape of the scores, if there is one.
-Tensor broadcast_bias(Inputs inputs) {
-  if (!inputs.has(3)) return {};
-  return broadcast_to(inputs[3],
-                      inputs[0].shape().slice(0, inputs[0].rank() - 1).concat(inputs[1].shape(-2)));
+/// What spirv/common/attention.glsl declares.
+class Sweep {
+ public:
+  Sweep(const kernels::Attention& kernel, const Heads& heads, const AttentionPlan& plan)
+      : kernel_(kernel), heads_(heads), plan_(plan) {
+    const std::array matrices{&heads.q, &heads.k, &heads.v, &heads.bias, &heads.dy};
+    for (int axis = 0; axis < heads.q.rank() - 2; ++axis) {
+      AnyWalk::Axis step{heads.q.shape()[axis]};
+      std::ranges::transform(matrices, step.strides.begin(),
+                             [&](const Tensor* x) { return x->defined() ? x->strides()[axis] : 0; });
+      walk_.add(step);
+    }
+  }
+
+  static spirv::common::Matrix matrix_of(const Tensor& x) {
+    if (!x.defined()) return {.row_stride = 0, .column_stride = 0};
+    return {.row_stride = x.strides()[x.rank() - 2], .column_stride = x.strides().back()};
+  }
+
+  bool is_packed() const {
+    return std::ranges::all_of(std::array{&heads_.q, &heads_.k, &heads_.v, &heads_.dy}, [](const Tensor* x) {
+      return !x->defined() || (x->strides().back() == 1 && packs(x->shape().back(), {x}) &&
+                               has_aligned_rows(*x, x->rank() - 1));
+    });
+  }
+
+  spirv::common::Attention arguments() const {
+    const kernels::Dropout dropout{kernel_.rate};
+    const AttentionShape shape = heads_.shape();
+    return {.q = heads_.q,
+            .k = heads_.k,
+            .v = heads_.v,
+            .bias = heads_.bias,
+            .queries = shape.queries,
+            .keys = shape.keys,
+            .depth = shape.depth,
+            .width = shape.width,
+            .scale = kernel_.scale,
+            .causal = kernel_.causal,
+            .causal_offset = kernel_.causal_offset,
+            .first_head = heads_.first,
+            .threshold = dropout.threshold(),
+            .keep_factor = dropout.factor(),
+            .philox = philox_of(kernel_.stream),
+            .own_rows = plan_.own_rows,
+            .chunks = plan_.chunks,
+            .drops = kernel_.rate > 0,
+            .q_matrix = matrix_of(heads_.q),
+            .k_matrix = matrix_of(heads_.k),
+            .v_matrix = matrix_of(heads_.v),
+            .bias_matrix = matrix_of(heads_.bias),
+            .heads = walk_};
+  }
+
+ private:
+  const kernels::Attention& kernel_;
+  const Heads& heads_;
+  const AttentionPlan& plan_;
+  Walk<5> walk_;
+};
+
+/// Fills y and the statistics.
+void attend(const kernels::Attention& kernel, const Heads& heads) {
+  const AttentionShape shape = heads.shape();
+  const AttentionPlan plan = plan_attention(shape, traits_of(heads.y));
+  const Sweep sweep(kernel, heads, plan);
+  const std::int64_t rows = shape.heads * shape.queries;
+  const std::int64_t part_keys = round_up(ceil_div(shape.keys, plan.parts), attention_tile);
+  const bool is_split = plan.parts > 1;
+  const Tensor y = is_split ? scratch(attention_op, heads.y, {{plan.parts, heads.y.size()}}) : heads.y;
+  Tensor statistics;
+  for (std::int64_t begin = 0; begin < part_keys; begin += plan.sweep) {
+    const std::int64_t end = std::min(begin + plan.sweep, part_keys);
+    const bool is_final = !is_split && end == part_keys;
+    const Tensor earlier = std::exchange(
+        statistics, is_final ? heads.statistics : scratch(attention_op, y, {{plan.parts, rows, 2}}));
+    Launch(attention_op, y, spirv::attention,
+           {.attention = sweep.arguments(),
+            .earlier_statistics = earlier,
+            .statistics = statistics,
+            .y = y,
+            .part_keys = part_keys,
+            .sweep_begin = begin,
+            .sweep_end = end,
+            .slices = plan.slices,
+            .query_tiles = plan.own_tiles,
+            .head_count = shape.heads})
+        .packed(sweep.is_packed())
+        .run_groups(plan.parts * shape.heads * plan.own_tiles * plan.slices, plan.row_cost * (end - begin));
+  }
+  if (!is_split) return;
+  Launch(attention_op, y, spirv::attention_merge,
+         {.parts = y,
+          .part_statistics = statistics,
+          .y = heads.y,
+          .statistics = heads.statistics,
+          .part_count = plan.parts,
+          .rows = rows,
+          .width = shape.width})
+      .packed(packs(shape.width, {&heads.y}))
+      .run(heads.y.size(), plan.parts * element_cost);
+}
+
+void attend_backward(const kernels::Attention& kernel, const Heads& heads) {
+  const AttentionShape shape = heads.shape();
+  const AttentionPlan plan = plan_attention_grad(shape, traits_of(heads.y));
+  const Sweep sweep(kernel, heads, plan);
+  const Tensor copies =
+      plan.parts > 1 ? scratch(attention_op, heads.y, {{plan.parts, heads.dq.size()}}) : heads.dq;
+  for (std::int64_t tile = 0; tile < plan.own_tiles; tile += plan.parts) {
+    for (std::int64_t begin = 0; begin < shape.queries; begin += plan.sweep) {
+      const std::int64_t end = std::min(begin + plan.sweep, shape.queries);
+      Launch(attention_op, heads.y, spirv::attention_grad,
+             {.attention = sweep.arguments(),
+              .dy = heads.dy,
+              .statistics = heads.statistics,
+              .deltas = heads.deltas,
+              .dq = copies,
+              .dk = heads.dk,
+              .dv = heads.dv,
+              .dy_matrix = Sweep::matrix_of(heads.dy),
+              .first_tile = tile,
+              .sweep_begin = begin,
+              .sweep_end = end,
+              .slices = plan.slices,
+              .head_count = shape.heads})
+          .packed(sweep.is_packed())
+          .run_groups(std::min(plan.parts, plan.own_tiles - tile) * shape.heads * plan.slices,
+                      plan.row_cost * round_up(end - begin, attention_tile));
+    }
+  }
+  if (plan.parts == 1) return;
+  Walk<2> elements;
+  Walk<1> parts;
+  elements.add({heads.dq.size(), {1, 1}});
+  parts.add({plan.parts, {heads.dq.size()}});
+  reduce_along(attention_op, Reduction::sum, copies, elements, parts, heads.dq);
+}
+
+/// Those of the first four inputs. Without a depth, q and k are a column of zeros, so that there is something
+/// to read.
+Heads heads_of(Inputs inputs) {
+  const Shape rows = inputs[0].shape().slice(0, inputs[0].rank() - 1);
+  const auto factor = [](const Tensor& x) {
+    return x.shape(-1) > 0 ? x : zeros(x.shape().slice(0, x.rank() - 1).concat(1), {.device = x.device()});
+  };
+  const Tensor bias = inputs.has(3) ? broadcast_to(inputs[3], rows.concat(inputs[1].shape(-2))) : Tensor();
+  return {factor(inputs[0]), factor(inputs[1]), inputs[2], bias, {}, {}, {}};
+}
+
+void fill_forward(const kernels::Attention& kernel, Heads& heads) {
+  if (heads.statistics.size() == 0)
+    heads.statistics = scratch(attention_op, heads.y, {heads.leading().concat({heads.q.shape(-2), 2})});
+  for_bindable_heads(heads, [&](const Heads& some) { attend(kernel, some); });
 }
 
 void attention(const kernels::Attention& kernel, const KernelCall& call) {
-  sweep(kernel, Result::y, {call.inputs[0], call.inputs[1], {}, call.inputs[2], broadcast_bias(call.inputs)},
-        call.outputs[0]);
+  if (call.outputs[0].size() == 0) return;
+  Heads heads = heads_of(call.inputs);
+  heads.y = call.outputs[0];
+  heads.statistics = call.outputs[1];
+  fill_forward(kernel, heads);
 }
 
 void attention_grad(const kernels::AttentionGrad& kernel, const KernelCall& call) {
-  const Tensor& q = call.inputs[0];
-  const Tensor& k = call.inputs[1];
-  const Tensor& v = call.inputs[2];
-  const Tensor& dy = call.inputs[4];
-  const Tensor bias = broadcast_bias(call.inputs);
-  if (dy.size() == 0) {
+  if (call.inputs[4].size() == 0) {
     for (const Tensor& gradient : call.outputs) {
       if (gradient.size() > 0) call.backend.copy(zeros_like(gradient), gradient);
     }
     return;
   }
-  Tensor y = scratch(attention_op, dy, {dy.shape()});
-  const Tensor statistics = sweep(kernel, Result::y, {q, k, {}, v, bias}, y);
-  const Tensor deltas = sum(std::move(y) * dy, -1);
-  sweep(kernel, Result::dq, {q, k, dy, v, bias, statistics, deltas}, call.outputs[0]);
-  sweep(kernel, Result::dk, {k, q, v, dy, bias, statistics, deltas}, call.outputs[1]);
-  sweep(kernel, Result::dv, {k, q, {}, dy, bias, statistics}, call.outputs[2]);
+  Heads heads = heads_of(call.inputs);
+  heads.y = kernel.saves ? call.inputs[5] : scratch(attention_op, heads.q, {call.inputs[5].shape()});
+  heads.statistics = storage::dense(call.inputs[6]);
+  if (!kernel.saves) fill_forward(kernel, heads);
+  heads.dy = call.inputs[4];
+  heads.deltas = sum(heads.y * heads.dy, -1, {.keep_dims = true});
+  const bool has_depth = call.inputs[0].shape(-1) > 0;
+  heads.dq = has_depth ? call.outputs[0] : zeros_like(heads.q);
+  heads.dk = has_depth ? call.outputs[1] : zeros_like(heads.k);
+  heads.dv = call.outputs[2];
+  for_bindable_heads(heads, [&](const Heads& some) { attend_backward(kernel, some); });
 }
 
 }  // namespace

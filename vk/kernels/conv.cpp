@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include <reel/detail/derived.hpp>
+#include <reel/detail/optional_input.hpp>
 #include <reel/kernels/conv.hpp>
+#include <reel/ops/elementwise.hpp>
 
 #include "gemm.hpp"
 #include "kernels.hpp"
@@ -29,20 +33,42 @@ struct Sizes {
   std::int64_t out_pixels;
 };
 
-/// The first two inputs are the operands of `gemm`, which has a batch for each group.
-void convolve(std::string_view op, const ConvGeometry& g, Gemm gemm, bool transposed,
-              const KernelCall& call) {
+/// The dense operands of one of the three kernels, for as many images as can be bound.
+struct Operands {
+  ConvGeometry geometry;
+  Tensor a;
+  Tensor b;
+  Tensor result;
+  Tensor bias{};
+  Epilogue epilogue{};
+};
+
+/// Four channels of a group are neighbours, but a window's next four are so only if the channels come in
+/// fours.
+GemmAccess access_to_patches(std::int64_t channels, const Tensor& x) {
+  return channels > 0 && packs(channels, {&x}) ? GemmAccess::quads : GemmAccess::scalars;
+}
+
+/// For an operand whose columns are the channels of a group.
+GemmAccess access_to_columns(std::int64_t channels, const Tensor& x) {
+  const GemmAccess access = access_to_patches(channels, x);
+  return access == GemmAccess::scalars && channels >= 4 && traits_of(x).packed ? GemmAccess::runs : access;
+}
+
+/// `gemm` has a batch for each group.
+void convolve(std::string_view op, const Operands& in, Gemm gemm, bool transposed) {
+  const ConvGeometry& g = in.geometry;
   gemm.interleaved = true;
   gemm.dots = is_thin(gemm.shape);
   multiply(op, spirv::conv, spirv::conv_dots,
-           {.a = call.inputs[0],
-            .b = call.inputs[1],
+           {.a = in.a,
+            .b = in.b,
             .window = window_of(g.window),
             .groups = g.groups,
             .group_inputs = g.in_channels / g.groups,
             .group_outputs = g.out_channels / g.groups,
             .transposed = transposed},
-           gemm, optional(call.inputs, 2), call.outputs[0]);
+           gemm, in.bias, in.result);
 }
 
 /// Whether the products would be too narrow, so that the shaders that work across channels serve better.
@@ -57,13 +83,9 @@ bool is_depthwise(const ConvGeometry& g) {
 }
 
 /// y, or if `transposed` dx.
-void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, const KernelCall& call,
-               const kernels::Epilogue& epilogue = {}) {
+void depthwise(std::string_view op, const Operands& in, bool transposed) {
+  const auto& [g, source, filter, target, bias, epilogue] = in;
   const Sizes s(g);
-  const Tensor& source = call.inputs[0];
-  const Tensor& filter = call.inputs[1];
-  const Tensor& bias = optional(call.inputs, 2);
-  const Tensor& target = call.outputs[0];
   constexpr std::int64_t max_unrolled_taps = 49;
   const bool unrolled = s.taps <= max_unrolled_taps;
   Launch(op, target, spirv::depthwise,
@@ -72,24 +94,26 @@ void depthwise(std::string_view op, const ConvGeometry& g, bool transposed, cons
           .bias = bias,
           .target = target,
           .window = window_of(g.window),
-          .target_channels = target.shape().back(),
+          .target_channels = transposed ? g.in_channels : g.out_channels,
           .multiplier = s.outputs,
-          .epilogue = epilogue_of(epilogue),
+          .epilogue = epilogue.arguments(),
           .transposed = transposed,
           .fixed_height = unrolled ? g.window.axes[1].size : 0,
           .fixed_width = unrolled ? g.window.axes[2].size : 0})
-      .packed(s.outputs == 1 && packs(g.groups, {&source, &filter, &bias}))
+      .packed(s.outputs == 1 && packs(g.groups, {&source, &filter, &bias}) &&
+              epilogue.packs(g.groups, target))
       .run(target.size(), element_cost * s.taps * (transposed ? s.outputs : 1));
 }
 
-void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
+void depthwise_grad_filter(const Operands& in) {
+  const ConvGeometry& g = in.geometry;
   const Sizes s(g);
-  const Tensor& dfilter = call.outputs[0];
+  const Tensor& dfilter = in.result;
   const std::int64_t quads = ceil_div(g.out_channels, 4);
-  const bool packed = s.outputs == 1 && packs(g.groups, {&call.inputs[0], &call.inputs[1]});
+  const bool packed = s.outputs == 1 && packs(g.groups, {&in.a, &in.b});
   Launch(kernels::ConvGradFilter::name, dfilter, spirv::depthwise_grad_filter,
-         {.x = call.inputs[0],
-          .dy = call.inputs[1],
+         {.x = in.a,
+          .dy = in.b,
           .dfilter = dfilter,
           .window = window_of(g.window),
           .out_channels = g.out_channels,
@@ -99,26 +123,25 @@ void depthwise_grad_filter(const ConvGeometry& g, const KernelCall& call) {
       .fold({s.taps * quads, s.out_pixels});
 }
 
-void conv(const kernels::Conv& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry))
-    return depthwise(kernels::Conv::name, kernel.geometry, false, call, epilogue);
-  const Sizes s(kernel.geometry);
+void solve_for_output(const Operands& in) {
+  if (is_depthwise(in.geometry)) return depthwise(kernels::Conv::name, in, false);
+  const Sizes s(in.geometry);
   const Gemm gemm{
-      .shape = {.batches = kernel.geometry.groups, .m = s.out_pixels, .n = s.outputs, .k = s.taps * s.inputs},
-      .a = {true, packs(s.inputs, {&call.inputs[0]})},
-      .b = {false, packs(s.outputs, {&call.inputs[1]})},
-      .epilogue = epilogue};
-  convolve(kernels::Conv::name, kernel.geometry, gemm, false, call);
+      .shape = {.batches = in.geometry.groups, .m = s.out_pixels, .n = s.outputs, .k = s.taps * s.inputs},
+      .a = {true, access_to_patches(s.inputs, in.a)},
+      .b = {false, access_to_columns(s.outputs, in.b)},
+      .epilogue = in.epilogue};
+  convolve(kernels::Conv::name, in, gemm, false);
 }
 
-void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
-  if (is_depthwise(kernel.geometry)) return depthwise_grad_filter(kernel.geometry, call);
-  const Sizes s(kernel.geometry);
+void solve_for_filter(const Operands& in) {
+  if (is_depthwise(in.geometry)) return depthwise_grad_filter(in);
+  const Sizes s(in.geometry);
   const Gemm gemm{
-      .shape = {.batches = kernel.geometry.groups, .m = s.taps * s.inputs, .n = s.outputs, .k = s.out_pixels},
-      .a = {false, packs(s.inputs, {&call.inputs[0]})},
-      .b = {false, packs(s.outputs, {&call.inputs[1]})}};
-  convolve(kernels::ConvGradFilter::name, kernel.geometry, gemm, true, call);
+      .shape = {.batches = in.geometry.groups, .m = s.taps * s.inputs, .n = s.outputs, .k = s.out_pixels},
+      .a = {false, access_to_patches(s.inputs, in.a)},
+      .b = {false, access_to_columns(s.outputs, in.b)}};
+  convolve(kernels::ConvGradFilter::name, in, gemm, true);
 }
 
 std::int64_t phase_count(const WindowAxis& axis) { return std::min(axis.stride, axis.input); }
@@ -136,9 +159,9 @@ ConvGeometry of_one_phase(ConvGeometry g) {
   return g;
 }
 
-void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& call) {
-  const ConvGeometry& g = kernel.geometry;
-  if (is_depthwise(g)) return depthwise(kernels::ConvGradInput::name, g, true, call);
+void solve_for_input(const Operands& in) {
+  const ConvGeometry& g = in.geometry;
+  if (is_depthwise(g)) return depthwise(kernels::ConvGradInput::name, in, true);
   const ConvGeometry phase = of_one_phase(g);
   const Sizes s(phase);
   // Dot products take all pixels together, and tiles take each phase as a batch.
@@ -150,16 +173,16 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
   const bool dots = is_thin(whole);
   const Gemm gemm{.shape = dots ? whole : by_phase,
                   .interleaved = true,
-                  .a = {true, packs(s.outputs, {&call.inputs[0]})},
-                  .b = {true, packs(s.outputs, {&call.inputs[1]})},
+                  .a = {true, access_to_patches(s.outputs, in.a)},
+                  .b = {true, access_to_patches(s.outputs, in.b)},
                   .dots = dots};
 
   const bool strided =
       std::ranges::any_of(g.window.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
   const auto if_strided = [&](const auto& measure) { return strided ? per_axis(g.window, measure) : Dims(); };
   multiply(kernels::ConvGradInput::name, spirv::conv_grad_input, spirv::conv_grad_input_dots,
-           {.a = call.inputs[0],
-            .b = call.inputs[1],
+           {.a = in.a,
+            .b = in.b,
             .window = window_of(phase.window),
             .groups = g.groups,
             .group_inputs = s.inputs,
@@ -171,16 +194,58 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
             .phases = if_strided(phase_count),
             .tap_step = if_strided(tap_step),
             .images = g.window.batch},
-           gemm, {}, call.outputs[0]);
+           gemm, {}, in.result);
+}
+
+ConvGeometry of_stretch(ConvGeometry g, const Stretch& images) {
+  g.window.batch = images.rows;
+  return g;
+}
+
+/// For the two kernels that take images and the filter, and give images. A layer's filter is a transposed
+/// view, whose dense copy is kept while the weights stay as they are.
+void map_images(void (*solve)(const Operands&), const ConvGeometry& g, const Epilogue& epilogue,
+                const KernelCall& call) {
+  const Tensor source = storage::dense(call.inputs[0]);
+  const Tensor filter = detail::cached_dense(call.inputs[1]);
+  const Tensor bias = detail::dense_input(call.inputs, 2);
+  const Tensor& target = call.outputs[0];
+  for_each_stretch(g.window.batch, {&source, &target, &epilogue.residual}, [&](const Stretch& s) {
+    solve({of_stretch(g, s), s(source), filter, s(target), bias, epilogue(s)});
+  });
+}
+
+void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
+  const Tensor& x = call.inputs[0];
+  const Tensor& dy = call.inputs[1];
+  const Tensor& dfilter = call.outputs[0];
+  for_each_stretch(kernel.geometry.window.batch, {&x, &dy}, [&](const Stretch& s) {
+    Tensor share = s.first == 0 ? dfilter : scratch(kernels::ConvGradFilter::name, x, {dfilter.shape()});
+    solve_for_filter({of_stretch(kernel.geometry, s), s(x), s(dy), share});
+    if (s.first > 0) call.backend.copy(std::move(share) + dfilter, dfilter);
+  });
 }
 
 }  // namespace
 
 void add_conv_kernels(KernelTable& table) {
-  table.add<kernels::Conv>([](auto& kernel, auto& call) { conv(kernel, {}, call); }, {.dtypes = reals});
+  constexpr KernelOptions options{.dtypes = reals, .strided = true};
+  table.add<kernels::Conv>(
+      [](auto& kernel, auto& call) { map_images(solve_for_output, kernel.geometry, {}, call); }, options);
   table.add<kernels::ActivatedConv>(
-      [](auto& kernel, auto& call) { conv(kernel.product, kernel.epilogue, call); }, {.dtypes = reals});
-  table.add<kernels::ConvGradInput>(conv_grad_input, {.dtypes = reals});
+      [](auto& kernel, auto& call) {
+        map_images(solve_for_output, kernel.product.geometry, {kernel.epilogue}, call);
+      },
+      options);
+  table.add<kernels::FusedProduct<kernels::Conv>>(
+      [](auto& kernel, auto& call) {
+        run_with_program(*kernel.program, call, [&](auto& epilogue, auto& own) {
+          map_images(solve_for_output, kernel.product.geometry, epilogue, own);
+        });
+      },
+      options);
+  table.add<kernels::ConvGradInput>(
+      [](auto& kernel, auto& call) { map_images(solve_for_input, kernel.geometry, {}, call); }, options);
   table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = reals});
 }
 

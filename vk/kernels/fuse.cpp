@@ -7,6 +7,7 @@
 
 #include <reel/ops/view.hpp>
 
+#include "backend.hpp"
 #include "kernels.hpp"
 
 namespace reel::vk {
@@ -23,10 +24,8 @@ constexpr std::size_t max_fused_results = 4;
 constexpr int max_fused_slots = 32;
 constexpr std::size_t max_fused_steps = 1024;
 
-bool fits_shader(const Program& program, const KernelCall& call) {
-  bool bound = fits(call.outputs[0]);
-  for (int i = 0; i < program.inputs; ++i) bound &= fits(call.inputs[i]);
-  return bound && program.inputs <= max_fused_inputs && program.results.size() <= max_fused_results &&
+bool fits_shader(const Program& program) {
+  return program.inputs <= max_fused_inputs && program.results.size() <= max_fused_results &&
          program.slot_count <= max_fused_slots && program.steps.size() <= max_fused_steps;
 }
 
@@ -51,30 +50,25 @@ Tensor encode(const Program& program, const Tensor& beside) {
     }
     word += 8;
   }
-  Tensor code = scratch(fuse_op, beside, {{size}, DType::int32});
-  storage::backend(beside).upload(words.data(), code);
-  return code;
+  VulkanBackend& backend = VulkanBackend::of(storage::backend(beside), fuse_op);
+  return backend.code_store().get(backend, {words.data(), static_cast<std::size_t>(size)});
 }
 
-void fused(const kernels::Fused& kernel, const KernelCall& call) {
-  const Program& program = *kernel.program;
-  const Tensor& y = call.outputs[0];
-  if (!fits_shader(program, call)) {
-    for (const Tensor* output = call.outputs.data(); const Tensor& result : program.evaluate(call.inputs))
-      call.backend.copy(broadcast_to(result, y.shape()), *output++);
-    return;
-  }
-
+/// `piece` has the most results and then the most inputs. A result that the program lacks repeats its last.
+void interpret(const Program& program, const Tensor& code, Inputs piece) {
   std::array<std::uint32_t, 3> used{};
   for (const Program::Step& step : program.steps) {
     const auto row = static_cast<std::size_t>(step.formula);
     used.at(row / 32) |= 1U << (row % 32);
   }
-  const auto x = [&](int i) -> const Tensor& { return optional(call.inputs, i); };
-  // An output that the program lacks is bound to its last, and never written.
-  const auto last = [&](std::size_t i) { return std::min(i, program.results.size() - 1); };
-  const Tensor code = encode(program, y);
-  const auto slot = [&](std::size_t i) { return slot_of(program, program.results[last(i)]); };
+  const auto x = [&](int i) -> const Tensor& { return piece[static_cast<int>(max_fused_results) + i]; };
+  const auto slot = [&](std::size_t i) {
+    return slot_of(program, program.results[std::min(i, program.results.size() - 1)]);
+  };
+  const Tensor& y = piece[0];
+  const Walk walk(y.shape(), x(0), x(1), x(2), x(3), x(4));
+  const std::int64_t slots = round_up(std::max(program.slot_count, max_fused_inputs), 4);
+  const bool packed = 4 * slots <= max_fused_slots && walk.packs() && packs(y.size(), {&y});
   Launch(fuse_op, y, spirv::fuse,
          {.code = code,
           .x0 = x(0),
@@ -83,9 +77,9 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
           .x3 = x(3),
           .x4 = x(4),
           .y0 = y,
-          .y1 = call.outputs[last(1)],
-          .y2 = call.outputs[last(2)],
-          .y3 = call.outputs[last(3)],
+          .y1 = piece[1],
+          .y2 = piece[2],
+          .y3 = piece[3],
           .steps = std::ssize(program.steps),
           .result_slots = {slot(0), slot(1), slot(2), slot(3)},
           .low_rows = used[0],
@@ -93,15 +87,34 @@ void fused(const kernels::Fused& kernel, const KernelCall& call) {
           .high_rows = used[2],
           .inputs = program.inputs,
           .results = program.results.size(),
-          .slot_count = round_up(std::max(program.slot_count, max_fused_inputs), 4),
-          .walk = Walk(y.shape(), x(0), x(1), x(2), x(3), x(4))})
+          .slot_count = slots,
+          .walk = walk,
+          .moving = packed ? walk.moving() : 0})
+      .packed(packed)
       .run(y.size(), element_cost * std::ssize(program.steps));
 }
 
 }  // namespace
 
+void run_program(const Program& program, Inputs inputs, std::span<const Tensor> outputs) {
+  if (!fits_shader(program)) {
+    for (const Tensor* output = outputs.data(); const Tensor& result : program.evaluate(inputs)) {
+      storage::backend(result).copy(broadcast_to(result, output->shape()), *output);
+      ++output;
+    }
+    return;
+  }
+  const Tensor code = encode(program, outputs[0]);
+  const auto y = [&](std::size_t i) { return &outputs[std::min(i, outputs.size() - 1)]; };
+  const auto x = [&](int i) { return &optional(inputs, i); };
+  in_pieces({y(0), y(1), y(2), y(3), x(0), x(1), x(2), x(3), x(4)},
+            [&](Inputs piece) { interpret(program, code, piece); });
+}
+
 void add_fuse_kernels(KernelTable& table) {
-  table.add<kernels::Fused>(fused, {.dtypes = reals, .strided = true});
+  table.add<kernels::Fused>(
+      [](auto& kernel, auto& call) { run_program(*kernel.program, call.inputs, call.outputs); },
+      {.dtypes = reals, .strided = true});
 }
 
 }  // namespace reel::vk

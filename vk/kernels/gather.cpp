@@ -15,29 +15,67 @@ namespace {
 
 using kernels::GatherGeometry;
 
-void gather(const kernels::Gather& kernel, const KernelCall& call) {
-  const GatherGeometry& g = kernel.geometry;
-  // A view may span more than can be bound, though its elements would fit.
-  const Tensor table = fits(call.inputs[0]) ? call.inputs[0] : storage::dense(call.inputs[0]);
-  const Tensor indices = storage::dense(call.inputs[1]);
+/// Whether `gather` and `scatter_add` need `in_halves`. A table of a single line of slices is bound in
+/// stretches.
+bool is_too_large(const GatherGeometry& g, const Tensor& table, const Tensor& picked) {
+  const bool has_lines = g.batch() * g.outer() > 1;
+  return (has_lines && !fits(table)) || ((has_lines || g.count() > 1) && !fits(picked));
+}
+
+/// Calls `f(geometry, table, picked, indices, which)` for each half of the batch, or else of the outer axes,
+/// or else of the indices. All are dense.
+template <class F>
+void in_halves(const GatherGeometry& g, const Tensor& table, const Tensor& picked, const Tensor& indices,
+               const F& f) {
+  const int axis = g.batch() > 1 ? -4 : g.outer() > 1 ? -3 : -2;
+  const Tensor whole_table = reshape(table, {g.batch(), g.outer(), g.length(), g.inner()});
+  const Tensor whole_picked = reshape(picked, {g.batch(), g.outer(), g.count(), g.inner()});
+  const Tensor whole_indices = reshape(indices, {g.batch(), 1, g.count(), 1});
+  for (const int which : {0, 1}) {
+    const Tensor own_table = axis == -2 ? whole_table : half(whole_table, axis, which);
+    const Tensor own_indices = half(whole_indices, axis, which);
+    const Shape picks{own_indices.shape(0), own_indices.shape(2)};
+    f(GatherGeometry{own_table.shape(), picks, 2, 1, g.skip_negative, g.op}, own_table,
+      half(whole_picked, axis, which), reshape(own_indices, picks), which);
+  }
+}
+
+void gather_into(const GatherGeometry& g, const Tensor& table, const Tensor& indices, const Tensor& y) {
+  if (is_too_large(g, table, y)) {
+    return in_halves(g, storage::dense(table), y, indices,
+                     [](auto&& own, auto&& own_table, auto&& picked, auto&& picks, int /*which*/) {
+                       gather_into(own, own_table, picks, picked);
+                     });
+  }
   Walk<1> lines;
   Walk<1> slice;
   for (int axis = 0; axis < table.rank(); ++axis) {
     if (axis != g.axis) (axis < g.axis ? lines : slice).add({table.shape()[axis], {table.strides()[axis]}});
   }
-  Launch(g.op, table, spirv::gather,
-         {.table = table,
-          .indices = indices,
-          .outer = g.outer(),
-          .count = g.count(),
-          .inner = g.inner(),
-          .slices = g.length(),
-          .slice_stride = table.strides()[g.axis],
-          .skip_negative = g.skip_negative,
-          .lines = lines,
-          .slice = slice})
-      .packed(table.is_dense() && packs(g.inner(), {&table}))
-      .store(call.outputs[0]);
+  for_each_stretch(g.length(), {&table}, [&](const Stretch& s) {
+    Launch(g.op, table, spirv::gather,
+           {.table = s(table),
+            .indices = indices,
+            .earlier = s.first > 0 ? y : Tensor(),
+            .first_slice = s.first,
+            .bound_slices = s.rows,
+            .outer = g.outer(),
+            .count = g.count(),
+            .inner = g.inner(),
+            .slices = g.length(),
+            .slice_stride = table.strides()[g.axis],
+            .skip_negative = g.skip_negative,
+            .lines = lines,
+            .slice = slice})
+        .packed(table.is_dense() && packs(g.inner(), {&table, &y}))
+        .store(y);
+  });
+}
+
+void gather(const kernels::Gather& kernel, const KernelCall& call) {
+  // A view may span more than can be bound, though its elements would fit.
+  const Tensor table = fits(call.inputs[0]) ? call.inputs[0] : storage::dense(call.inputs[0]);
+  gather_into(kernel.geometry, table, storage::dense(call.inputs[1]), call.outputs[0]);
 }
 
 /// Which updates go to which slice: for each batch, slice s takes `order[starts[s]]` up to `order[starts[s +
@@ -91,12 +129,22 @@ Tensor real_parts(const Tensor& x) {
 
 /// Sorts the indices, so that each element of the table adds up its own updates in a fixed order. With sums
 /// over blocks of about sqrt(count) updates, no thread takes more than three times that many steps.
-void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
-  const GatherGeometry& g = kernel.geometry;
+void scatter_into(const GatherGeometry& g, const Tensor& picked, const Tensor& indices, const Tensor& table) {
   const std::string_view op = g.op;
-  const Tensor updates = real_parts(call.inputs[0]);
-  const std::int64_t inner = g.inner() * (call.inputs[0].dtype() == DType::complex64 ? 2 : 1);
-  const Segments segments = sort_indices(op, g, call.inputs[1]);
+  if (is_too_large(g, table, picked)) {
+    return in_halves(g, table, picked, indices,
+                     [&](auto&& own, auto&& own_table, auto&& own_picked, auto&& picks, int which) {
+                       if (which == 0 || own_table.size() < table.size())
+                         return scatter_into(own, own_picked, picks, own_table);
+                       const Tensor share = scratch(op, table, {own_table.shape(), table.dtype()});
+                       scatter_into(own, own_picked, picks, share);
+                       storage::backend(table).copy(real_parts(share) + real_parts(own_table),
+                                                    real_parts(own_table));
+                     });
+  }
+  const Tensor updates = real_parts(picked);
+  const std::int64_t inner = g.inner() * (picked.dtype() == DType::complex64 ? 2 : 1);
+  const Segments segments = sort_indices(op, g, indices);
   const std::int64_t block = std::max<std::int64_t>(std::llround(std::sqrt(g.count())), 256);
   const auto sum = [&](const Tensor& starts, const Tensor& blocks, const Tensor& sums,
                        std::int64_t stretches) {
@@ -111,7 +159,7 @@ void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
             .inner = inner,
             .count = g.count(),
             .block = block})
-        .packed(packs(inner, {&updates}))
+        .packed(packs(inner, {&updates, &sums}))
         .run(sums.size(), (1 + g.count() / stretches) * element_cost);
   };
   Tensor blocks;
@@ -119,7 +167,15 @@ void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
     blocks = scratch(op, updates, {{g.batch() * g.outer(), g.count() / block, inner}, updates.dtype()});
     sum({}, {}, blocks, g.count() / block);
   }
-  sum(segments.starts, blocks, real_parts(call.outputs[0]), g.length());
+  const Tensor sums = real_parts(table);
+  for_each_stretch(g.length(), {&sums}, [&](const Stretch& s) {
+    sum(s.is_whole() ? segments.starts : slice(segments.starts, {0, s.first}, {1, s.rows + 1}), blocks,
+        s(sums), s.rows);
+  });
+}
+
+void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
+  scatter_into(kernel.geometry, call.inputs[0], call.inputs[1], call.outputs[0]);
 }
 
 /// The shaders count in 32 bits, so a result that needs more is refused.

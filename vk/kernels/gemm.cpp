@@ -1,5 +1,7 @@
 #include "gemm.hpp"
 
+#include <algorithm>
+
 #include "kernels.hpp"
 
 namespace reel::vk {
@@ -9,7 +11,7 @@ void multiply_by_dots(Encoder& encoder, const Gemm& gemm, const Tensor& bias, co
   const GemmShape& shape = gemm.shape;
   encoder.add(spirv::common::Gemm{.bias = bias,
                                   .y = y,
-                                  .epilogue = epilogue_of(gemm.epilogue),
+                                  .epilogue = gemm.epilogue.arguments(),
                                   .batches = shape.batches,
                                   .interleaved = gemm.interleaved});
   encoder.add(spirv::common::GemmDots{.rows = shape.m, .columns = shape.n});
@@ -25,11 +27,12 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
   const auto [tile, parts, part_depth] = plan_gemm(shape, traits_of(y), bound_bytes(y));
   // The epilogue of a split product waits for the sum of its parts.
   const bool is_split = parts > 1;
+  const Epilogue epilogue = is_split ? Epilogue() : gemm.epilogue;
   const Tensor products = is_split ? scratch(op, y, {{parts, y.size()}, y.dtype()}) : y;
 
   encoder.add(spirv::common::Gemm{.bias = bias,
                                   .y = products,
-                                  .epilogue = epilogue_of(is_split ? kernels::Epilogue() : gemm.epilogue),
+                                  .epilogue = epilogue.arguments(),
                                   .batches = shape.batches,
                                   .interleaved = gemm.interleaved});
   encoder.add(spirv::common::GemmTiles{.rows = shape.m,
@@ -43,29 +46,28 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
                                        .threads_down = tile.threads_down,
                                        .threads_across = tile.threads_across,
                                        .a_along_depth = gemm.a.along_depth,
-                                       .a_packed = gemm.a.packed,
+                                       .a_access = gemm.a.access,
                                        .b_along_depth = gemm.b.along_depth,
-                                       .b_packed = gemm.b.packed});
-  encoder.set_packed(packs(shape.n, {&products, &bias}));
+                                       .b_access = gemm.b.access});
+  encoder.set_packed(packs(shape.n, {&products, &bias}) && epilogue.packs(shape.n, products));
   const std::int64_t tiles = parts * tile.count(shape);
-  const std::int64_t tiles_in_group = group_size / tile.threads();
+  const std::int64_t threads = std::max(group_size, tile.threads());
+  encoder.set_group_size(threads);
+  const std::int64_t tiles_in_group = threads / tile.threads();
   const std::int64_t tile_cost = tile.height() * tile.width() * (2 * part_depth + element_cost);
   encoder.run_groups(ceil_div(tiles, tiles_in_group), tiles, tiles_in_group * tile_cost);
   if (!is_split) return;
 
   Launch(op, y, is_real(op, y.dtype()) ? spirv::gemm_parts : spirv::gemm_parts_int,
-         {.parts = products, .y = y, .part_size = y.size(), .epilogue = epilogue_of(gemm.epilogue)})
+         {.parts = products,
+          .y = y,
+          .part_size = y.size(),
+          .columns = gemm.interleaved ? shape.batches * shape.n : shape.n,
+          .epilogue = gemm.epilogue.arguments()})
       .fold({y.size(), parts});
 }
 
 }  // namespace
-
-spirv::common::Epilogue epilogue_of(const kernels::Epilogue& epilogue) {
-  using Kind = Activation::Kind;
-  static_assert(Kind::relu == Kind{1} && Kind::relu6 == Kind{2} && Kind::leaky_relu == Kind{3} &&
-                Kind::elu == Kind{5} && Kind::sigmoid == Kind{7} && Kind::tanh == Kind{8});
-  return {.activation = epilogue.kind, .activation_alpha = epilogue.alpha};
-}
 
 void finish_product(Encoder& encoder, const Gemm& gemm, const Tensor& bias, const Tensor& y) {
   if (gemm.dots) return multiply_by_dots(encoder, gemm, bias, y);

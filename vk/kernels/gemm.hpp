@@ -3,19 +3,24 @@
 #include <string_view>
 #include <type_traits>
 
-#include <reel/kernels/epilogue.hpp>
-
+#include "epilogue.hpp"
 #include "launch.hpp"
 #include "shaders.hpp"
 
 namespace reel::vk {
 
+/// How each four neighbours of an operand can be read.
+enum class GemmAccess : std::uint8_t {
+  scalars,  ///< One by one, each where the shader locates it.
+  runs,     ///< From one address, which is not aligned. Their axis has at least four.
+  quads,    ///< As one aligned vec4.
+};
+
 /// How an operand of a product lies in memory.
 struct GemmOperand {
   /// Whether its neighbours in memory are steps of the depth, rather than rows of a or columns of b.
   bool along_depth = false;
-  /// Whether each aligned four of those are one aligned vec4.
-  bool packed = false;
+  GemmAccess access = GemmAccess::scalars;
 };
 
 /// A batch of products, for a shader that ends in spirv/common/gemm.glsl.
@@ -27,10 +32,8 @@ struct Gemm {
   GemmOperand b{};
   /// Whether to use dot products rather than tiles.
   bool dots = false;
-  kernels::Epilogue epilogue{};
+  Epilogue epilogue{};
 };
-
-spirv::common::Epilogue epilogue_of(const kernels::Epilogue& epilogue);
 
 /// The rest of `multiply`, once `encoder` has the shader's own arguments.
 void finish_product(Encoder& encoder, const Gemm& gemm, const Tensor& bias, const Tensor& y);

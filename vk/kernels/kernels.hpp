@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 
@@ -7,6 +9,11 @@
 #include "launch.hpp"
 #include "pieces.hpp"
 #include "shaders.hpp"
+#include "stretches.hpp"
+
+namespace reel::kernels {
+struct Program;
+}
 
 namespace reel::vk {
 
@@ -35,10 +42,18 @@ inline Tensor scratch(std::string_view op, const Tensor& beside, const TensorSpe
   return storage::allocate(storage::backend(beside), spec, op);
 }
 
+/// For a shader that includes spirv/common/last_axis.glsl.
+inline Fold last_axis_fold(std::int64_t rows, std::int64_t columns, bool spreads = true) {
+  return {.rows = rows, .length = ceil_div(columns, 4), .adjacent = true, .spreads = spreads};
+}
+
 /// Fills the dense tensor `y` with the elements of `x` that `walk` visits.
 void copy_along(std::string_view op, const Tensor& x, const Walk<1>& walk, const Tensor& y);
 /// `Backend::copy`, by a shader.
 void copy_strided(const Tensor& from, const Tensor& to);
+
+/// Does the work of `kernels::Fused`.
+void run_program(const kernels::Program& program, Inputs inputs, std::span<const Tensor> outputs);
 
 /// What spirv/reduce.comp computes.
 enum class Reduction : std::uint8_t { sum, max, min, product };

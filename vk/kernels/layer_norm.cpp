@@ -5,39 +5,29 @@
 namespace reel::vk {
 namespace {
 
-/// The rows of x and their statistics, which every shader of a layer normalization starts from.
-class Rows {
- public:
-  Rows(std::string_view op, const Tensor& x, double epsilon, bool center)
-      : x_(x), center_(center), statistics_(scratch(op, x, {{count(), 3}})) {
-    if (count() == 0) return;
-    Launch(op, x, spirv::layer_norm_statistics,
-           {.x = x, .statistics = statistics_, .columns = columns(), .center = center, .epsilon = epsilon})
-        .fold({count(), columns(), true});
-  }
-
-  std::int64_t columns() const { return x_.shape().back(); }
-  std::int64_t count() const { return x_.size() / columns(); }
-
-  spirv::common::LayerNorm arguments() const {
-    return {.x = x_, .statistics = statistics_, .columns = columns(), .center = center_};
-  }
-
- private:
-  Tensor x_;
-  bool center_;
-  Tensor statistics_;
-};
+/// Fills whichever of `y` and `statistics` is defined.
+template <class K>
+void normalize_rows(const K& kernel, const Tensor& x, const Tensor& scale, const Tensor& offset,
+                    const Tensor& y, const Tensor& statistics) {
+  const std::int64_t columns = x.shape().back();
+  for_each_stretch(x.size() / columns, {&x, &y, &statistics}, [&](const Stretch& s) {
+    Launch(K::name, x, spirv::layer_norm,
+           {.x = s(x),
+            .scale = scale,
+            .offset = offset,
+            .y = s(y),
+            .statistics = s(statistics),
+            .last_axis = {columns},
+            .center = kernel.center,
+            .epsilon = kernel.epsilon})
+        .packed(packs(columns, {&x, &scale, &offset, &y}))
+        .fold(last_axis_fold(s.rows, columns, y.defined()));
+  });
+}
 
 void layer_norm(const kernels::LayerNorm& kernel, const KernelCall& call) {
-  const Tensor& x = call.inputs[0];
-  const Tensor& scale = optional(call.inputs, 1);
-  const Tensor& offset = optional(call.inputs, 2);
-  const Rows rows(kernels::LayerNorm::name, x, kernel.epsilon, kernel.center);
-  Launch(kernels::LayerNorm::name, x, spirv::layer_norm,
-         {.layer_norm = rows.arguments(), .scale = scale, .offset = offset, .y = call.outputs[0]})
-      .packed(packs(rows.columns(), {&x, &scale, &offset}))
-      .run(x.size());
+  normalize_rows(kernel, call.inputs[0], optional(call.inputs, 1), optional(call.inputs, 2), call.outputs[0],
+                 {});
 }
 
 void layer_norm_grad(const kernels::LayerNormGrad& kernel, const KernelCall& call) {
@@ -45,19 +35,29 @@ void layer_norm_grad(const kernels::LayerNormGrad& kernel, const KernelCall& cal
   const Tensor& dy = call.inputs[0];
   const Tensor& x = call.inputs[1];
   const Tensor& scale = optional(call.inputs, 2);
-  const Rows rows(op, x, kernel.epsilon, kernel.center);
-  Launch(op, x, spirv::layer_norm_grad_columns,
-         {.layer_norm = rows.arguments(), .dy = dy, .dscale = call.outputs[1], .doffset = call.outputs[2]})
-      .fold({rows.columns(), rows.count()});
-  if (rows.count() == 0) return;
-  const Tensor means = scratch(op, x, {{rows.count(), 2}});
-  Launch(op, x, spirv::layer_norm_grad_rows,
-         {.layer_norm = rows.arguments(), .dy = dy, .scale = scale, .means = means})
-      .fold({rows.count(), rows.columns(), true});
-  Launch(op, x, spirv::layer_norm_grad,
-         {.layer_norm = rows.arguments(), .dy = dy, .scale = scale, .means = means, .dx = call.outputs[0]})
-      .packed(packs(rows.columns(), {&dy, &x, &scale}))
-      .run(x.size());
+  const Tensor& dx = call.outputs[0];
+  const std::int64_t columns = x.shape().back();
+  const std::int64_t rows = x.size() / columns;
+  const Tensor statistics = scratch(op, x, {{rows, 3}});
+  normalize_rows(kernel, x, {}, {}, {}, statistics);
+  fold_stretches(columns, rows, 1, {&x, &dy, &statistics}, [&](const Stretch& s) {
+    return Launch(op, x, spirv::layer_norm_grad_columns,
+                  {.layer_norm = {.dy = s(dy), .x = s(x), .statistics = s(statistics)},
+                   .dscale = call.outputs[1],
+                   .doffset = call.outputs[2],
+                   .columns = columns});
+  });
+  for_each_stretch(rows, {&x, &dy, &statistics, &dx}, [&](const Stretch& s) {
+    Launch(op, x, spirv::layer_norm_grad,
+           {.layer_norm = {.dy = s(dy), .x = s(x), .statistics = s(statistics)},
+            .scale = scale,
+            .dx = s(dx),
+            .last_axis = {columns},
+            .per_column = 1 / static_cast<double>(columns),
+            .center = kernel.center})
+        .packed(packs(columns, {&dy, &x, &scale, &dx}))
+        .fold(last_axis_fold(s.rows, columns));
+  });
 }
 
 }  // namespace

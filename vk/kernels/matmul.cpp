@@ -27,14 +27,13 @@ GemmOperand describe(const Tensor& x, int depth, int outer) {
   const Strides& strides = x.strides();
   const bool along_depth = std::abs(strides[depth]) < std::abs(strides[outer]);
   const int along = along_depth ? depth : outer;
-  bool packed = strides[along] == 1 && packs(x.shape()[along], {&x});
-  for (int axis = 0; axis < x.rank(); ++axis)
-    packed &= axis == along || x.shape()[axis] == 1 || strides[axis] % 4 == 0;
-  return {along_depth, packed};
+  if (strides[along] != 1 || x.shape()[along] < 4 || !traits_of(x).packed) return {along_depth};
+  const bool aligned = packs(x.shape()[along], {&x}) && has_aligned_rows(x, along);
+  return {along_depth, aligned ? GemmAccess::quads : GemmAccess::runs};
 }
 
 /// a is [..., m, k] and b is [..., k, n], and all can be bound.
-void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const kernels::Epilogue& epilogue,
+void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const Epilogue& epilogue,
                     const Tensor& y) {
   const int rank = y.rank();
   const Strides a_strides = broadcast_strides(a.layout(), rank);
@@ -75,14 +74,15 @@ void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, const
   }
 }
 
-void matmul(const kernels::MatMul& kernel, const kernels::Epilogue& epilogue, const KernelCall& call) {
+void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const KernelCall& call) {
   const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
   const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& y = call.outputs[0];
-  if (fits(a) && fits(b) && fits(y)) return multiply_whole(a, b, bias, epilogue, y);
+  if (fits(a) && fits(b) && fits(y) && fits(epilogue.residual))
+    return multiply_whole(a, b, bias, epilogue, y);
   multiply_halves(a, b, bias, y);
-  if (epilogue.active()) call.backend.copy(epilogue.apply(y), y);
+  if (const Tensor finished = epilogue.apply(y); finished.id() != y.id()) call.backend.copy(finished, y);
 }
 
 }  // namespace
@@ -91,7 +91,13 @@ void add_matmul_kernels(KernelTable& table) {
   table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
                              {.dtypes = numbers, .strided = true});
   table.add<kernels::ActivatedMatMul>(
-      [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
+      [](auto& kernel, auto& call) { matmul(kernel.product, {kernel.epilogue}, call); },
+      {.dtypes = reals, .strided = true});
+  table.add<kernels::FusedProduct<kernels::MatMul>>(
+      [](auto& kernel, auto& call) {
+        run_with_program(*kernel.program, call,
+                         [&](auto& epilogue, auto& own) { matmul(kernel.product, epilogue, own); });
+      },
       {.dtypes = reals, .strided = true});
 }
 

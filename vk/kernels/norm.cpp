@@ -41,15 +41,16 @@ void batch_norm_training(const kernels::BatchNormTraining& kernel, const KernelC
   const Tensor& variance = call.outputs[2];
   const Tensor& rest = call.outputs[3];
   const Tensor& r = call.outputs[4];
-  Launch(op, x, spirv::norm_moments,
-         {.x = x,
-          .mean = mean,
-          .variance = variance,
-          .rest = rest,
-          .inverse_deviation = r,
-          .channels = mean.size(),
-          .epsilon = kernel.epsilon})
-      .fold({mean.size(), x.size() / mean.size()});
+  fold_stretches(mean.size(), x.size() / mean.size(), 1, {&x}, [&](const Stretch& s) {
+    return Launch(op, x, spirv::norm_moments,
+                  {.x = s(x),
+                   .mean = mean,
+                   .variance = variance,
+                   .rest = rest,
+                   .inverse_deviation = r,
+                   .channels = mean.size(),
+                   .epsilon = kernel.epsilon});
+  });
   normalize(op, kernel.epsilon,
             {call.outputs.data(), &x, &mean, &variance, &optional(call.inputs, 1), &optional(call.inputs, 2),
              &rest, &r});
@@ -67,30 +68,34 @@ void batch_norm_training_grad(const kernels::BatchNormTrainingGrad& /*kernel*/, 
   const Tensor& doffset = call.outputs[2];
   const std::int64_t channels = mean.size();
   const std::int64_t samples = x.size() / channels;
-  Launch(op, x, spirv::norm_grad_sums,
-         {.dy = dy,
-          .x = x,
-          .mean = mean,
-          .rest = rest,
-          .inverse_deviation = r,
-          .dscale = dscale,
-          .doffset = doffset,
-          .channels = channels})
-      .fold({channels, samples});
-  Launch(op, x, spirv::norm_grad,
-         {.dy = dy,
-          .x = x,
-          .mean = mean,
-          .inverse_deviation = r,
-          .scale = scale,
-          .dscale = dscale,
-          .doffset = doffset,
-          .rest = rest,
-          .dx = call.outputs[0],
-          .channels = channels,
-          .per_sample = 1 / static_cast<double>(samples)})
-      .packed(packs(channels, {&dy, &x, &mean, &rest, &r, &scale}))
-      .run(x.size());
+  const Tensor& dx = call.outputs[0];
+  fold_stretches(channels, samples, 1, {&x, &dy}, [&](const Stretch& s) {
+    return Launch(op, x, spirv::norm_grad_sums,
+                  {.dy = s(dy),
+                   .x = s(x),
+                   .mean = mean,
+                   .rest = rest,
+                   .inverse_deviation = r,
+                   .dscale = dscale,
+                   .doffset = doffset,
+                   .channels = channels});
+  });
+  for_each_stretch(samples, {&x, &dy, &dx}, [&](const Stretch& s) {
+    Launch(op, x, spirv::norm_grad,
+           {.dy = s(dy),
+            .x = s(x),
+            .mean = mean,
+            .inverse_deviation = r,
+            .scale = scale,
+            .dscale = dscale,
+            .doffset = doffset,
+            .rest = rest,
+            .dx = s(dx),
+            .channels = channels,
+            .per_sample = 1 / static_cast<double>(samples)})
+        .packed(packs(channels, {&dy, &x, &mean, &rest, &r, &scale}))
+        .run(s.rows * channels);
+  });
 }
 
 void running_statistics(const kernels::RunningStatistics& kernel, const KernelCall& call) {

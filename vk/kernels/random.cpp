@@ -1,6 +1,7 @@
 #include <reel/kernels/random.hpp>
 
 #include <cmath>
+#include <optional>
 
 #include "kernels.hpp"
 #include "philox.hpp"
@@ -8,30 +9,30 @@
 namespace reel::vk {
 namespace {
 
+/// Fills `y` with `shift + scale u`, where u is normal, or else uniform and the result is below `high`.
+void draw_floats(std::string_view op, const RandomStream& stream, double shift, double scale,
+                 std::optional<double> high, const Tensor& y) {
+  for_each_stretch(y.size(), {&y}, [&](const Stretch& s) {
+    Launch(op, y, spirv::random,
+           {.y = s(y),
+            .philox = philox_of(stream),
+            .first_block = s.first / 4,
+            .size = s.rows,
+            .shift = shift,
+            .scale = scale,
+            .high = high.value_or(0),
+            .normal = !high})
+        .run(ceil_div(s.rows, 4));
+  });
+}
+
 void random_uniform(const kernels::RandomUniform& kernel, const KernelCall& call) {
-  const Tensor& y = call.outputs[0];
-  Launch(kernels::RandomUniform::name, y, spirv::random,
-         {.y = y,
-          .philox = philox_of(kernel.stream),
-          .size = y.size(),
-          .shift = kernel.low,
-          .scale = kernel.high - kernel.low,
-          .high = kernel.high,
-          .normal = false})
-      .run(ceil_div(y.size(), 4));
+  draw_floats(kernels::RandomUniform::name, kernel.stream, kernel.low, kernel.high - kernel.low, kernel.high,
+              call.outputs[0]);
 }
 
 void random_normal(const kernels::RandomNormal& kernel, const KernelCall& call) {
-  const Tensor& y = call.outputs[0];
-  Launch(kernels::RandomNormal::name, y, spirv::random,
-         {.y = y,
-          .philox = philox_of(kernel.stream),
-          .size = y.size(),
-          .shift = kernel.mean,
-          .scale = kernel.stddev,
-          .high = 0.0,
-          .normal = true})
-      .run(ceil_div(y.size(), 4));
+  draw_floats(kernels::RandomNormal::name, kernel.stream, kernel.mean, kernel.stddev, {}, call.outputs[0]);
 }
 
 void random_uniform_int(const kernels::RandomUniformInt& kernel, const KernelCall& call) {

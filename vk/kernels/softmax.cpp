@@ -5,57 +5,46 @@
 namespace reel::vk {
 namespace {
 
-/// The greatest element m of each row, and the sum of exp(x - m).
-Tensor statistics(std::string_view op, const Tensor& x) {
-  const std::int64_t columns = x.shape().back();
-  const std::int64_t rows = x.size() / columns;
-  Tensor result = scratch(op, x, {{rows, 2}});
-  Launch(op, x, spirv::softmax_statistics, {.x = x, .statistics = result, .columns = columns})
-      .fold({rows, columns, true});
-  return result;
-}
-
 void softmax(const kernels::Softmax& kernel, const KernelCall& call) {
-  constexpr std::string_view op = kernels::Softmax::name;
   const Tensor& x = call.inputs[0];
-  const Tensor rows = statistics(op, x);
-  Launch(op, x, spirv::softmax,
-         {.x = x,
-          .statistics = rows,
-          .y = call.outputs[0],
-          .columns = x.shape().back(),
-          .logarithm = kernel.log})
-      .packed(packs(x.shape().back(), {&x}))
-      .run(x.size());
+  const Tensor& y = call.outputs[0];
+  const std::int64_t columns = x.shape().back();
+  for_each_stretch(x.size() / columns, {&x, &y}, [&](const Stretch& s) {
+    Launch(kernels::Softmax::name, x, spirv::softmax,
+           {.x = s(x), .y = s(y), .last_axis = {columns}, .logarithm = kernel.log})
+        .packed(packs(columns, {&x, &y}))
+        .fold(last_axis_fold(s.rows, columns));
+  });
 }
 
 void softmax_grad(const kernels::SoftmaxGrad& kernel, const KernelCall& call) {
-  constexpr std::string_view op = kernels::SoftmaxGrad::name;
   const Tensor& dy = call.inputs[0];
   const Tensor& y = call.inputs[1];
+  const Tensor& dx = call.outputs[0];
   const std::int64_t columns = y.shape().back();
-  const Tensor sums = scratch(op, y, {{y.size() / columns}});
-  Launch(op, y, spirv::softmax_grad_sums,
-         {.dy = dy, .y = kernel.log ? Tensor() : y, .sums = sums, .columns = columns})
-      .fold({sums.size(), columns, true});
-  Launch(op, y, spirv::softmax_grad,
-         {.dy = dy, .y = y, .sums = sums, .dx = call.outputs[0], .columns = columns, .logarithm = kernel.log})
-      .packed(packs(columns, {&dy, &y}))
-      .run(y.size());
+  for_each_stretch(y.size() / columns, {&dy, &y, &dx}, [&](const Stretch& s) {
+    Launch(kernels::SoftmaxGrad::name, y, spirv::softmax_grad,
+           {.dy = s(dy), .y = s(y), .dx = s(dx), .last_axis = {columns}, .logarithm = kernel.log})
+        .packed(packs(columns, {&dy, &y, &dx}))
+        .fold(last_axis_fold(s.rows, columns));
+  });
 }
 
 void cross_entropy(const kernels::CrossEntropy& /*kernel*/, const KernelCall& call) {
-  constexpr std::string_view op = kernels::CrossEntropy::name;
   const Tensor& logits = call.inputs[0];
-  const Tensor rows = statistics(op, logits);
-  Launch(op, logits, spirv::softmax_cross_entropy,
-         {.logits = logits,
-          .statistics = rows,
-          .labels = call.inputs[1],
-          .losses = call.outputs[0],
-          .slopes = call.outputs[1],
-          .columns = logits.shape().back()})
-      .run(logits.size());
+  const Tensor& labels = call.inputs[1];
+  const Tensor& slopes = call.outputs[1];
+  const std::int64_t columns = logits.shape().back();
+  for_each_stretch(labels.size(), {&logits, &labels, &slopes}, [&](const Stretch& s) {
+    Launch(kernels::CrossEntropy::name, logits, spirv::softmax_cross_entropy,
+           {.logits = s(logits),
+            .labels = s(labels),
+            .losses = s(call.outputs[0]),
+            .slopes = s(slopes),
+            .last_axis = {columns}})
+        .packed(packs(columns, {&logits, &slopes}))
+        .fold(last_axis_fold(s.rows, columns));
+  });
 }
 
 }  // namespace

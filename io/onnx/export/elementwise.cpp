@@ -78,6 +78,7 @@ REEL_UNARY_TERM(atanh, "Atanh")
 Term operator!=(const Term& a, const Term& b) { return !(a == b); }
 Term select(const Term& condition, const Term& a, const Term& b) { return node("Where", {condition, a, b}); }
 Term truth(const Term& condition) { return condition; }
+Term divide(const Term& a, const Term& b) { return a / b; }
 Term is_nan(const Term& x) { return is_real(x) ? node("IsNaN", {x}) : node("Less", {x, x}); }
 Term is_inf(const Term& x) { return is_real(x) ? node("IsInf", {x}) : node("Less", {x, x}); }
 Term floor(const Term& x) { return is_real(x) ? node("Floor", {x}) : x; }

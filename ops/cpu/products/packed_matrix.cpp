@@ -165,13 +165,11 @@ void PackedMatrix<T>::multiply(RowProduct<T> row) const {
 
 DenseWeights::DenseWeights(const Tensor& weights) {
   if (!weights.is_dense()) {
-    detail::FormKey key(weights, static_cast<int64_t>(Form::dense), storage::address(weights));
+    const detail::FormKey key(weights, static_cast<int64_t>(Form::dense));
     Walk<2> walk;
     const Strides dense = dense_strides(weights.shape());
-    for (int axis = 0; axis < weights.rank(); ++axis) {
-      key.add(weights.shape()[axis]).add(weights.strides()[axis]);
+    for (int axis = 0; axis < weights.rank(); ++axis)
       walk.add(weights.shape()[axis], {weights.strides()[axis], dense[axis]});
-    }
     data_ = detail::derived_form<std::byte>(weights, key, detail::byte_size(weights), [&](std::byte* to) {
       copy_elements(static_cast<CpuBackend&>(storage::backend(weights)), walk, size_of(weights.dtype()),
                     storage::address(weights), to);

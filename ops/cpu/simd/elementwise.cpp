@@ -21,6 +21,7 @@ using xsimd::acos, xsimd::asin, xsimd::atan, xsimd::atanh, xsimd::cos, xsimd::co
 using xsimd::erf, xsimd::log, xsimd::log1p, xsimd::asinh;
 
 inline V truth(V::batch_bool_type condition) { return select(condition, V(1), V(0)); }
+inline V divide(V a, V b) { return a / b; }
 inline V::batch_bool_type is_nan(V x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
 inline V::batch_bool_type is_inf(V x) { return abs(x) == V(__builtin_inff()); }
 inline V round_even(V x) { return xsimd::nearbyint(x); }

@@ -41,6 +41,13 @@ struct VulkanOptions {
   /// Whether to use subgroup operations, push descriptors and float controls where the device has them. Turn
   /// it off to get round a fault in a driver.
   bool fast_paths = true;
+  /// How long the device should take over one submission, during which a renderer's frames wait. Reel starts
+  /// with little work in each, and adapts to the times that it measures. By default it aims at 0.02 seconds
+  /// on a GPU, and sets no aim for a software driver.
+  std::optional<double> submission_seconds{};
+  /// Overrides the tiles, split depths and thread counts that Reel picks for the device, with a row that
+  /// `./dev gpu-check --tune` printed or a part of one, such as "tile=8192,part_depth=64".
+  std::string launch_sizes{};
 };
 
 /// Opens a new device named "vulkan:N", with memory and a queue of its own. Throws `DeviceError`, saying what

@@ -7,7 +7,7 @@
 
 #include <reel/tensor.hpp>
 
-// Derived forms of a buffer in host memory, such as weights that are packed or transformed for a product.
+// Derived forms of a buffer, such as weights that are packed or transformed for a product.
 // Tensors are immutable, so a form stays right until its buffer is freed or overwritten, and goes with it.
 namespace reel::detail {
 
@@ -16,6 +16,8 @@ class FormKey {
  public:
   /// `kind` is that of the form. The key goes on with where `first` lies in the buffer of `source`.
   REEL_API FormKey(const Tensor& source, std::int64_t kind, const void* first);
+  /// For a form of all that the view `source` looks at.
+  REEL_API FormKey(const Tensor& source, std::int64_t kind);
 
   FormKey& add(std::int64_t number) {
     numbers_.at(size_++) = number;
@@ -46,6 +48,10 @@ const T* derived_form(const Tensor& source, const FormKey& key, std::int64_t cou
   return static_cast<const T*>(
       derived_form(source, key, static_cast<std::size_t>(count) * sizeof(T), &fill, call));
 }
+
+/// `storage::dense(source)` on any device, where a copy is kept as a form is. Such copies count as live
+/// memory.
+REEL_API Tensor cached_dense(const Tensor& source);
 
 /// Frees the forms of a buffer that no other thread can see.
 void drop_derived_forms(Node& owner) noexcept;

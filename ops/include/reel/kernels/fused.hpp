@@ -52,6 +52,8 @@ struct REEL_API Program {
   mutable std::list<Derivative> derivatives;
   mutable std::mutex mutex;
 
+  /// Gives each value a place, and reuses a place as soon as the last step to read it has run.
+  void assign_slots();
   /// The results, computed op by op.
   std::vector<Tensor> evaluate(Inputs values) const;
 };
