@@ -45,11 +45,12 @@ VKAPI_ATTR VkBool32 VKAPI_CALL report(VkDebugUtilsMessageSeverityFlagBitsEXT /*s
   return VK_FALSE;
 }
 
-/// The messenger that this value of `REEL_VK_VALIDATE` asks for, if any.
-std::optional<VkDebugUtilsMessengerCreateInfoEXT> requested_messenger(const std::string& mode) {
+/// The messenger that `REEL_VK_VALIDATE` asks for, if any.
+std::optional<VkDebugUtilsMessengerCreateInfoEXT> requested_messenger() {
+  const std::string mode = detail::platform::environment("REEL_VK_VALIDATE").value_or("0");
   if (mode == "0") return std::nullopt;
-  if (mode != "1" && mode != "abort" && mode != "bounds")
-    fail("vulkan", "REEL_VK_VALIDATE is '", mode, "'; expected 0, 1, abort or bounds");
+  if (mode != "1" && mode != "abort")
+    fail("vulkan", "REEL_VK_VALIDATE is '", mode, "'; expected 0, 1 or abort");
   auto info =
       make<VkDebugUtilsMessengerCreateInfoEXT>(VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT);
   info.messageSeverity =
@@ -57,7 +58,7 @@ std::optional<VkDebugUtilsMessengerCreateInfoEXT> requested_messenger(const std:
   // General messages are the loader's remarks on what is installed.
   info.messageType =
       VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
-  info.pfnUserCallback = mode != "1" ? report<true> : report<false>;
+  info.pfnUserCallback = mode == "abort" ? report<true> : report<false>;
   return info;
 }
 
@@ -139,17 +140,14 @@ Instance::Instance(const std::string& loader) {
   }
 #endif
 
-  const std::string mode = detail::platform::environment("REEL_VK_VALIDATE").value_or("0");
-  const auto messenger = requested_messenger(mode);
-  // The layer checks the bounds of each access by rewriting shaders.
-  const VkValidationFeatureEnableEXT checks =
-      mode == "bounds" ? VK_VALIDATION_FEATURE_ENABLE_GPU_ASSISTED_EXT
-                       : VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
+  const auto messenger = requested_messenger();
+  const VkValidationFeatureEnableEXT synchronization =
+      VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
   auto features = make<VkValidationFeaturesEXT>(VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT);
   if (messenger) {
     features.pNext = &*messenger;  // Covers the creation and destruction of the instance itself.
     features.enabledValidationFeatureCount = 1;
-    features.pEnabledValidationFeatures = &checks;
+    features.pEnabledValidationFeatures = &synchronization;
     info.pNext = &features;
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &validation_layer;

@@ -27,6 +27,12 @@ std::vector<std::uint32_t> without_precise(Shader shader);
 /// `shader` with `a * (1 / b)` for each division of floats, as GPUs compute it.
 std::vector<std::uint32_t> with_reciprocals(Shader shader);
 
+/// The word of the fault buffer that `with_bounds_checks` writes. It also writes the next.
+inline constexpr std::uint32_t overrun_word = 4;
+
+/// A built-in `shader` that notes, for an access beyond the end of a binding, that binding's number plus one.
+std::vector<std::uint32_t> with_bounds_checks(Shader shader);
+
 /// One more than the highest binding that `code` declares. Throws under the name `op` if it is not SPIR-V, or
 /// uses another descriptor set than 0.
 std::size_t declared_bindings(Shader code, std::string_view op);

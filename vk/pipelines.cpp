@@ -93,6 +93,7 @@ Owned<VkPipeline> Pipelines::compile(const Variant& variant, VkPipelineCreateFla
   if (built_in && context_.portability_subset) code = with_defaults(code, variant.constants);
   if (built_in && context_.portability_subset && context_.float_controls) code = without_precise(code);
   if (built_in && context_.tuning.gpu_arithmetic) code = with_reciprocals(code);
+  if (built_in && context_.tuning.checks_bounds) code = with_bounds_checks(code);
   auto module_info = make<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   module_info.codeSize = code.size() * sizeof(std::uint32_t);
   module_info.pCode = code.data();

@@ -9,9 +9,6 @@ namespace {
 
 /// Beyond this, a kernel would rather leave some of the device idle than keep more partial results.
 constexpr std::int64_t max_scratch_bytes = std::int64_t{256} << 20U;
-/// The steps that spirv/common/gemm_staged.glsl stages at a time.
-constexpr std::int64_t stage_depth = 16;
-
 constexpr std::int64_t attention_threads_down = 16;
 
 // On a GPU a group stages a tile in shared memory. These are for any shape, the largest first.

@@ -31,6 +31,9 @@ struct FoldPlan {
 /// There is at least one row. A pass is `merging` if its terms are the parts of an earlier one.
 FoldPlan plan_fold(const Fold& fold, const Traits& traits, bool merging);
 
+/// The steps that spirv/common/gemm_staged.glsl stages at a time.
+inline constexpr std::int64_t stage_depth = 16;
+
 /// A batch of products [m, k] x [k, n].
 struct GemmShape {
   std::int64_t batches = 1;

@@ -1,6 +1,7 @@
 #include "stream.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <utility>
 
@@ -8,6 +9,7 @@
 
 #include "allocator.hpp"
 #include "exit_guard.hpp"
+#include "module.hpp"
 
 namespace reel::vk {
 namespace {
@@ -21,7 +23,10 @@ struct Fault {
   std::uint32_t limit;
   std::uint32_t low;
   std::uint32_t high;
+  /// See `with_bounds_checks`.
+  std::uint32_t overrun;
 };
+static_assert(offsetof(Fault, overrun) == overrun_word * sizeof(std::uint32_t));
 
 /// The host's address of the bytes, or null.
 std::byte* mapped_address(const Binding& binding) {
@@ -140,6 +145,8 @@ void Stream::finish(const Binding& from, void* to, bool throw_fault) {
     --awaited->readers;
   }
   retire({});
+  if (fault.overrun != 0)
+    detail::fail<DeviceError>(context_.name, "a shader went beyond its binding ", fault.overrun - 1);
   if (fault.tag == 0) return;
   const std::scoped_lock lock(mutex_);
   const auto index = static_cast<std::int64_t>(std::uint64_t{fault.high} << 32U | fault.low);
@@ -155,7 +162,7 @@ std::uint32_t Stream::fault_tag(std::string_view op) {
 
 void Stream::dispatch(const Dispatch& dispatch) {
   if (context_.tuning.divert) return context_.tuning.divert(dispatch.variant);
-  const bool checks = !dispatch.checked_op.empty();
+  const bool checks = !dispatch.checked_op.empty() || context_.tuning.checks_bounds;
   std::array<std::uint32_t, pushed_words> pushed{};
   std::copy_n(dispatch.words.begin(), pushed_words, pushed.begin());
   const auto spilled = static_cast<std::int64_t>(
@@ -171,7 +178,7 @@ void Stream::dispatch(const Dispatch& dispatch) {
       const Room room = make_room({.cost = groups * dispatch.group_cost, .spill_bytes = spilled});
       if (checks && !fault_cleared_) clear_fault();
       unreported_ |= checks;
-      Regions regions = bind(dispatch);
+      Regions regions = bind(dispatch, checks);
       if (const Buffer& spill = room.submission->spill; spilled > 0) {
         std::memcpy(spill.at(room.spill), &dispatch.words[pushed_words], static_cast<std::size_t>(spilled));
         regions[spill_binding] = spill.region(room.spill, spilled);
@@ -193,7 +200,7 @@ std::int64_t Stream::groups_in_piece(std::int64_t group_cost) const {
 }
 
 /// The regions of a dispatch, after any barrier that they call for.
-Regions Stream::bind(const Dispatch& dispatch) {
+Regions Stream::bind(const Dispatch& dispatch, bool checks) {
   Regions regions{};
   std::array<Access, binding_count> accesses{};
   std::size_t access_count = 0;
@@ -212,7 +219,7 @@ Regions Stream::bind(const Dispatch& dispatch) {
       regions[i] = placeholder;
     }
   }
-  if (!dispatch.checked_op.empty()) access(fault_binding, fault_.region(0, alignment), true);
+  if (checks) access(fault_binding, fault_.region(0, alignment), true);
   regions[spill_binding] = placeholder;
   order({accesses.data(), access_count});
   return regions;

@@ -82,7 +82,7 @@ class Stream {
   void guarded(const F& f);
   Room make_room(const Load& load);
   Region use(const Binding& binding, std::int64_t offset, std::int64_t most);
-  Regions bind(const Dispatch& dispatch);
+  Regions bind(const Dispatch& dispatch, bool checks);
   std::int64_t groups_in_piece(std::int64_t group_cost) const;
   void record_copy(const Region& from, const Region& to);
   void clear_fault();

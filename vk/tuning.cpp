@@ -20,11 +20,13 @@ Tuning Tuning::from_environment() {
       tuning.max_groups = 65535;
     } else if (word == "inexact") {
       tuning.gpu_arithmetic = true;
+    } else if (word == "bounds") {
+      tuning.checks_bounds = true;
     } else if (word.find('=') != std::string_view::npos) {
       tuning.sizes += detail::join({word, ","});
     } else {
       detail::fail("vulkan", "REEL_VK_TUNING has '", word,
-                   "'; expected cpu, gpu, baseline, inexact or name=value");
+                   "'; expected cpu, gpu, baseline, inexact, bounds or name=value");
     }
   });
   return tuning;

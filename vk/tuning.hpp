@@ -27,6 +27,8 @@ struct Tuning {
   bool always_flush = false;
   /// Whether to make a software driver divide by way of the reciprocal and flush denormals, as GPUs do.
   bool gpu_arithmetic = false;
+  /// Whether shaders report an access beyond a binding, which a software driver would let pass.
+  bool checks_bounds = false;
   /// Entries of `LaunchSizes`, which those of the options override.
   std::string sizes{};
 

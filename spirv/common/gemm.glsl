@@ -1,5 +1,5 @@
 // Ends a shader that multiplies a batch of implicit matrices: y[m, n] = epilogue(bias[n] + sum over k of a[m, k] b[k, n]).
-// See vk/kernels/gemm.hpp. The includer declares the inputs a and b, may use constants 0 to 3, and defines
+// See vk/kernels/gemm.hpp. The includer declares the inputs a and b, may use constants 0 to 2, and defines
 //
 //   void enter_batch(uint batch)
 //   ivec4 a_outer(uint m), a_depth(uint k)                   whatever it wants to know about a row and a step

@@ -31,9 +31,8 @@ void OF(_prepare)(uint origin, uint size) {
   }
 }
 
-// Starts to load the stage from step k on. One that would be `whole`, but lies at the end, is not going to be used.
+// Starts to load the stage from step k on.
 void OF(_fetch)(uint k, uint end, bool whole) {
-  const bool wanted = !whole || k < end;
   OF(_missing) = 0;
   [[unroll]] for (uint load = 0; load < OF(_loads); ++load) {
     const uint first = k + (OF(_along_depth) ? gl_LocalInvocationID.x % 4 * 4
@@ -45,14 +44,14 @@ void OF(_fetch)(uint k, uint end, bool whole) {
       const bool counts = step_at(first + (OF(_along_depth) ? j : 0), end, whole, step);
       if (OF(_access) == by_scalars) {
         const bool there = OF(_locate)(OF(_own)[OF(_along_depth) ? load : j], OF(_depth)(step), at) && counts;
-        OF(_fetched)[load][j] = SCALAR(there && wanted ? at : 0);
+        OF(_fetched)[load][j] = SCALAR(there ? at : 0);
         OF(_missing) |= there ? 0 : 1u << (4 * load + j);
         continue;
       }
       const bool in_part = OF(_along_depth) && OF(_access) == by_runs;
       if (j == 0) {
         run_is_there = OF(_locate)(OF(_own)[OF(_along_depth) ? load : 0], OF(_depth)(step), at) && (in_part || counts);
-        start = run_is_there && wanted ? at : 0;
+        start = run_is_there ? at : 0;
         if (OF(_access) == by_quads) OF(_fetched)[load] = QUAD(start);
       }
       // Compilers join these into one load where the hardware needs no alignment.

@@ -38,8 +38,11 @@ void multiply_together(uvec2 origin, uvec2 seat, uint begin, uint end) {
   b_publish();
   for (uint k = begin;; k += stage_depth) {
     barrier();
-    a_fetch(k, last, true);
-    b_fetch(k, last, true);
+    // The last turn has nothing to fetch, and reads some stage again rather than branch.
+    if (several_stages) {
+      a_fetch(k < last ? k : 0, end, true);
+      b_fetch(k < last ? k : 0, end, true);
+    }
     [[unroll]] for (uint steps = 0; steps < stage_depth / 4; ++steps) {
       Block right[2];
       [[unroll]] for (uint q = 0; q < quads_across; ++q) right[q] = b_staged(q * threads_across + seat.y, steps);
@@ -50,7 +53,7 @@ void multiply_together(uvec2 origin, uvec2 seat, uint begin, uint end) {
         }
       }
     }
-    if (k == last) return;
+    if (!several_stages || k == last) return;
     barrier();
     a_publish();
     b_publish();

@@ -14,6 +14,8 @@ layout(constant_id = 4) const uint quads_down = 1;
 layout(constant_id = 5) const uint quads_across = 1;
 layout(constant_id = 6) const uint threads_down = 1;
 layout(constant_id = 7) const uint threads_across = 1;
+// Whether the tile is staged, and the depth is more than one stage.
+CONSTANT(3, bool, several_stages);
 // Whether an operand's neighbours in memory are steps, and how four of them can be read: see GemmAccess.
 CONSTANT(8, bool, a_along_depth);
 CONSTANT(9, uint, a_access);

@@ -9,7 +9,7 @@ namespace reel::test {
 namespace {
 
 Device narrow_device(bool cooperative = false) {
-  return vk::make_device({}, {.cooperative = cooperative, .max_binding_bytes = 4096});
+  return tuned({.cooperative = cooperative, .max_binding_bytes = 4096});
 }
 
 TEST_CASE("Tensors beyond the limit on a binding are split or refused", "[vulkan]") {

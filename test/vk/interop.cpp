@@ -347,6 +347,16 @@ TEST_CASE("A module's constants can be given as their defaults", "[vulkan][inter
   CHECK(run_with({ten, 1, 1}) == -13);
 }
 
+TEST_CASE("A module loses what `precise` leaves, and nothing else", "[vulkan][interop]") {
+  constexpr std::uint32_t decorate = 3U << 16U | 71U;
+  const std::vector<std::uint32_t> header{0x07230203, 0x10300, 0, 9, 0};
+  std::vector<std::uint32_t> relaxed = header;
+  relaxed.insert(relaxed.end(), {decorate, 7, 0});
+  std::vector<std::uint32_t> precise = relaxed;
+  precise.insert(precise.end(), {decorate, 8, 42});
+  CHECK(vk::without_precise(precise) == relaxed);
+}
+
 TEST_CASE("A pipeline cache reaches only the driver that made it, and only whole", "[vulkan][interop]") {
   const std::vector<std::byte> data(40, std::byte{7});
   const VkPhysicalDeviceProperties driver{};

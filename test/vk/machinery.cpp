@@ -20,8 +20,6 @@ namespace {
 
 constexpr std::int64_t mebibyte = std::int64_t{1} << 20U;
 
-Device tuned(const vk::Tuning& tuning) { return vk::make_device({}, tuning); }
-
 /// Sets an environment variable while it lives.
 class Setting {
  public:
@@ -314,6 +312,16 @@ TEST_CASE("A bad index is thrown once, at the next read", "[vulkan]") {
   CHECK_REFUSED(InvalidArgument, "index 4294967296", device.synchronize());
   CHECK_REFUSED(InvalidArgument, "-1 is out of range",
                 sparse_softmax_cross_entropy(x, tensor({0, -1, 1})).to(cpu()));
+}
+
+TEST_CASE("The check of bounds notices a shader that reads too far", "[vulkan]") {
+  const Device device = tuned({.checks_bounds = true});
+  const Tensor whole = ones({1000}, {.device = device});
+  const Tensor view = storage::view(whole, {{4}, {2}});
+  device.backend().copy(view, zeros({4}, {.device = device}));
+  device.synchronize();
+  device.backend().copy(view, zeros({5}, {.device = device}));
+  CHECK_REFUSED(DeviceError, "beyond its binding 0", device.synchronize());
 }
 
 TEST_CASE("float64 arithmetic falls back, and is counted", "[vulkan]") {

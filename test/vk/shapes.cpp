@@ -14,8 +14,7 @@ namespace reel::test {
 namespace {
 
 std::vector<Device> both_styles() {
-  return {vk::make_device({.packed = true}, {.cooperative = false}),
-          vk::make_device({.packed = true}, {.cooperative = true})};
+  return {tuned({.cooperative = false}, {.packed = true}), tuned({.cooperative = true}, {.packed = true})};
 }
 
 TEST_CASE("Matmul in every tile and layout", "[vulkan][long]") {
@@ -40,8 +39,8 @@ TEST_CASE("Each tile of a GPU reads operands in each layout, aligned or not", "[
   int layout = 0;
   for (const int tile : {16384, 8192, 4096, 2048}) {
     const Device device =
-        vk::make_device({.packed = true, .launch_sizes = "units=1,tiles=1,tile=" + std::to_string(tile)},
-                        {.cooperative = true});
+        tuned({.cooperative = true},
+              {.packed = true, .launch_sizes = "units=1,tiles=1,tile=" + std::to_string(tile)});
     for (const Dims& s : {Dims{132, 136, 40}, Dims{131, 133, 37}}) {
       const MatmulOptions options{.transpose_a = (layout & 1) != 0, .transpose_b = (layout & 2) != 0};
       layout += s[0] % 2 == 0 ? 2 : 1;
@@ -174,7 +173,7 @@ TEST_CASE("Attention shares out the keys, and its gradient keeps copies of dq", 
                      {.causal = true, .dropout = 0.25, .causal_offset = t[1].shape(1) - t[0].shape(1)});
   };
   const Device device =
-      vk::make_device({.launch_sizes = "units=2,attention_tiles=3,attention_rows=64"}, {.cooperative = true});
+      tuned({.cooperative = true}, {.launch_sizes = "units=2,attention_tiles=3,attention_rows=64"});
   check_against_cpu(device, {noise({2, 150, 40}), noise({2, 301, 40}, 1), noise({2, 301, 72}, 2)}, op, 3);
   const std::vector one_query{noise({2, 1, 8}), noise({2, 700, 8}, 1), noise({2, 700, 8}, 2)};
   check_against_cpu(device, one_query, op, 3);
@@ -209,7 +208,7 @@ TEST_CASE("Quotients are the CPU's, even where a device divides by the reciproca
 
 TEST_CASE("Subgroup operations change no bit of a fold", "[vulkan]") {
   const auto compute = [](bool fast_paths) {
-    const Tensor x = noise({37, 900}).to(vk::make_device({.fast_paths = fast_paths}, {.cooperative = true}));
+    const Tensor x = noise({37, 900}).to(tuned({.cooperative = true}, {.fast_paths = fast_paths}));
     return concat({sum(x, 1), sum(x, 0), cast(argmax(x, 1), DType::float32), flatten(layer_norm(x)),
                    flatten(softmax(x)), sum(reshape(x, {-1, 2}), 0)})
         .to(cpu());

@@ -19,7 +19,7 @@ MOST_ROUND_TRIPS = 2
 # them: those are predicates and uniform values that wait in ordinary registers.
 SPILLED = re.compile(r"Spilled .GPRs|Scratch( size)?|Spills( to memory)?|SLM size|(STP|LDP) Count")
 # Specialization constants of spirv/common/gemm_tiles.glsl.
-QUADS_DOWN, QUADS_ACROSS, A_ACCESS, B_ACCESS = 4, 5, 9, 11
+SEVERAL_STAGES, QUADS_DOWN, QUADS_ACROSS, A_ACCESS, B_ACCESS = 3, 4, 5, 9, 11
 BY_QUADS = 2
 
 
@@ -100,13 +100,13 @@ def check_large_products(pipelines: list[dict[str, Any]]) -> bool:
     met = []
     for pipeline in pipelines:
         constants = pipeline["constants"]
-        if not pipeline["assembly"] or constants[QUADS_DOWN] * constants[QUADS_ACROSS] < 4:
+        if not pipeline["assembly"] or not constants[SEVERAL_STAGES] or constants[QUADS_DOWN] * constants[QUADS_ACROSS] < 4:
             continue
         loop = main_loop(pipeline["assembly"])
         share, trips = count_fmas(loop) / len(loop), count_round_trips(loop)
         is_plain = pipeline["shader"] == "matmul" and constants[A_ACCESS] == constants[B_ACCESS] == BY_QUADS
         met += [trips <= MOST_ROUND_TRIPS and share >= LEAST_FMA_SHARE] * is_plain
-        print(f"  {share:.0%} multiply-adds, {trips} round trips: {describe(pipeline)}")
+        print(f"  {share:.1%} multiply-adds, {trips} round trips: {describe(pipeline)}")
     return bool(met) and all(met)
 
 
@@ -135,7 +135,8 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := [name for name in args.targets if name not in TARGETS]:
         parser.error(f"there is no GPU {unknown[0]}; expected {', '.join(TARGETS)}")
-    return 0 if all([check(name, args) for name in args.targets or TARGETS]) else 1
+    passed = [check(name, args) for name in args.targets or TARGETS]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -15,6 +15,13 @@ Tensor whole_noise(const Shape& shape, int low, int high, std::uint64_t seed) {
               DType::int32);
 }
 
+Device tuned(vk::Tuning tuning, const VulkanOptions& options) {
+  const vk::Tuning asked = vk::Tuning::from_environment();
+  tuning.gpu_arithmetic |= asked.gpu_arithmetic;
+  tuning.checks_bounds |= asked.checks_bounds;
+  return vk::make_device(options, tuning);
+}
+
 std::string against_cpu(const Device& device, Operands inputs, const Op& op, Tolerance tolerance) {
   const Tensor expected = op(inputs);
   const DeviceScope scope(device);

@@ -17,6 +17,9 @@ Tensor noise(const Shape& shape, std::uint64_t seed = 0);
 /// int32 from `low` up to, but without, `high`, likewise.
 Tensor whole_noise(const Shape& shape, int low, int high, std::uint64_t seed = 0);
 
+/// A device with these knobs, and with the arithmetic and the checks that `REEL_VK_TUNING` asks for.
+Device tuned(vk::Tuning tuning, const VulkanOptions& options = {});
+
 using Operands = const std::vector<Tensor>&;
 using Op = std::function<Tensor(Operands)>;
 

@@ -45,6 +45,7 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
                                        .quads_across = tile.quads_across,
                                        .threads_down = tile.threads_down,
                                        .threads_across = tile.threads_across,
+                                       .several_stages = tile.threads() > 1 && shape.k > stage_depth,
                                        .a_along_depth = gemm.a.along_depth,
                                        .a_access = gemm.a.access,
                                        .b_along_depth = gemm.b.along_depth,
