@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <iostream>
+#include <iterator>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -22,6 +23,11 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+double sum_of_squares(const Tensor& x) {
+  const std::vector<double> values = x.to_vector<double>();
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
 /// The first losses of a training workload; else the sum of squares of each result.
 std::vector<double> check_values(const Workload& workload, int checked_steps) {
   std::vector<double> check;
@@ -31,10 +37,7 @@ std::vector<double> check_values(const Workload& workload, int checked_steps) {
   }
   std::vector<Tensor> results;
   workload.step(results);
-  for (const Tensor& result : results) {
-    const std::vector<double> values = result.to_vector<double>();
-    check.push_back(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-  }
+  std::ranges::transform(results, std::back_inserter(check), sum_of_squares);
   return check;
 }
 
@@ -61,6 +64,11 @@ void check_only(const std::string& name, const Workload& workload, int steps) {
   const Device device = default_device();
   const std::int64_t before = device.stats().fallbacks;
   print_check(name, check_values(workload, steps));
+  if (workload.mean_gradients) {
+    double total = 0;
+    for (const Tensor& mean : workload.mean_gradients()) total += sum_of_squares(mean);
+    std::cout << R"(, "gradient_norm": )" << std::sqrt(total);
+  }
   std::cout << R"(, "fallbacks": )" << device.stats().fallbacks - before << "}\n" << std::flush;
 }
 

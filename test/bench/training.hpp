@@ -45,7 +45,15 @@ Workload training(const Inputs& inputs, Model network, const Tensor& x, const Te
     };
   };
   return {.step = [step = step_in(nn::training)](std::vector<Tensor>& results) { results.push_back(step()); },
-          .checked_loss = step_in(options.checked_mode)};
+          .checked_loss = step_in(options.checked_mode),
+          .mean_gradients =
+              [adam] {
+                std::vector<Tensor> means;
+                for (const auto& [name, value] : adam->state()) {
+                  if (name.ends_with("/exp_avg")) means.push_back(value);
+                }
+                return means;
+              }};
 }
 
 }  // namespace reel::bench

@@ -54,6 +54,8 @@ struct Workload {
   std::function<void(std::vector<Tensor>& results)> step;
   /// For a workload that trains: takes a step whose loss can be compared with PyTorch's.
   std::function<Tensor()> checked_loss{};
+  /// Also for those: Adam's running mean of the gradient, for each variable.
+  std::function<std::vector<Tensor>()> mean_gradients{};
 };
 
 /// `f(x...)`, and its gradients.

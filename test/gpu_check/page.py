@@ -137,7 +137,7 @@ class Page:
                 f"{ms:.3f}",
                 self.share(name, ms),
                 row["dispatches"],
-                self.verdict(name, row, expected[name]),
+                self.verdict(name, row, expected[name]["check"]),
             )
 
     def kernels(self) -> None:
@@ -147,13 +147,13 @@ class Page:
         self.time([*workloads.SMALL_MODELS, *workloads.NETWORKS, "infer_resnet"], 4, 80)
 
     def full_size(self) -> None:
-        """The second loss shows that the first step was right."""
-        expected = self.programs.answers_of_cpu(workloads.FULL_SIZE, 2, 40)
-        for row in self.programs.bench(["--check-only", "2", *workloads.FULL_SIZE], 30):
-            losses = " and ".join(f"{loss:.5f}" for loss in row["check"])
-            self.write(
-                f"- `{row['name']}`: losses {losses}, {self.verdict(row['name'], row, expected[row['name']])}"
-            )
+        expected = self.programs.answers_of_cpu(workloads.FULL_SIZE, 1, 30)
+        self.table("one step", "loss", "norm of Adam's mean gradient", "on the CPU", "answer")
+        for row in self.programs.bench(["--check-only", "1", *workloads.FULL_SIZE], 40):
+            name = row["name"]
+            ours, theirs = ([*one["check"], one["gradient_norm"]] for one in (row, expected[name]))
+            verdict = self.verdict(name, row | {"check": ours}, theirs)
+            self.row(f"`{name}`", *(f"{x:.6g}" for x in ours), ", ".join(f"{x:.6g}" for x in theirs), verdict)
 
     def against_pytorch(self) -> None:
         asks = "import torch, safetensors; assert torch.cuda.is_available(); print(torch.__version__, 'on', torch.cuda.get_device_name())"

@@ -81,9 +81,9 @@ class Programs:
             [self.folder / "reel-bench", "--device", f"vulkan:{self.index}", *arguments], seconds, **variables
         )
 
-    def answers_of_cpu(self, names: list[str], steps: int, seconds: float) -> dict[str, list[float]]:
+    def answers_of_cpu(self, names: list[str], steps: int, seconds: float) -> dict[str, Row]:
         command = [self.folder / "reel-bench", "--check-only", str(steps), *names]
-        return {row["name"]: row["check"] for row in self.rows(command, seconds)}
+        return {row["name"]: row for row in self.rows(command, seconds)}
 
     def peer(self, arguments: list[str], seconds: float) -> Iterator[Row]:
         """PyTorch on CUDA. It gets no library of a bundle."""

@@ -36,7 +36,9 @@ def tune(page: Page) -> None:
         tuning = ",".join(filter(None, [given, text_of(candidate)]))
         results = list(programs.bench([*page.timing(True, 0.05), *names], 30, REEL_VK_TUNING=tuning))
         if wrong := [
-            result["name"] for result in results if not agree(result["check"], expected[result["name"]])
+            result["name"]
+            for result in results
+            if not agree(result["check"], expected[result["name"]]["check"])
         ]:
             raise Failure(f"wrong answers for {', '.join(wrong)}")
         return statistics.geometric_mean(result["ms"] for result in results)

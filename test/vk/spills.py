@@ -100,7 +100,11 @@ def check_large_products(pipelines: list[dict[str, Any]]) -> bool:
     met = []
     for pipeline in pipelines:
         constants = pipeline["constants"]
-        if not pipeline["assembly"] or not constants[SEVERAL_STAGES] or constants[QUADS_DOWN] * constants[QUADS_ACROSS] < 4:
+        if (
+            not pipeline["assembly"]
+            or not constants[SEVERAL_STAGES]
+            or constants[QUADS_DOWN] * constants[QUADS_ACROSS] < 4
+        ):
             continue
         loop = main_loop(pipeline["assembly"])
         share, trips = count_fmas(loop) / len(loop), count_round_trips(loop)
