@@ -41,7 +41,9 @@ nn::FitResult train(nn::Sequential& model, const nn::Dataset& data, const reel::
   if (flags.steps > 0) steps = std::min<std::int64_t>(steps, flags.steps);
   // Larger batches bear a higher rate.
   const double rate = 2e-3 * std::sqrt(static_cast<double>(flags.batch_size) / 64);
-  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(rate, steps)});
+  nn::StepOptions stepping;
+  if (reel::current_precision() == reel::Precision::float16) stepping.loss_scaling.emplace();
+  nn::Adam adam(model.parameters(), {.learning_rate = nn::cosine_decay(rate, steps)}, stepping);
 
   nn::FitOptions options{.steps = steps, .callbacks = {io::ProgressLog({.unit = "images"})}};
   if (!flags.checkpoint.empty()) {

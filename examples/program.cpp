@@ -9,6 +9,7 @@
 #include <reel/default_device.hpp>
 #include <reel/generator.hpp>
 #include <reel/io/file.hpp>
+#include <reel/precision.hpp>
 
 namespace example {
 namespace {
@@ -45,6 +46,12 @@ void check_output(const Flag& flag) {
   reel::io::check_writable(*output->path);
 }
 
+reel::Precision precision_named(const std::string& name) try {
+  return reel::parse_precision(name);
+} catch (const reel::Error& error) {
+  throw BadFlag("--precision " + name, error.what());
+}
+
 }  // namespace
 
 reel::Device Settings::open_device(const Opener& open) const try {
@@ -56,6 +63,7 @@ reel::Device Settings::open_device(const Opener& open) const try {
 int launch(int argc, char** argv, const std::string& description, const std::vector<Flag>& flags,
            const std::function<int(const Settings&)>& work) try {
   Settings settings;
+  std::string precision = "standard";
   CLI::App app(description);
   app.option_defaults()->always_capture_default();
   for (const Flag& flag : flags) declare(app, flag);
@@ -63,6 +71,7 @@ int launch(int argc, char** argv, const std::string& description, const std::vec
   app.add_option("--threads", settings.threads, "CPU threads; by default all cores")
       ->check(between(1, 1024))
       ->default_str("");
+  app.add_option("--precision", precision, "Of products: standard, exact, bfloat16 or float16");
   app.add_option("--seed", settings.seed, "Seeds the weights and all that is drawn");
   try {
     app.parse(argc, argv);
@@ -70,6 +79,7 @@ int launch(int argc, char** argv, const std::string& description, const std::vec
     return app.exit(help);
   }
   for (const Flag& flag : flags) check_output(flag);
+  const reel::PrecisionScope scope(precision_named(precision));
   return work(settings);
 } catch (const std::exception& error) {
   // In one piece, since other ranks may be writing too.

@@ -31,7 +31,7 @@ struct Flag {
   int least = 1;
 };
 
-/// What `--device`, `--threads` and `--seed` say. Every program takes them.
+/// What `--device`, `--threads` and `--seed` say. Every program takes them, and `--precision`.
 struct Settings {
   using Opener = std::function<reel::Device(std::string_view, const reel::DeviceOptions&)>;
 

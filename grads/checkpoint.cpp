@@ -8,6 +8,7 @@
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
 #include <reel/grad_config.hpp>
+#include <reel/precision.hpp>
 
 #include "configs.hpp"
 #include "rules/common.hpp"
@@ -22,6 +23,7 @@ struct Recipe {
   Function f;
   std::vector<Tensor> arguments;
   Device device;
+  Precision precision = current_precision();
   std::vector<Tensor> reads{};
   std::vector<RandomStream> draws{};
 };
@@ -67,6 +69,7 @@ class Repeater final : public Observer {
 Tensor repeat(const Backward<Checkpoint>& g) {
   const Recipe& recipe = *g.kernel().recipe;
   const DeviceScope scope(recipe.device);
+  const PrecisionScope precision(recipe.precision);
   Repeater repeater(recipe.reads);
   std::vector<RandomStream> streams = recipe.draws;
   const DrawLog draws(streams, DrawLog::Mode::repeat);

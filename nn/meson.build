@@ -6,6 +6,7 @@ sources = [
   'batches.cpp',
   'causal_conv.cpp',
   'clipping.cpp',
+  'loss_scaling.cpp',
   'conv.cpp',
   'data.cpp',
   'dropout.cpp',

@@ -5,9 +5,11 @@
 #include <set>
 #include <string_view>
 
+#include <reel/backend.hpp>
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/detail/short_list.hpp>
 #include <reel/nn/clipping.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
@@ -56,6 +58,7 @@ Optimizer::Optimizer(const std::vector<Variable>& variables, UpdateRule rule, co
        {std::pair("clip_value", options.clip_value), std::pair("clip_norm", options.clip_norm)}) {
     if (limit && !(*limit > 0)) fail("Optimizer", name, " is ", *limit, "; expected more than 0");
   }
+  if (options.loss_scaling) scaler_.emplace(*options.loss_scaling);
   add_group(variables, std::move(rule));
 }
 
@@ -130,8 +133,8 @@ void Optimizer::watch(GradientTape& tape) {
 }
 
 void Optimizer::backward(GradientTape& tape, const Tensor& loss, const GradientListener& listener) {
-  const Tensor ones;
-  tape.backward({&loss, 1}, {&ones, 1}, sources_, std::span(gradients_).first(sources_.size()),
+  const Tensor dy = scaler_ ? scaler_->seed_for(loss) : Tensor();
+  tape.backward({&loss, 1}, {&dy, 1}, sources_, std::span(gradients_).first(sources_.size()),
                 Unconnected::undefined, listener);
   if (std::ranges::none_of(gradients_, &Tensor::defined)) {
     fail<GradientError>("minimize", "the loss depends on none of the optimizer's ", sources_.size(),
@@ -145,14 +148,18 @@ void Optimizer::descend(GradientTape& tape, const Tensor& loss, std::optional<do
   const double checked = checked_weight("minimize", weight);
   const GradientsScope scope(gradients_);
   gradients_.assign(variables_.size(), {});
+  const auto unscaled = [&](Tensor gradient) {
+    return scaler_ ? scaler_->unscaled(std::move(gradient)) : gradient;
+  };
   if (exchange_ == nullptr || !completes_step()) {
     backward(tape, loss, {});
+    for (Tensor& gradient : gradients_) gradient = unscaled(std::move(gradient));
     return completes_step() ? average_and_step(checked) : accumulate(checked);
   }
   // Each gradient sets off for the other ranks while the pass goes on.
   const auto produce = [&](const GradientListener& offer) {
     backward(tape, loss, [&](std::size_t source, const Tensor& gradient) {
-      offer(source_indices_[source], mean_with(source_indices_[source], gradient, checked));
+      offer(source_indices_[source], mean_with(source_indices_[source], unscaled(gradient), checked));
     });
   };
   exchange_->average(variables_, accumulated_weight_ + checked, produce, gradients_);
@@ -234,6 +241,7 @@ void Optimizer::average_and_step(double weight) {
 void Optimizer::step() {
   const NoGrad no_grad;
   for (std::size_t i = 0; i < groups_.size(); ++i) groups_[i].rate = learning_rate(i);
+  const Tensor finite = scaler_ ? scaler_->judge(gradients_) : Tensor();
   if (options_.clip_value) clip_by_value(gradients_, *options_.clip_value);
   if (options_.clip_norm) gradient_norm_ = clip_by_global_norm(gradients_, *options_.clip_norm);
   for (std::size_t i = 0; i < gradients_.size(); ++i) {
@@ -252,21 +260,37 @@ void Optimizer::step() {
   accumulated_ = 0;
   accumulated_weight_ = 0;
   for (std::size_t i = 0; i < gradients_.size(); ++i) {
-    Memory& memory = memories_[i];
-    if (!gradients_[i].defined()) continue;
-    const Group& group = groups_[memory.group];
-    try {
-      variables_[i].update([&](Tensor& value) {
-        group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
-      });
-    } catch (...) {
-      // State that the rule had moved into an op is gone, and starts anew.
-      if (!std::ranges::all_of(memory.state, &Tensor::defined)) memory = {.group = memory.group};
-      throw;
-    }
-    ++memory.updates;
+    if (gradients_[i].defined()) update(i, finite);
   }
   ++steps_;
+}
+
+/// If `allowed` is defined, the variable and its state change only where that holds.
+void Optimizer::update(std::size_t i, const Tensor& allowed) {
+  Memory& memory = memories_[i];
+  const Group& group = groups_[memory.group];
+  const auto apply_rule = [&](Tensor& value) {
+    group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
+  };
+  const auto apply_if_allowed = [&](Tensor& value) {
+    const Tensor condition = allowed.to(value.device());
+    const Tensor old_value = value;
+    const detail::ShortList<Tensor> old_state(storage::backend(value).pool(), memory.state.size());
+    std::ranges::copy(memory.state, old_state.begin());
+    apply_rule(value);
+    value = where(condition, std::move(value), old_value);
+    for (std::size_t k = 0; k < old_state.size(); ++k)
+      memory.state[k] = where(condition, std::move(memory.state[k]), old_state[k]);
+  };
+  try {
+    variables_[i].update(
+        [&](Tensor& value) { allowed.defined() ? apply_if_allowed(value) : apply_rule(value); });
+  } catch (...) {
+    // State that the rule had moved into an op is gone, and starts anew.
+    if (!std::ranges::all_of(memory.state, &Tensor::defined)) memory = {.group = memory.group};
+    throw;
+  }
+  ++memory.updates;
 }
 
 }  // namespace nn

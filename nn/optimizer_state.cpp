@@ -5,6 +5,7 @@
 #include <reel/detail/message.hpp>
 #include <reel/nn/optimizer.hpp>
 #include <reel/ops/cast.hpp>
+#include <reel/ops/elementwise.hpp>
 
 #include "state_reader.hpp"
 
@@ -36,6 +37,10 @@ NamedTensors Optimizer::state(std::span<const std::string> names) const {
                      {"accumulated_weight", entry(accumulated_weight_)}};
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     if (const std::optional<double>& rate = groups_[i].fixed_rate) state[rate_name(i)] = entry(*rate);
+  }
+  if (scaler_) {
+    state["loss_scale"] = scaler_->scale;
+    state["loss_scale_streak"] = scaler_->streak;
   }
   const std::vector<std::string> prefix = prefixes("state", names, variables_.size());
   for (std::size_t i = 0; i < variables_.size(); ++i) {
@@ -80,10 +85,20 @@ void Optimizer::load_state(const NamedTensors& state, std::span<const std::strin
   for (std::size_t i = 0; i < rates.size(); ++i) {
     if (reader.has(rate_name(i))) rates[i] = amount(rate_name(i));
   }
+  std::optional<detail::LossScaler> scaler;
+  if (scaler_) {
+    // A run that began without loss scaling starts from the first scale.
+    nn::LossScaling resumed = scaler_->options;
+    const bool has_scale = reader.has("loss_scale");
+    if (has_scale) resumed.initial = amount("loss_scale");
+    scaler.emplace(resumed).options = scaler_->options;
+    if (has_scale) scaler->streak = scaler->streak + amount("loss_scale_streak");
+  }
   reader.finish();
 
   for (std::size_t i = 0; i < rates.size(); ++i) groups_[i].fixed_rate = rates[i];
   memories_ = std::move(memories);
+  scaler_ = std::move(scaler);
   steps_ = steps;
   accumulated_ = accumulated;
   accumulated_weight_ = weight;

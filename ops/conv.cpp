@@ -77,7 +77,7 @@ Tensor conv(std::string_view op, int rank, const Tensor& x, const Tensor& filter
   const DType dtype = detail::real_dtype(op, {&x, &filter, &options.bias});
   const ImageLayout layout(op, x.shape(), rank, options.format);
   const Tensor input = layout.to_kernel(cast(x, dtype));
-  const kernels::Conv kernel{plan_conv(op, input.shape(), filter.shape(), options)};
+  const kernels::Conv kernel{plan_conv(op, input.shape(), filter.shape(), options), current_precision()};
   const Tensor bias = detail::cast_optional(options.bias, dtype);
   const bool fused = !bias.defined() || bias.shape() == Shape{kernel.geometry.out_channels};
   if (const auto epilogue = kernels::Epilogue::of(options.activation); epilogue && fused)
@@ -133,7 +133,7 @@ Tensor conv_transpose(std::string_view op, int rank, const Tensor& x, const Tens
   const Dims size =
       detail::transposed_size(op, input.shape(), window_of(filter.shape(), forward), options.output_size);
   const Shape result = Dims(input.shape(0)).concat(size).concat(filter.shape(rank) * options.groups);
-  const kernels::ConvGradInput kernel{plan_conv(op, result, filter.shape(), forward)};
+  const kernels::ConvGradInput kernel{plan_conv(op, result, filter.shape(), forward), current_precision()};
   if (kernel.geometry.output_shape() != input.shape()) {
     fail(op, "output_size ", size, " belongs to an input of size ",
          kernel.geometry.window.dims(&kernels::WindowAxis::output), ", but the input has size ",
@@ -235,7 +235,8 @@ Tensor conv_grad_input(const Tensor& dy, const Tensor& filter, const Shape& inpu
   constexpr std::string_view op = kernels::ConvGradInput::name;
   const DType dtype = detail::real_dtype(op, {&dy, &filter});
   const ImageLayout layout(op, input, spatial_rank(op, filter.shape()), options.format);
-  const kernels::ConvGradInput kernel{plan_gradient(op, layout, input, filter.shape(), dy, options)};
+  const kernels::ConvGradInput kernel{plan_gradient(op, layout, input, filter.shape(), dy, options),
+                                      current_precision()};
   return layout.to_caller(run(kernel, layout.to_kernel(cast(dy, dtype)), cast(filter, dtype)));
 }
 
@@ -243,7 +244,8 @@ Tensor conv_grad_filter(const Tensor& x, const Tensor& dy, const Shape& filter, 
   constexpr std::string_view op = kernels::ConvGradFilter::name;
   const DType dtype = detail::real_dtype(op, {&x, &dy});
   const ImageLayout layout(op, x.shape(), spatial_rank(op, filter), options.format);
-  const kernels::ConvGradFilter kernel{plan_gradient(op, layout, x.shape(), filter, dy, options)};
+  const kernels::ConvGradFilter kernel{plan_gradient(op, layout, x.shape(), filter, dy, options),
+                                       current_precision()};
   return run(kernel, layout.to_kernel(cast(x, dtype)), layout.to_kernel(cast(dy, dtype)));
 }
 

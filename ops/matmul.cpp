@@ -53,7 +53,8 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   if (options.bias.defined()) dtype = promote_types(dtype, options.bias.dtype(), matmul_op);
   if (dtype == DType::complex64) return detail::complex_matmul(a, b, options);
 
-  const kernels::MatMul kernel{options.transpose_a && a.rank() > 1, options.transpose_b && b.rank() > 1};
+  const kernels::MatMul kernel{options.transpose_a && a.rank() > 1, options.transpose_b && b.rank() > 1,
+                               current_precision()};
   Tensor left = cast(a, dtype);
   Tensor right = cast(b, dtype);
   if (b.rank() == 1) right = expand_dims(right, 1);

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from interface import Interfaces, ShaderError
 
-WITH_SUBGROUPS = "const vk::Shader* with_subgroups(const vk::Shader* shader)"
+# NAME_KIND does what NAME does, with more of the hardware. `with_KIND` gives it for NAME, and any other shader back.
+TWINS = ["subgroups", "matrices"]
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:
@@ -30,11 +31,14 @@ def define(module: Path) -> str:
     )
 
 
-def define_with_subgroups(modules: list[Path]) -> list[str]:
-    """The function that gives NAME_subgroups for NAME, and any other shader back."""
-    twins = [module.stem for module in modules if module.stem.endswith("_subgroups")]
-    cases = [f"if (shader == &{twin.removesuffix('_subgroups')}) return &{twin};" for twin in twins]
-    return [WITH_SUBGROUPS + " {", *cases, "return shader; }"]
+def twin_function(kind: str) -> str:
+    return f"const vk::Shader* with_{kind}(const vk::Shader* shader)"
+
+
+def define_twin_function(kind: str, modules: list[Path]) -> str:
+    twins = [module.stem for module in modules if module.stem.endswith(f"_{kind}")]
+    cases = [f"if (shader == &{twin.removesuffix(f'_{kind}')}) return &{twin};" for twin in twins]
+    return "\n".join([twin_function(kind) + " {", *cases, "return shader; }"])
 
 
 def declare(sources: list[Path]) -> list[str]:
@@ -43,8 +47,9 @@ def declare(sources: list[Path]) -> list[str]:
     for source in sources:
         try:
             types[source.stem] = interfaces.module_type(source.read_text())
-            if types[source.stem] != types[source.stem.removesuffix("_subgroups")]:
-                raise ShaderError("it must declare the same with and without subgroups")
+            for kind in TWINS:
+                if types[source.stem] != types[source.stem.removesuffix(f"_{kind}")]:
+                    raise ShaderError(f"it must declare the same with and without {kind}")
         except ShaderError as error:
             sys.exit(f"shader {source.stem}: {error}")
     return [
@@ -57,9 +62,14 @@ def main() -> None:
     header, source, *inputs = map(Path, sys.argv[1:])
     modules = [path for path in inputs if path.suffix == ".spv"]
     opening = "namespace reel::spirv {"
-    declarations = [*declare(sorted(path for path in inputs if path.suffix == ".i")), WITH_SUBGROUPS + ";"]
+    has_matrices = any(module.stem.endswith("_matrices") for module in modules)
+    declarations = [
+        *declare(sorted(path for path in inputs if path.suffix == ".i")),
+        *(twin_function(kind) + ";" for kind in TWINS),
+        f"inline constexpr bool has_matrix_shaders = {str(has_matrices).lower()};",
+    ]
     write_if_changed(header, ["#pragma once", '#include "arguments.hpp"', opening, *declarations, "}"])
-    definitions = [*map(define, modules), *define_with_subgroups(modules)]
+    definitions = [*map(define, modules), *(define_twin_function(kind, modules) for kind in TWINS)]
     write_if_changed(source, [f'#include "{header.name}"', opening, *definitions, "}"])
 
 

@@ -1,4 +1,5 @@
-glslang = find_program('glslangValidator', 'glslang', native: true, required: get_option('vulkan'))
+glslang_names = get_option('glslang') != '' ? [get_option('glslang')] : ['glslangValidator', 'glslang']
+glslang = find_program(glslang_names, native: true, required: get_option('vulkan'))
 # Only the headers: the loader is opened at run time. Where they come with the loader or the compiler, they have no
 # package of their own.
 vulkan_headers = dependency('vulkan', required: false).partial_dependency(compile_args: true, includes: true)
@@ -17,6 +18,14 @@ shader_names = family_shaders + ['copy', 'copy_into']
 foreach entry : family_folds + ['gemm_parts', 'gemm_parts:int']
   shader_names += [entry, entry + ':subgroups']
 endforeach
+
+# Debian 12's glslang does not know cooperative matrices.
+probe = ['--target-env', 'vulkan1.1', '-o', meson.current_build_dir() / 'knows_matrices.probe', files('knows_matrices.comp')]
+have_matrix_shaders = run_command(glslang, probe, check: false).returncode() == 0
+summary('Cooperative matrices', have_matrix_shaders, bool_yn: true)
+if have_matrix_shaders
+  shader_names += ['conv:matrices', 'conv_grad_input:matrices', 'matmul:matrices']
+endif
 
 spirv_modules = []
 preprocessed_shaders = []

@@ -73,6 +73,7 @@ test_sources = files(
   'nn/fused_layers.cpp',
   'nn/optimizers.cpp',
   'nn/layers.cpp',
+  'nn/loss_scaling.cpp',
   'nn/memory.cpp',
   'io/tables.cpp',
   'nn/pytorch_numbers.cpp',
@@ -101,6 +102,7 @@ other_op_tests = [
   'layers.cpp',
   'lopsided.cpp',
   'loss.cpp',
+  'precision.cpp',
   'records.cpp',
   'signal_cases.cpp',
   'table.cpp',
@@ -113,7 +115,7 @@ endforeach
 # These reach into the backend, to lower its limits and inject failures.
 vk_internals = []
 if have_vulkan
-  test_sources += files('vk/binding_limit.cpp', 'vk/machinery.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
+  test_sources += files('vk/binding_limit.cpp', 'vk/machinery.cpp', 'vk/matrix_units.cpp', 'vk/shapes.cpp', 'vk/support.cpp')
   test_sources += [files('vk/interop.cpp'), glsl_to_words.process('vk/add_scaled.comp')]
   vk_internals = declare_dependency(include_directories: vk_private_include, dependencies: vulkan_headers)
   executable(

@@ -9,6 +9,16 @@
 #include "kernels/kernels.hpp"
 
 namespace reel::vk {
+namespace {
+
+std::string describe_device(const Context& context) {
+  const std::string& name = context.adapter.info.name;
+  if (const auto& units = context.traits.matrix_units)
+    return detail::join({name, ", float16 matrices of ", units->m, " x ", units->n, " x ", units->k});
+  return spirv::has_matrix_shaders ? name : name + ", built without cooperative matrices";
+}
+
+}  // namespace
 
 Binding bytes_of(const Tensor& tensor) {
   const auto element = static_cast<std::int64_t>(size_of(tensor.dtype()));
@@ -34,9 +44,10 @@ VulkanBackend& VulkanBackend::of(Backend& backend, std::string_view op) {
 
 VulkanBackend::VulkanBackend(std::unique_ptr<const Context> context, const VulkanOptions& options)
     : Backend({.name = context->name,
-               .description = context->adapter.info.name,
+               .description = describe_device(*context),
                .host_memory = false,
-               .fallback = cpu()}),
+               .fallback = cpu(),
+               .matrix_unit_dtypes = context->traits.matrix_units ? DTypeSet{DType::float16} : DTypeSet{}}),
       context_(std::move(context)),
       stream_(std::make_unique<Stream>(*context_, options.pipeline_cache)) {
   allocator_ = std::make_unique<Allocator>(*context_, *stream_);  // NOLINT(*-prefer-member-initializer)

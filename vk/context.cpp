@@ -1,6 +1,7 @@
 #include "context.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <span>
 #include <string_view>
@@ -11,7 +12,9 @@
 #include <reel/detail/message.hpp>
 #include <reel/vulkan.hpp>
 
+#include "matrix_units.hpp"
 #include "plans.hpp"
+#include "shaders.hpp"
 
 namespace reel::vk {
 namespace {
@@ -163,8 +166,12 @@ std::vector<const char*> probe(Context& context, const VulkanOptions& options) {
       std::min(std::int64_t{1} << (info.is_discrete ? 38U : 36U), tuning.max_submission_cost);
   context.push_descriptors = tuning.extensions && contains(available, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
   context.float_controls = floats.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE;
+  if (spirv::has_matrix_shaders && context.float_controls && context.traits.cooperative)
+    context.traits.matrix_units = find_matrix_units(context.instance, context.adapter.handle, available);
 
   std::vector<const char*> extensions;
+  if (context.traits.matrix_units)
+    std::ranges::copy(MatrixFeatures::extensions(), std::back_inserter(extensions));
   if (context.push_descriptors) extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
   if (context.float_controls) extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   constexpr const char* portability = "VK_KHR_portability_subset";  // It must be enabled wherever it exists.
@@ -191,6 +198,8 @@ Context::Context(const VulkanOptions& options, Tuning knobs)
   queue_info.queueCount = 1;
   queue_info.pQueuePriorities = &priority;
   auto info = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  MatrixFeatures matrix_features;
+  if (traits.matrix_units) info.pNext = matrix_features.chain();
   info.queueCreateInfoCount = 1;
   info.pQueueCreateInfos = &queue_info;
   info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
@@ -201,6 +210,7 @@ Context::Context(const VulkanOptions& options, Tuning knobs)
   device = {handle, {api.vkDestroyDevice}};
   api.vkGetDeviceQueue(handle, adapter.queue_family, 0, &queue);
   opening_mode.reset();
+  if (tuning.divert) traits.matrix_units = tuning.matrix_units;
 }
 
 Context::Context(const vulkan::Host& host, const VulkanOptions& options, Tuning knobs)
@@ -217,6 +227,8 @@ Context::Context(const vulkan::Host& host, const VulkanOptions& options, Tuning 
   float_controls =
       float_controls && (enabled(host, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME) ||
                          std::min(host.api_version, properties.apiVersion) >= VK_API_VERSION_1_2);
+  if (!float_controls || host.device_info == nullptr || !enables_matrix_units(*host.device_info))
+    traits.matrix_units.reset();
   api.load(instance.api().vkGetDeviceProcAddr, host.device);
 
   std::set families(host.other_queue_families.begin(), host.other_queue_families.end());

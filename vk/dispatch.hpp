@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -29,7 +30,7 @@ inline constexpr std::size_t spill_binding = 11;
 inline constexpr std::uint32_t binding_count = 12;
 
 /// All shaders share one layout of specialization constants.
-inline constexpr std::uint32_t constant_count = 22;
+inline constexpr std::uint32_t constant_count = 27;
 
 /// Parameters are 32-bit words. This many are push constants, and the rest spill to a buffer.
 inline constexpr std::size_t pushed_words = 32;
@@ -50,6 +51,8 @@ using Shader = std::span<const std::uint32_t>;
 struct Variant {
   const Shader* shader = nullptr;
   std::array<std::uint32_t, constant_count> constants{};
+  /// If not 0, its groups consist of full subgroups of this size.
+  std::uint32_t subgroup_size = 0;
   friend bool operator==(const Variant&, const Variant&) = default;
 };
 
@@ -75,6 +78,16 @@ struct Dispatch {
   std::int64_t group_cost = 0;
 };
 
+/// A subgroup of `subgroup_size` multiplies [m, k] by [k, n] in one instruction.
+struct MatrixShape {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t subgroup_size = 0;
+  /// Whether the device has other sizes too, so that a pipeline has to ask for this one.
+  bool size_varies = false;
+};
+
 /// What launchers have to know about a device.
 struct Traits {
   /// Whether to use the variants that move four elements at a time.
@@ -85,6 +98,8 @@ struct Traits {
   bool subgroups = false;
   std::int64_t max_binding_bytes = 0;
   LaunchSizes sizes;
+  /// Of float16 operands, if the device has such units and this build has the shaders.
+  std::optional<MatrixShape> matrix_units{};
 };
 
 }  // namespace reel::vk

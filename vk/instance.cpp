@@ -113,18 +113,18 @@ PFN_vkGetInstanceProcAddr Instance::open(const std::string& loader) {
                     "); install it (libvulkan1) and a driver");
 }
 
-Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up) : owned_(false), handle_(handle) {
-  api_.load(look_up != nullptr ? look_up : open({}), handle);
+Instance::Instance(VkInstance handle, PFN_vkGetInstanceProcAddr look_up)
+    : owned_(false), look_up_(look_up != nullptr ? look_up : open({})), handle_(handle) {
+  api_.load(look_up_, handle);
 }
 
-Instance::Instance(const std::string& loader) {
-  const PFN_vkGetInstanceProcAddr look_up = open(loader);
-  if (look_up(nullptr, "vkEnumerateInstanceVersion") == nullptr)
+Instance::Instance(const std::string& loader) : look_up_(open(loader)) {
+  if (look_up_(nullptr, "vkEnumerateInstanceVersion") == nullptr)
     fail<DeviceError>("vulkan", "the loader has only Vulkan 1.0; Reel needs 1.1");
   const auto available =
       enumerate<VkExtensionProperties>("vkEnumerateInstanceExtensionProperties",
                                        reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
-                                           look_up(nullptr, "vkEnumerateInstanceExtensionProperties")),
+                                           look_up_(nullptr, "vkEnumerateInstanceExtensionProperties")),
                                        nullptr);
 
   auto application = make<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
@@ -157,7 +157,7 @@ Instance::Instance(const std::string& loader) {
   info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
   info.ppEnabledExtensionNames = extensions.data();
 
-  const auto create = reinterpret_cast<PFN_vkCreateInstance>(look_up(nullptr, "vkCreateInstance"));
+  const auto create = reinterpret_cast<PFN_vkCreateInstance>(look_up_(nullptr, "vkCreateInstance"));
   const VkResult result = create(&info, nullptr, &handle_);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) refuse_without_driver();
   if (result == VK_ERROR_LAYER_NOT_PRESENT && messenger) {
@@ -166,7 +166,7 @@ Instance::Instance(const std::string& loader) {
          " is not installed (vulkan-validationlayers)");
   }
   check(result, "vkCreateInstance");
-  api_.load(look_up, handle_);
+  api_.load(look_up_, handle_);
   if (!messenger) return;
   const VkResult listening = api_.vkCreateDebugUtilsMessengerEXT(handle_, &*messenger, nullptr, &messenger_);
   if (listening < 0) api_.vkDestroyInstance(handle_, nullptr);

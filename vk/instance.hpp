@@ -51,6 +51,9 @@ class Instance {
   VkInstance handle() const noexcept { return handle_; }
   const InstanceFunctions& api() const noexcept { return api_; }
 
+  /// One that `api` lacks; null if the driver does too.
+  PFN_vkVoidFunction function(const char* name) const { return look_up_(handle_, name); }
+
   /// The devices that Reel can use. `rejected` receives the others, each with what it lacks.
   std::vector<Adapter> adapters(std::string& rejected) const;
 
@@ -59,6 +62,7 @@ class Instance {
 
   std::optional<detail::platform::SharedLibrary> library_;
   bool owned_ = true;
+  PFN_vkGetInstanceProcAddr look_up_;
   InstanceFunctions api_;
   VkInstance handle_ = nullptr;
   VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;

@@ -113,6 +113,11 @@ void Encoder::set_group_size(std::int64_t threads) {
   dispatch_.variant.constants[spirv::group_size_constant] = narrow(threads);
 }
 
+void Encoder::use_matrix_units(std::int64_t subgroup_size) {
+  dispatch_.variant.shader = spirv::with_matrices(dispatch_.variant.shader);
+  dispatch_.variant.subgroup_size = narrow(subgroup_size);
+}
+
 std::int64_t Encoder::lanes() const noexcept { return dispatch_.variant.constants[spirv::lanes_constant]; }
 
 std::uint32_t Encoder::narrow(std::int64_t value) const {

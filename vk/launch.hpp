@@ -109,6 +109,8 @@ class Encoder {
   void fold(const Fold& fold, const FoldTotals& totals = {});
   /// For a shader that works with any number.
   void set_group_size(std::int64_t threads);
+  /// Takes the shader's twin with cooperative matrices, for subgroups of this size.
+  void use_matrix_units(std::int64_t subgroup_size);
 
  private:
   /// What one dispatch of a fold does.

@@ -25,6 +25,7 @@ sources = launchers + [
   'interop.cpp',
   'launch.cpp',
   'launch_sizes.cpp',
+  'matrix_units.cpp',
   'module.cpp',
   'pieces.cpp',
   'pipeline_cache.cpp',

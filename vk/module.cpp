@@ -86,7 +86,7 @@ std::vector<std::uint32_t> with_reciprocals(Shader shader) {
       return append(code, op_multiply, {type, instruction[2], instruction[3], reciprocal});
     }
     append(code, instruction);
-    if (opcode == op_type_float) {
+    if (opcode == op_type_float && instruction[2] == 32) {
       const std::uint32_t one = ones[instruction[1]] = code[id_bound_word]++;
       append(code, op_constant, {instruction[1], one, std::bit_cast<std::uint32_t>(1.F)});
     } else if (opcode == op_type_vector && ones.contains(instruction[2])) {

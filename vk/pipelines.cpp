@@ -111,6 +111,13 @@ Owned<VkPipeline> Pipelines::compile(const Variant& variant, VkPipelineCreateFla
   info.stage.module = module.get();
   info.stage.pName = "main";
   info.stage.pSpecializationInfo = built_in ? &constants : nullptr;
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT subgroups{
+      VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT, nullptr,
+      variant.subgroup_size};
+  if (variant.subgroup_size != 0) {
+    if (context_.traits.matrix_units.value_or(MatrixShape()).size_varies) info.stage.pNext = &subgroups;
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+  }
   info.flags = flags;
   info.layout = layout();
   VkPipeline pipeline = VK_NULL_HANDLE;

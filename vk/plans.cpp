@@ -162,6 +162,21 @@ std::int64_t largest_tile(std::int64_t results, std::int64_t threads, std::int64
   return results;
 }
 
+SubgroupGrid arrange_subgroups(const GemmTile& tile, const MatrixShape& units) {
+  const std::int64_t subgroups = tile.threads() / units.subgroup_size;
+  const auto loads = [&](const SubgroupGrid& grid) {
+    return tile.height() / grid.down + tile.width() / grid.across;
+  };
+  SubgroupGrid best;
+  for (std::int64_t down = 1; down <= subgroups; down *= 2) {
+    const SubgroupGrid grid{down, subgroups / down};
+    const bool fits =
+        tile.height() % (grid.down * units.m) == 0 && tile.width() % (grid.across * units.n) == 0;
+    if (fits && (best.down == 0 || loads(grid) < loads(best))) best = grid;
+  }
+  return best;
+}
+
 GemmPlan plan_gemm(const GemmShape& shape, const Traits& traits, std::int64_t result_bytes) {
   const GemmTile tile = choose_tile(shape, traits);
   const std::int64_t depth = std::max<std::int64_t>(shape.k, 1);

@@ -64,6 +64,15 @@ struct GemmTile {
 /// The results in the largest tile of at most `results` that suits these limits on a group.
 std::int64_t largest_tile(std::int64_t results, std::int64_t threads, std::int64_t shared_bytes);
 
+/// How the subgroups of a group lie over its tile, each with a block of whole matrices. All 0 if they cannot.
+struct SubgroupGrid {
+  std::int64_t down = 0;
+  std::int64_t across = 0;
+};
+
+/// The one in which a subgroup loads the fewest matrices.
+SubgroupGrid arrange_subgroups(const GemmTile& tile, const MatrixShape& units);
+
 /// A tiled product whose depth is split into `parts` of `part_depth` steps (split-K). Each has its own
 /// result.
 struct GemmPlan {

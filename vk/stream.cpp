@@ -172,7 +172,7 @@ void Stream::dispatch(const Dispatch& dispatch) {
   const bool compiled = pipelines_.size() != known;
 
   guarded([&] {
-    if (checks) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
+    if (!dispatch.checked_op.empty()) pushed[fault_tag_word] = fault_tag(dispatch.checked_op);
     for (std::int64_t first = 0, groups = 0; first < dispatch.groups; first += groups) {
       groups = std::min(dispatch.groups - first, groups_in_piece(dispatch.group_cost));
       const Room room = make_room({.cost = groups * dispatch.group_cost, .spill_bytes = spilled});

@@ -8,9 +8,9 @@
 
 #include <reel/vulkan_device.hpp>
 
-namespace reel::vk {
+#include "dispatch.hpp"
 
-struct Variant;
+namespace reel::vk {
 
 /// Knobs that make one driver behave like many: they lower limits, pick another device's code paths and
 /// inject failures. They serve the tests, and are not promised.
@@ -45,6 +45,8 @@ struct Tuning {
   std::int64_t submits_until_lost = unlimited;
   /// If set, it is told of each shader, and none runs.
   std::function<void(const Variant&)> divert{};
+  /// With `divert`, the matrix units to plan for.
+  std::optional<MatrixShape> matrix_units{};
 
   /// What `REEL_VK_TUNING` asks for.
   static Tuning from_environment();

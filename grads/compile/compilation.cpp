@@ -11,6 +11,7 @@
 #include <reel/detail/short_list.hpp>
 #include <reel/detail/tape.hpp>
 #include <reel/no_grad.hpp>
+#include <reel/precision.hpp>
 
 #include "bounded_cache.hpp"
 #include "differentiated.hpp"
@@ -51,7 +52,7 @@ class Signature {
              &storage::backend(x) == &known.device.backend();
     };
     return std::ranges::equal(arguments_, call.arguments, alike) && default_device == default_device_ &&
-           std::ranges::equal(variant_, call.variant);
+           current_precision() == precision_ && std::ranges::equal(variant_, call.variant);
   }
 
  private:
@@ -63,6 +64,7 @@ class Signature {
   std::vector<Argument> arguments_;
   std::vector<std::uint64_t> variant_;
   Device default_device_ = default_device();
+  Precision precision_ = current_precision();
 };
 
 /// The function for one signature.

@@ -12,9 +12,15 @@ using kernels::Conv;
 using kernels::ConvGradFilter;
 using kernels::ConvGradInput;
 
+/// Another of the three kernels, for the same convolution.
+template <class K, class Other>
+K like(const Other& other) {
+  return {other.geometry, other.precision};
+}
+
 Tensor conv_gradient(const Conv& kernel, const BackwardContext& g, const Tensor& dy, int operand) {
-  return operand == 0 ? run(ConvGradInput{kernel.geometry}, dy, g.input(1))
-                      : run(ConvGradFilter{kernel.geometry}, g.input(0), dy);
+  return operand == 0 ? run(like<ConvGradInput>(kernel), dy, g.input(1))
+                      : run(like<ConvGradFilter>(kernel), g.input(0), dy);
 }
 
 }  // namespace
@@ -27,12 +33,12 @@ void detail::register_conv_gradients() {
   });
   register_activated_gradient<kernels::ActivatedConv, conv_gradient>();
   register_gradient<ConvGradInput>({
-      {save::input(1), [](auto& g) { return run(Conv{g.kernel().geometry}, g.dy(), g.input(1)); }},
-      {save::input(0), [](auto& g) { return run(ConvGradFilter{g.kernel().geometry}, g.dy(), g.input(0)); }},
+      {save::input(1), [](auto& g) { return run(like<Conv>(g.kernel()), g.dy(), g.input(1)); }},
+      {save::input(0), [](auto& g) { return run(like<ConvGradFilter>(g.kernel()), g.dy(), g.input(0)); }},
   });
   register_gradient<ConvGradFilter>({
-      {save::input(1), [](auto& g) { return run(ConvGradInput{g.kernel().geometry}, g.input(1), g.dy()); }},
-      {save::input(0), [](auto& g) { return run(Conv{g.kernel().geometry}, g.input(0), g.dy()); }},
+      {save::input(1), [](auto& g) { return run(like<ConvGradInput>(g.kernel()), g.input(1), g.dy()); }},
+      {save::input(0), [](auto& g) { return run(like<Conv>(g.kernel()), g.input(0), g.dy()); }},
   });
 }
 

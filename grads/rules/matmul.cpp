@@ -12,13 +12,13 @@ using kernels::MatMul;
 
 /// Each gradient is made in its operand's own orientation, so that it comes out dense.
 Tensor operand_gradient(const MatMul& kernel, const BackwardContext& g, const Tensor& dy, int operand) {
-  const auto [transpose_a, transpose_b] = kernel;
+  const auto [transpose_a, transpose_b, precision] = kernel;
   if (operand == 0) {
-    return transpose_a ? run(MatMul{transpose_b, true}, g.input(1), dy)
-                       : run(MatMul{false, !transpose_b}, dy, g.input(1));
+    return transpose_a ? run(MatMul{transpose_b, true, precision}, g.input(1), dy)
+                       : run(MatMul{false, !transpose_b, precision}, dy, g.input(1));
   }
-  return transpose_b ? run(MatMul{true, transpose_a}, dy, g.input(0))
-                     : run(MatMul{!transpose_a, false}, g.input(0), dy);
+  return transpose_b ? run(MatMul{true, transpose_a, precision}, dy, g.input(0))
+                     : run(MatMul{!transpose_a, false, precision}, g.input(0), dy);
 }
 
 }  // namespace

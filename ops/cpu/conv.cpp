@@ -103,10 +103,11 @@ class Patches {
 int64_t tap_count(const ConvGeometry& geometry) { return geometry.window.dims(&WindowAxis::size).product(); }
 
 template <class T>
-void convolve(const ConvGeometry& geometry, const Finisher<T>& finish, const KernelCall& call) {
+void convolve(const kernels::Conv& kernel, const Finisher<T>& finish, const KernelCall& call) {
+  const ConvGeometry& geometry = kernel.geometry;
   if (is_depthwise(geometry)) return depthwise_conv(geometry, finish, call);
   if constexpr (std::is_same_v<T, float>) {
-    if (const int tile = winograd_tile(geometry, DType::float32))
+    if (const int tile = winograd_tile(geometry, DType::float32, kernel.precision))
       return winograd_conv(tile, geometry, finish, call);
   }
   CpuBackend& backend = CpuBackend::of(call);
@@ -160,7 +161,7 @@ void conv(const kernels::Conv& kernel, const Epilogue& epilogue, const KernelCal
                        runs_in_float64(kernel, product, tap_count(kernel.geometry), max_block_depth);
   visit_float(y.dtype(), [&]<class T>(T) {
     const Finisher<T> finish(call, epilogue);
-    if (!widened) return convolve(kernel.geometry, finish, product);
+    if (!widened) return convolve(kernel, finish, product);
     finish(call.output<T>(), call.output<T>(), y.size() / y.shape().back(), y.shape().back(),
            y.shape().back());
   });
@@ -169,7 +170,7 @@ void conv(const kernels::Conv& kernel, const Epilogue& epilogue, const KernelCal
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
   const ConvGeometry& geometry = kernel.geometry;
   if (is_depthwise(geometry)) return depthwise_grad_filter(geometry, call);
-  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype()))
+  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype(), kernel.precision))
     return winograd_grad_filter(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches x(backend, call.inputs[0], geometry, Solved::dfilter);
@@ -199,7 +200,7 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
       depthwise_grad_input(geometry, call);
     return;
   }
-  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype()))
+  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype(), kernel.precision))
     return winograd_grad_input(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches dy(backend, call.inputs[0], geometry, Solved::dx);

@@ -1,4 +1,4 @@
-// The sums of gemm_tiles.glsl for a thread that reads its own operands, as suits a software driver.
+// The sums of gemm_registers.glsl for a thread that reads its own operands, as suits a software driver.
 
 const bool a_packed = a_access == by_quads;
 const bool b_packed = b_access == by_quads;

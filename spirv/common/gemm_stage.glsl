@@ -1,14 +1,16 @@
 // Stages one operand of gemm_staged.glsl, which OF(name) stands for. Its vectors lie in shared memory as they do in the
 // tensor, so neighbouring threads read neighbouring memory and nothing is transposed:
 //
-//   along the depth   a line for each row or column, of its four vectors of steps. Member i of every four rows comes
-//                     before member i + 1, and a line has a fifth vector to spread the lines over the banks
+//   along the depth   a line for each row or column, of its four vectors of steps. For registers, member i of every
+//                     four rows comes before member i + 1
 //   across it         a line for each step, of a vector for each four rows or columns
 
+// Padding spreads the lines over the banks. A cooperative matrix needs them to start on 16 bytes.
+const uint OF(_pitch) = for_matrices ? (OF(_along_depth) ? 4 : OF(_quads_in_tile)) + 2 : OF(_along_depth) ? 5 : OF(_quads_in_tile);
 const uint OF(_vectors_in_stage) = stage_depth * OF(_quads_in_tile);
 // Each thread has at most four.
 const uint OF(_loads) = (OF(_vectors_in_stage) + group_size - 1) / group_size;
-shared T4 OF(_stage)[staged ? (OF(_along_depth) ? 20 : 16) * OF(_quads_in_tile) : 1];
+shared Staged OF(_stage)[staged ? (OF(_along_depth) ? 4 * OF(_quads_in_tile) : stage_depth) * OF(_pitch) : 1];
 
 // This thread's rows or columns: one for each load along the depth, and else the four of every load.
 ivec4 OF(_own)[4];
@@ -25,7 +27,7 @@ uint OF(_quad_start)(uint first, uint size) {
 void OF(_prepare)(uint origin, uint size) {
   [[unroll]] for (uint i = 0; i < 4; ++i) {
     const uint line = (gl_LocalInvocationID.x + i * group_size) / 4;
-    const uint along = origin + line % OF(_quads_in_tile) * 4 + line / OF(_quads_in_tile) % 4;
+    const uint along = origin + (for_matrices ? line : line % OF(_quads_in_tile) * 4 + line / OF(_quads_in_tile) % 4);
     const uint across = OF(_quad_start)(origin + gl_LocalInvocationID.x % OF(_quads_in_tile) * 4, size) + i;
     OF(_own)[i] = OF(_outer)(min(OF(_along_depth) ? along : across, size - 1));
   }
@@ -36,7 +38,7 @@ void OF(_fetch)(uint k, uint end, bool whole) {
   OF(_missing) = 0;
   [[unroll]] for (uint load = 0; load < OF(_loads); ++load) {
     const uint first = k + (OF(_along_depth) ? gl_LocalInvocationID.x % 4 * 4
-                                             : (gl_LocalInvocationID.x + load * group_size) / OF(_quads_in_tile));
+                                             : (gl_LocalInvocationID.x + load * group_size) / OF(_quads_in_tile) % stage_depth);
     uint start = 0;
     bool run_is_there = false;
     [[unroll]] for (uint j = 0; j < 4; ++j) {
@@ -71,23 +73,10 @@ void OF(_publish)() {
     }
     const uint vector = gl_LocalInvocationID.x + load * group_size;
     if (OF(_vectors_in_stage) >= group_size || vector < OF(_vectors_in_stage)) {
-      OF(_stage)[OF(_along_depth) ? vector + vector / 4 : vector] = values;
+      const uint in_line = OF(_along_depth) ? 4 : OF(_quads_in_tile);
+      OF(_stage)[vector / in_line * OF(_pitch) + vector % in_line] = Staged(values);
     }
   }
-}
-
-// The tile's `quad`-th four rows or columns, at the stage's `steps`-th four steps.
-Block OF(_staged)(uint quad, uint steps) {
-  Block block;
-  [[unroll]] for (uint i = 0; i < 4; ++i) {
-    if (OF(_along_depth)) {
-      const T4 line = OF(_stage)[(i * OF(_quads_in_tile) + quad) * 5 + steps];
-      [[unroll]] for (uint j = 0; j < 4; ++j) block.at[j][i] = line[j];
-    } else {
-      block.at[i] = OF(_stage)[(4 * steps + i) * OF(_quads_in_tile) + quad];
-    }
-  }
-  return block;
 }
 
 #undef OF

@@ -1,10 +1,18 @@
-// The sums of gemm_tiles.glsl for a group that stages its operands in shared memory, as suits a GPU.
+// The loop of a group that stages its operands in shared memory, as suits a GPU. The includer defines `multiply_stage`.
 //
 // No load stands under a test, which would make it wait for the one before. What is not there is read from the start
 // of the tensor, and replaced by zero on its way into shared memory. So a stage costs one round trip to memory, which
 // the arithmetic on the stage before it hides.
 
 const uint stage_depth = 16;
+
+#ifdef VARIANT_matrices
+#define Staged f16vec4
+const bool for_matrices = true;
+#else
+#define Staged T4
+const bool for_matrices = false;
+#endif
 
 // A run of four that would pass the end of its axis moves back to end there, and what it then repeats is ignored.
 // If the runs are along the depth, the other operand's steps move with them.
@@ -26,7 +34,9 @@ bool step_at(uint k, uint end, bool whole, out uint step) {
 #define QUAD b4
 #include "gemm_stage.glsl"
 
-void multiply_together(uvec2 origin, uvec2 seat, uint begin, uint end) {
+void multiply_stage();
+
+void multiply_together(uvec2 origin, uint begin, uint end) {
   if (begin >= end) return;
   a_prepare(origin.x, rows);
   b_prepare(origin.y, columns);
@@ -43,16 +53,7 @@ void multiply_together(uvec2 origin, uvec2 seat, uint begin, uint end) {
       a_fetch(k < last ? k : 0, end, true);
       b_fetch(k < last ? k : 0, end, true);
     }
-    [[unroll]] for (uint steps = 0; steps < stage_depth / 4; ++steps) {
-      Block right[2];
-      [[unroll]] for (uint q = 0; q < quads_across; ++q) right[q] = b_staged(q * threads_across + seat.y, steps);
-      [[unroll]] for (uint down = 0; down < quads_down; ++down) {
-        const Block left = a_staged(down * threads_down + seat.x, steps);
-        [[unroll]] for (uint j = 0; j < 4; ++j) {
-          [[unroll]] for (uint q = 0; q < quads_across; ++q) accumulate(down, q, left.at[j], right[q].at[j]);
-        }
-      }
-    }
+    multiply_stage();
     if (!several_stages || k == last) return;
     barrier();
     a_publish();

@@ -7,6 +7,15 @@
 #ifdef VARIANT_subgroups
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
+#ifdef VARIANT_matrices
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_spirv_intrinsics : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+// RoundingModeRTE: to the nearest float16.
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 16);
+#endif
 
 layout(constant_id = 17) const uint group_size = 128;
 layout(local_size_x_id = 17) in;

@@ -15,6 +15,7 @@
 #include <reel/generator.hpp>
 #include <reel/io.hpp>
 #include <reel/open_device.hpp>
+#include <reel/precision.hpp>
 
 #include "workload.hpp"
 
@@ -125,6 +126,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names(all.size());
   std::ranges::transform(all, names.begin(), &reel::bench::NamedWorkload::name);
   std::string device = "cpu";
+  std::string precision = "standard";
   std::string inputs;
   int threads = 0;
   int scale = 1;
@@ -136,6 +138,7 @@ int main(int argc, char** argv) try {
 
   CLI::App app("Times Reel's workloads.");
   app.add_option("--device", device, "cpu, vulkan or vulkan:N");
+  app.add_option("--precision", precision, "standard, exact, bfloat16 or float16");
   app.add_option("--threads", threads, "CPU threads");
   app.add_option("--seconds", seconds, "How long to time each workload");
   app.add_option("--repeats", repeats, "Steps between two waits for the device")->check(CLI::PositiveNumber);
@@ -164,6 +167,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   const reel::DeviceScope scope(reel::open_device(device, {.threads = threads}));
+  const reel::PrecisionScope level(reel::parse_precision(precision));
   std::cout.precision(9);
   for (const std::string& name : names) {
     reel::seed(static_cast<std::uint64_t>(seed));

@@ -15,6 +15,7 @@ STAGES = {
     "ceilings": ("Ceilings", Page.measure_ceilings),
     "answers": ("Answers", Page.answers),
     "kernels": ("Kernels", Page.kernels),
+    "matrices": ("Matrix units, in float16", Page.matrices),
     "networks": ("Networks", Page.networks),
     "full-size": ("Full-size networks", Page.full_size),
     "pytorch": ("Beside PyTorch", Page.against_pytorch),

@@ -19,6 +19,7 @@ class Page:
         self.path = path
         self.faults: list[str] = []
         self.software = False
+        self.has_matrices = False
         self.ceilings: Row = {}
         self.times: dict[str, float] = {}
         path.write_text("")
@@ -54,6 +55,7 @@ class Page:
         device = self.programs.probe("device", index, 10)
         self.programs.index = device["index"]
         self.software = device["type"] == "software"
+        self.has_matrices = device["features"]["float16 matrices"]
         self.write(f"# Reel on {device['name']}\n")
         self.write(
             f"- {device['type'].capitalize()} device of vendor {device['vendor']:#x}, Vulkan {device['vulkan']}, {device['driver']}"
@@ -100,7 +102,7 @@ class Page:
         def outcome(command: Command) -> tuple[bool, list[str]]:
             lines: list[str] = []
             try:
-                for line in self.programs.lines(command, 180):
+                for line in self.programs.lines(command, 150):
                     lines += [line.rstrip()] if line.strip() else []
             except Failure as failure:
                 return False, [*lines, str(failure)]
@@ -142,6 +144,21 @@ class Page:
 
     def kernels(self) -> None:
         self.time([name for names in workloads.kernels(self.software).values() for name in names], 1, 70)
+
+    def matrices(self) -> None:
+        if not self.has_matrices:
+            self.write(
+                "The device has none that Reel uses, or this build's glslang could not compile their shaders."
+            )
+            return
+        kernels = workloads.kernels(self.software)
+        names = kernels["products"] + kernels["convolutions"]
+        expected = self.programs.answers_of_cpu(names, 1, 10)
+        self.table("workload", "ms", "times as fast as float32", "answer")
+        for row in self.programs.bench(["--precision", "float16", *self.timing(True), *names], 15):
+            name, ms = row["name"], row["ms"]
+            gain = f"{self.times[name] / ms:.2f}" if name in self.times else ""
+            self.row(f"`{name}`", f"{ms:.3f}", gain, self.verdict(name, row, expected[name]["check"]))
 
     def networks(self) -> None:
         self.time([*workloads.SMALL_MODELS, *workloads.NETWORKS, "infer_resnet"], 4, 80)

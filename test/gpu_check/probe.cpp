@@ -57,6 +57,7 @@ nlohmann::ordered_json describe_device(const Context& context) {
            {{"subgroup shuffles", context.traits.subgroups},
             {"push descriptors", context.push_descriptors},
             {"float controls", context.float_controls},
+            {"float16 matrices", context.traits.matrix_units.has_value()},
             {"memory budget", context.memory_budget},
             {"timestamps", context.timestamp_bits > 0}}}};
 }

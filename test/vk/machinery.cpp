@@ -117,7 +117,7 @@ TEST_CASE("Only a write that overlaps another access needs a barrier", "[vulkan]
 }
 
 TEST_CASE("The steps of separate variables need no barrier between them", "[vulkan]") {
-  const Device device = make_vulkan_device();
+  const Device device = vk::make_device({}, {});  // Checks of bounds would all write the same word.
   const DeviceScope scope(device);
   std::vector<Variable> variables;
   variables.reserve(8);

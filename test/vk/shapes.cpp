@@ -148,7 +148,8 @@ TEST_CASE("Products apply their activation in the same dispatch", "[vulkan]") {
 }
 
 TEST_CASE("Attention in tiles, wide and long, keeps no scores", "[vulkan][long]") {
-  const Device device = make_vulkan_device();
+  // The gradient keeps a copy of dq for each group that it takes to fill the device.
+  const Device device = make_vulkan_device({.launch_sizes = "units=2"});
   for (const bool causal : {false, true}) {
     const Op op = [=](Operands t) { return attention(t[0], t[1], t[2], {.causal = causal}); };
     check_against_cpu(device, {noise({2, 70, 37}), noise({2, 45, 37}, 1), noise({2, 45, 150}, 2)}, op, 3);

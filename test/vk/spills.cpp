@@ -16,9 +16,11 @@
 #include <nlohmann/json.hpp>
 
 #include <reel/default_device.hpp>
+#include <reel/precision.hpp>
 #include <reel/vulkan.hpp>
 
 #include "../bench/workload.hpp"
+#include "matrix_units.hpp"
 #include "pipelines.hpp"
 
 namespace reel::vk {
@@ -37,11 +39,13 @@ std::vector<Variant> variants_of_workloads(int index, const Traits& traits) {
   const auto note = [&](const Variant& variant) {
     if (std::ranges::find(variants, variant) == variants.end()) variants.push_back(variant);
   };
-  const DeviceScope scope(make_device({.index = index, .launch_sizes = to_text(traits.sizes)},
-                                      {.cooperative = true, .divert = note}));
+  const DeviceScope scope(
+      make_device({.index = index, .launch_sizes = to_text(traits.sizes)},
+                  {.cooperative = true, .divert = note, .matrix_units = traits.matrix_units}));
   for (const bench::NamedWorkload& named : bench::all_workloads()) {
     const bench::Workload workload = named.make(bench::Inputs(std::nullopt));
-    for (int step = 0; step < 2; ++step) {
+    for (const Precision level : {Precision::standard, Precision::standard, Precision::float16}) {
+      const PrecisionScope precision(level);
       std::vector<Tensor> results;
       workload.step(results);
     }
@@ -49,28 +53,51 @@ std::vector<Variant> variants_of_workloads(int index, const Traits& traits) {
   return variants;
 }
 
-std::unique_ptr<VkDevice_T, Context::DestroyDevice> open_with_statistics(const Instance& instance,
-                                                                         const Adapter& adapter) {
-  const std::array extensions{VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
-                              VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
-                              VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
-  const VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR feature{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR, nullptr, VK_TRUE};
-  const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{
-      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, adapter.queue_family, 1, &priority};
-  auto info = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
-  info.pNext = &feature;
-  info.queueCreateInfoCount = 1;
-  info.pQueueCreateInfos = &queue;
-  info.enabledExtensionCount = extensions.size();
-  info.ppEnabledExtensionNames = extensions.data();
-  VkDevice device = nullptr;
-  check(instance.api().vkCreateDevice(adapter.handle, &info, nullptr, &device), "vkCreateDevice");
-  return {
-      device,
-      {reinterpret_cast<PFN_vkDestroyDevice>(instance.api().vkGetDeviceProcAddr(device, "vkDestroyDevice"))}};
-}
+/// A device whose pipelines have statistics, and the context that borrows it.
+class Target {
+ public:
+  Target(const Instance& instance, const Adapter& adapter) {
+    std::vector extensions{VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+                           VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
+                           VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR feature{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR, nullptr, VK_TRUE};
+    MatrixFeatures matrices;
+    const auto available = enumerate<VkExtensionProperties>(
+        "vkEnumerateDeviceExtensionProperties", instance.api().vkEnumerateDeviceExtensionProperties,
+        adapter.handle, nullptr);
+    if (find_matrix_units(instance, adapter.handle, available)) {
+      feature.pNext = matrices.chain();
+      std::ranges::copy(MatrixFeatures::extensions(), std::back_inserter(extensions));
+    }
+    const float priority = 1;
+    const VkDeviceQueueCreateInfo queue{
+        VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, adapter.queue_family, 1, &priority};
+    auto info = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+    info.pNext = &feature;
+    info.queueCreateInfoCount = 1;
+    info.pQueueCreateInfos = &queue;
+    info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+    info.ppEnabledExtensionNames = extensions.data();
+    VkDevice device = nullptr;
+    check(instance.api().vkCreateDevice(adapter.handle, &info, nullptr, &device), "vkCreateDevice");
+    device_ = {device,
+               {reinterpret_cast<PFN_vkDestroyDevice>(
+                   instance.api().vkGetDeviceProcAddr(device, "vkDestroyDevice"))}};
+    const vulkan::Host host{.instance = instance.handle(),
+                            .physical_device = adapter.handle,
+                            .device = device,
+                            .queue_family = adapter.queue_family,
+                            .device_info = &info};
+    context_ = std::make_unique<Context>(host, VulkanOptions(), Tuning::from_environment());
+  }
+
+  const Context& context() const { return *context_; }
+
+ private:
+  std::unique_ptr<VkDevice_T, Context::DestroyDevice> device_;
+  std::unique_ptr<Context> context_;
+};
 
 /// What the driver tells of a pipeline through the function `call`, once `prepare` has seen the items' sizes.
 template <class Function, class Item, class Prepare>
@@ -107,7 +134,7 @@ std::string assembly(const Context& context, VkPipeline pipeline) {
   ask<PFN_vkGetPipelineExecutableInternalRepresentationsKHR>(
       context, pipeline, "vkGetPipelineExecutableInternalRepresentationsKHR",
       make<Item>(VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INTERNAL_REPRESENTATION_KHR), [&](Item& item) {
-        if (std::string(item.name) != "Assembly") return;
+        if (std::string(item.name) != "Assembly" && std::string(item.name) != "NAK assembly") return;
         text.resize(item.dataSize);
         item.pData = text.data();
       });
@@ -117,13 +144,8 @@ std::string assembly(const Context& context, VkPipeline pipeline) {
 void print_pipelines(const std::map<std::string, std::string>& names) {
   const Instance instance({});
   const Adapter adapter = first_adapter(instance, true);
-  const auto device = open_with_statistics(instance, adapter);
-  Context context({.instance = instance.handle(),
-                   .physical_device = adapter.handle,
-                   .device = device.get(),
-                   .queue_family = adapter.queue_family},
-                  {}, Tuning::from_environment());
-  context.push_descriptors = context.float_controls = true;
+  const Target target(instance, adapter);
+  const Context& context = target.context();
   Pipelines pipelines(context, {});
   std::cout << nlohmann::json{{"device", adapter.info.name}, {"sizes", to_text(context.traits.sizes)}}
             << '\n';
@@ -132,7 +154,7 @@ void print_pipelines(const std::map<std::string, std::string>& names) {
     const std::string& name =
         names.at({reinterpret_cast<const char*>(variant.shader->data()), variant.shader->size_bytes()});
     // Disassembling takes longer than compiling.
-    const bool is_product = name == "matmul" || name == "conv" || name == "conv_grad_input";
+    const bool is_product = name.starts_with("matmul") || name.starts_with("conv");
     const auto pipeline = pipelines.compile(
         variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
                      (is_product ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0));

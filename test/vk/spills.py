@@ -32,6 +32,7 @@ class Target:
 
 TARGETS = {
     "amd": Target("radeon", "amdgpu", {"AMDGPU_GPU_ID": "navi21"}),
+    "amd-rdna3": Target("radeon", "amdgpu", {"AMDGPU_GPU_ID": "navi31"}),
     "nvidia": Target("nouveau", "nouveau", {"NOUVEAU_CHIPSET": "172"}),
     # The shim has few units, so this one gets the row of a large card.
     "nvidia-large": Target(
@@ -101,7 +102,7 @@ def check_large_products(pipelines: list[dict[str, Any]]) -> bool:
     for pipeline in pipelines:
         constants = pipeline["constants"]
         if (
-            not pipeline["assembly"]
+            pipeline["shader"] not in ("matmul", "conv", "conv_grad_input")
             or not constants[SEVERAL_STAGES]
             or constants[QUADS_DOWN] * constants[QUADS_ACROSS] < 4
         ):
@@ -126,8 +127,12 @@ def check(name: str, args: argparse.Namespace) -> bool:
         if any(counts.values()) or args.verbose:
             print(f"  {describe(pipeline)}: {pipeline['statistics'] if args.verbose else counts}")
     loops_are_good = name != "amd" or check_large_products(pipelines)
+    with_matrices = [pipeline for pipeline in pipelines if pipeline["shader"].endswith("_matrices")]
+    in_hardware = sum(bool(re.search("v_wmma|hmma", pipeline["assembly"])) for pipeline in with_matrices)
+    if with_matrices:
+        print(f"  {in_hardware} of {len(with_matrices)} with cooperative matrices have matrix instructions")
     print(f"  {spilling} of {len(pipelines)} pipelines spill", flush=True)
-    return spilling == 0 and loops_are_good
+    return spilling == 0 and loops_are_good and in_hardware == len(with_matrices)
 
 
 def main() -> int:

@@ -36,6 +36,7 @@ struct Sizes {
 /// The dense operands of one of the three kernels, for as many images as can be bound.
 struct Operands {
   ConvGeometry geometry;
+  Precision precision;
   Tensor a;
   Tensor b;
   Tensor result;
@@ -59,6 +60,7 @@ GemmAccess access_to_columns(std::int64_t channels, const Tensor& x) {
 void convolve(std::string_view op, const Operands& in, Gemm gemm, bool transposed) {
   const ConvGeometry& g = in.geometry;
   gemm.interleaved = true;
+  gemm.precision = in.precision;
   gemm.dots = is_thin(gemm.shape);
   multiply(op, spirv::conv, spirv::conv_dots,
            {.a = in.a,
@@ -84,7 +86,7 @@ bool is_depthwise(const ConvGeometry& g) {
 
 /// y, or if `transposed` dx.
 void depthwise(std::string_view op, const Operands& in, bool transposed) {
-  const auto& [g, source, filter, target, bias, epilogue] = in;
+  const auto& [g, precision, source, filter, target, bias, epilogue] = in;
   const Sizes s(g);
   constexpr std::int64_t max_unrolled_taps = 49;
   const bool unrolled = s.taps <= max_unrolled_taps;
@@ -175,7 +177,8 @@ void solve_for_input(const Operands& in) {
                   .interleaved = true,
                   .a = {true, access_to_patches(s.outputs, in.a)},
                   .b = {true, access_to_patches(s.outputs, in.b)},
-                  .dots = dots};
+                  .dots = dots,
+                  .precision = in.precision};
 
   const bool strided =
       std::ranges::any_of(g.window.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
@@ -204,14 +207,16 @@ ConvGeometry of_stretch(ConvGeometry g, const Stretch& images) {
 
 /// For the two kernels that take images and the filter, and give images. A layer's filter is a transposed
 /// view, whose dense copy is kept while the weights stay as they are.
-void map_images(void (*solve)(const Operands&), const ConvGeometry& g, const Epilogue& epilogue,
+template <class K>
+void map_images(void (*solve)(const Operands&), const K& kernel, const Epilogue& epilogue,
                 const KernelCall& call) {
+  const ConvGeometry& g = kernel.geometry;
   const Tensor source = storage::dense(call.inputs[0]);
   const Tensor filter = detail::cached_dense(call.inputs[1]);
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& target = call.outputs[0];
   for_each_stretch(g.window.batch, {&source, &target, &epilogue.residual}, [&](const Stretch& s) {
-    solve({of_stretch(g, s), s(source), filter, s(target), bias, epilogue(s)});
+    solve({of_stretch(g, s), kernel.precision, s(source), filter, s(target), bias, epilogue(s)});
   });
 }
 
@@ -221,7 +226,7 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
   const Tensor& dfilter = call.outputs[0];
   for_each_stretch(kernel.geometry.window.batch, {&x, &dy}, [&](const Stretch& s) {
     Tensor share = s.first == 0 ? dfilter : scratch(kernels::ConvGradFilter::name, x, {dfilter.shape()});
-    solve_for_filter({of_stretch(kernel.geometry, s), s(x), s(dy), share});
+    solve_for_filter({of_stretch(kernel.geometry, s), kernel.precision, s(x), s(dy), share});
     if (s.first > 0) call.backend.copy(std::move(share) + dfilter, dfilter);
   });
 }
@@ -230,22 +235,20 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
 
 void add_conv_kernels(KernelTable& table) {
   constexpr KernelOptions options{.dtypes = reals, .strided = true};
-  table.add<kernels::Conv>(
-      [](auto& kernel, auto& call) { map_images(solve_for_output, kernel.geometry, {}, call); }, options);
+  table.add<kernels::Conv>([](auto& kernel, auto& call) { map_images(solve_for_output, kernel, {}, call); },
+                           options);
   table.add<kernels::ActivatedConv>(
-      [](auto& kernel, auto& call) {
-        map_images(solve_for_output, kernel.product.geometry, {kernel.epilogue}, call);
-      },
+      [](auto& kernel, auto& call) { map_images(solve_for_output, kernel.product, {kernel.epilogue}, call); },
       options);
   table.add<kernels::FusedProduct<kernels::Conv>>(
       [](auto& kernel, auto& call) {
         run_with_program(*kernel.program, call, [&](auto& epilogue, auto& own) {
-          map_images(solve_for_output, kernel.product.geometry, epilogue, own);
+          map_images(solve_for_output, kernel.product, epilogue, own);
         });
       },
       options);
   table.add<kernels::ConvGradInput>(
-      [](auto& kernel, auto& call) { map_images(solve_for_input, kernel.geometry, {}, call); }, options);
+      [](auto& kernel, auto& call) { map_images(solve_for_input, kernel, {}, call); }, options);
   table.add<kernels::ConvGradFilter>(conv_grad_filter, {.dtypes = reals});
 }
 

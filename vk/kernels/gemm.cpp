@@ -1,6 +1,7 @@
 #include "gemm.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "kernels.hpp"
 
@@ -35,6 +36,11 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
                                   .epilogue = epilogue.arguments(),
                                   .batches = shape.batches,
                                   .interleaved = gemm.interleaved});
+  const bool rounds = gemm.precision == Precision::float16 && y.dtype() == DType::float32;
+  const std::optional<MatrixShape> offered = rounds ? traits_of(y).matrix_units : std::nullopt;
+  const SubgroupGrid grid = offered ? arrange_subgroups(tile, *offered) : SubgroupGrid();
+  const MatrixShape units = offered && grid.down > 0 ? *offered : MatrixShape();
+  if (grid.down > 0) encoder.use_matrix_units(units.subgroup_size);
   encoder.add(spirv::common::GemmTiles{.rows = shape.m,
                                        .columns = shape.n,
                                        .depth_size = shape.k,
@@ -49,7 +55,12 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
                                        .a_along_depth = gemm.a.along_depth,
                                        .a_access = gemm.a.access,
                                        .b_along_depth = gemm.b.along_depth,
-                                       .b_access = gemm.b.access});
+                                       .b_access = gemm.b.access,
+                                       .matrix_rows = units.m,
+                                       .matrix_columns = units.n,
+                                       .matrix_depth = units.k,
+                                       .subgroups_down = grid.down,
+                                       .subgroups_across = grid.across});
   encoder.set_packed(packs(shape.n, {&products, &bias}) && epilogue.packs(shape.n, products));
   const std::int64_t tiles = parts * tile.count(shape);
   const std::int64_t threads = std::max(group_size, tile.threads());

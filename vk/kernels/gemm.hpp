@@ -33,6 +33,7 @@ struct Gemm {
   /// Whether to use dot products rather than tiles.
   bool dots = false;
   Epilogue epilogue{};
+  Precision precision = Precision::standard;
 };
 
 /// The rest of `multiply`, once `encoder` has the shader's own arguments.

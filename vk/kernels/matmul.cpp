@@ -34,7 +34,7 @@ GemmOperand describe(const Tensor& x, int depth, int outer) {
 
 /// a is [..., m, k] and b is [..., k, n], and all can be bound.
 void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const Epilogue& epilogue,
-                    const Tensor& y) {
+                    Precision precision, const Tensor& y) {
   const int rank = y.rank();
   const Strides a_strides = broadcast_strides(a.layout(), rank);
   const Strides b_strides = broadcast_strides(b.layout(), rank);
@@ -47,7 +47,8 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
                   .a = describe(a, a.rank() - 1, a.rank() - 2),
                   .b = describe(b, b.rank() - 2, b.rank() - 1),
                   .dots = real && is_thin(shape),
-                  .epilogue = epilogue};
+                  .epilogue = epilogue,
+                  .precision = precision};
   multiply(matmul_op, real ? spirv::matmul : spirv::matmul_int, spirv::matmul_dots,
            {.a = a,
             .b = b,
@@ -58,18 +59,20 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
 }
 
 /// Halves the widest axis of something that is too large to bind.
-void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) {
+void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, Precision precision,
+                     const Tensor& y) {
+  const kernels::MatMul kernel{.precision = precision};
   const Tensor& large = !fits(y) ? y : !fits(a) ? a : b;
   const int axis = widest_axis(large);
   const bool depth = (&large == &a && axis == -1) || (&large == &b && axis == -2);
   Backend& backend = storage::backend(y);
   if (depth) {
-    Tensor first = run(kernels::MatMul{}, half(a, -1, 0), half(b, -2, 0), bias);
-    return backend.copy(std::move(first) + run(kernels::MatMul{}, half(a, -1, 1), half(b, -2, 1)), y);
+    Tensor first = run(kernel, half(a, -1, 0), half(b, -2, 0), bias);
+    return backend.copy(std::move(first) + run(kernel, half(a, -1, 1), half(b, -2, 1)), y);
   }
   for (const int which : {0, 1}) {
-    backend.copy(run(kernels::MatMul{}, axis == -1 ? a : half(a, axis, which),
-                     axis == -2 ? b : half(b, axis, which), half(bias, axis, which)),
+    backend.copy(run(kernel, axis == -1 ? a : half(a, axis, which), axis == -2 ? b : half(b, axis, which),
+                     half(bias, axis, which)),
                  half(y, axis, which));
   }
 }
@@ -80,8 +83,8 @@ void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const Kerne
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& y = call.outputs[0];
   if (fits(a) && fits(b) && fits(y) && fits(epilogue.residual))
-    return multiply_whole(a, b, bias, epilogue, y);
-  multiply_halves(a, b, bias, y);
+    return multiply_whole(a, b, bias, epilogue, kernel.precision, y);
+  multiply_halves(a, b, bias, kernel.precision, y);
   if (const Tensor finished = epilogue.apply(y); finished.id() != y.id()) call.backend.copy(finished, y);
 }
 

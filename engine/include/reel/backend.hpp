@@ -158,6 +158,8 @@ struct BackendInfo {
   bool host_memory = true;
   /// Where the kernels run that this backend lacks.
   Device fallback{};
+  /// The 16-bit floats to which its products round their operands, where the precision allows that.
+  DTypeSet matrix_unit_dtypes{};
 };
 
 /// A kind of device. Derive from it, fill `kernels()` in the constructor, and hand a `std::shared_ptr` of it

@@ -59,9 +59,10 @@ class Compiled {
 ///     Tensor y = infer(x);
 ///
 /// `f` takes tensors, or a vector of them. It gives nothing, a tensor, or a vector, array, pair or tuple of
-/// them. It is called only to be traced, for each new set of shapes, dtypes and devices, so the C++ values
-/// and the tensors that it captures count as they were then. Variables are read and written at each call, and
-/// random numbers are drawn anew. Under a tape, a call is one entry with a compiled backward pass.
+/// them. It is called only to be traced, for each new set of shapes, dtypes, devices and precision, so the
+/// C++ values and the tensors that it captures count as they were then. Variables are read and written at
+/// each call, and random numbers are drawn anew. Under a tape, a call is one entry with a compiled backward
+/// pass.
 ///
 /// What a trace cannot follow is an `InvalidArgument`: a read on the host of a value that can change, keeping
 /// such a value, an optimizer's step, and drawing from any generator but the default one.

@@ -313,13 +313,13 @@ class TiledConvolution {
 
 }  // namespace
 
-int winograd_tile(const ConvGeometry& geometry, DType dtype) {
+int winograd_tile(const ConvGeometry& geometry, DType dtype, Precision precision) {
   const auto plain = [](const WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output > 2 && axis.input > 2;
   };
   constexpr int64_t min_channels = 16;
-  if (dtype != DType::float32 || geometry.window.rank != 2 || geometry.groups != 1 ||
-      !plain(geometry.window.axes[1]) || !plain(geometry.window.axes[2]) ||
+  if (precision == Precision::exact || dtype != DType::float32 || geometry.window.rank != 2 ||
+      geometry.groups != 1 || !plain(geometry.window.axes[1]) || !plain(geometry.window.axes[2]) ||
       std::min(geometry.in_channels, geometry.out_channels) < min_channels)
     return 0;
 

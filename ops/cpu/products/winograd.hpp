@@ -11,7 +11,7 @@ namespace reel::cpu_backend {
 
 /// The side of the tile, 2 or 4, with which the functions below do this convolution fastest; or 0 if they
 /// cannot, or plain sums are faster. It follows from the sizes alone.
-int winograd_tile(const kernels::ConvGeometry& geometry, DType dtype);
+int winograd_tile(const kernels::ConvGeometry& geometry, DType dtype, Precision precision);
 
 void winograd_conv(int tile, const kernels::ConvGeometry& geometry, const Finisher<float>& finish,
                    const KernelCall& call);

@@ -18,6 +18,7 @@
 #include <reel/nn.hpp>
 #include <reel/open_device.hpp>
 #include <reel/ops.hpp>
+#include <reel/precision.hpp>
 #include <reel/profiler.hpp>
 #include <reel/tensor.hpp>
 #include <reel/transforms.hpp>

@@ -45,8 +45,8 @@ struct VulkanOptions {
   /// with little work in each, and adapts to the times that it measures. By default it aims at 0.02 seconds
   /// on a GPU, and sets no aim for a software driver.
   std::optional<double> submission_seconds{};
-  /// Overrides the tiles, split depths and thread counts that Reel picks for the device, with a row that
-  /// `./dev gpu-check --tune` printed or a part of one, such as "tile=8192,part_depth=64".
+  /// Overrides the tiles, split depths and thread counts that Reel picks for the device. It is a row that
+  /// tuning with gpu-check has printed, or a part of one, such as "tile=8192,part_depth=64".
   std::string launch_sizes{};
 };
 

@@ -12,6 +12,7 @@
 
 #include <reel/gradient_tape.hpp>
 #include <reel/named_tensors.hpp>
+#include <reel/nn/loss_scaling.hpp>
 #include <reel/nn/schedule.hpp>
 #include <reel/variable.hpp>
 
@@ -62,6 +63,8 @@ struct StepOptions {
   std::optional<double> clip_value{};
   /// See `clip_by_global_norm`. The norm is that of all groups together.
   std::optional<double> clip_norm{};
+  /// For `Precision::float16`. Unlike the others, it comes first: they see gradients of their true size.
+  std::optional<LossScaling> loss_scaling{};
 };
 
 /// Updates variables from their gradients. Frozen variables are passed over. What it remembers belongs to
@@ -113,6 +116,8 @@ class REEL_API Optimizer {
   void set_learning_rate(Schedule schedule, std::size_t group = 0);
   /// With `clip_norm`, the norm of the last step's gradients before they were scaled; else undefined.
   const Tensor& gradient_norm() const noexcept { return gradient_norm_; }
+  /// With `loss_scaling`, the scale of the next step; else undefined.
+  Tensor loss_scale() const { return scaler_ ? scaler_->scale : Tensor(); }
 
   /// All that it has counted and remembered. `names` has one for each of `variables()`; by default they are
   /// numbered.
@@ -149,6 +154,7 @@ class REEL_API Optimizer {
   void accumulate(double weight);
   void average_and_step(double weight);
   void step();
+  void update(std::size_t i, const Tensor& allowed);
 
   StepOptions options_;
   std::vector<Group> groups_;
@@ -158,6 +164,7 @@ class REEL_API Optimizer {
   std::int64_t accumulated_ = 0;
   double accumulated_weight_ = 0;
   Tensor gradient_norm_;
+  std::optional<detail::LossScaler> scaler_;
   std::shared_ptr<detail::GradientExchange> exchange_;
   // Kept between steps, so that a warm one allocates nothing.
   std::vector<Source> sources_;

@@ -4,6 +4,7 @@
 
 #include <reel/kernel.hpp>
 #include <reel/kernels/window.hpp>
+#include <reel/precision.hpp>
 
 /// A convolution ties x, the filter and dy into one trilinear form. Its three kernels each solve for one of
 /// them, so the gradients of each are the other two.
@@ -29,6 +30,7 @@ struct ConvGeometry {
 struct REEL_API Conv {
   static constexpr std::string_view name = "conv";
   ConvGeometry geometry;
+  Precision precision = Precision::standard;
   TensorSpec infer(Inputs inputs) const;
   bool operator==(const Conv&) const = default;
 };
@@ -37,6 +39,7 @@ struct REEL_API Conv {
 struct REEL_API ConvGradInput {
   static constexpr std::string_view name = "conv_grad_input";
   ConvGeometry geometry;
+  Precision precision = Precision::standard;
   TensorSpec infer(Inputs inputs) const;
 };
 
@@ -44,6 +47,7 @@ struct REEL_API ConvGradInput {
 struct REEL_API ConvGradFilter {
   static constexpr std::string_view name = "conv_grad_filter";
   ConvGeometry geometry;
+  Precision precision = Precision::standard;
   TensorSpec infer(Inputs inputs) const;
 };
 

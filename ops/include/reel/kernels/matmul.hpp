@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/kernel.hpp>
+#include <reel/precision.hpp>
 
 namespace reel::kernels {
 
@@ -9,6 +10,7 @@ struct REEL_API MatMul {
   static constexpr std::string_view name = "matmul";
   bool transpose_a = false;
   bool transpose_b = false;
+  Precision precision = Precision::standard;
   TensorSpec infer(Inputs inputs) const;
   bool operator==(const MatMul&) const = default;
 };
