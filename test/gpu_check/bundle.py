@@ -1,6 +1,5 @@
 """A folder that runs the check on another x86-64 Linux machine, which needs only a Vulkan driver and Python."""
 
-import ctypes
 import os
 import pathlib
 import re
@@ -22,16 +21,16 @@ FILES = ["test/**/*.safetensors", "test/vk/*.bin", "test/tfjs/cases/**/*", "test
 LAUNCHER = '#!/bin/sh\nexec "${PYTHON:-python3}" -B "$(dirname "$0")/gpu_check.py" "$@"\n'
 
 
+def system_libraries(program: pathlib.Path, more: list[str]) -> dict[str, str]:
+    """Where the system's dynamic linker finds the program's libraries and `more`, by name, as `ldd` would say."""
+    environment = os.environ | {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": " ".join(more)}
+    listing = subprocess.run([program], env=environment, capture_output=True, text=True, check=False)
+    return dict(re.findall(r"^\s*(\S+) => (/\S+)", listing.stdout, re.MULTILINE))
+
+
 def libraries_of(programs: list[pathlib.Path]) -> dict[str, str]:
     """Their paths by their names, with the Vulkan loader, which is opened only at run time."""
-    listing = subprocess.run(
-        ["ldd", *programs],
-        env=os.environ | {"LD_PRELOAD": LOADER},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    found = dict(re.findall(r"^\s*(\S+) => (/\S+)", listing.stdout, re.MULTILINE))
+    found = {name: path for program in programs for name, path in system_libraries(program, [LOADER]).items()}
     if LOADER not in found:
         raise SystemExit(f"gpu-check: this machine has no {LOADER} to put into the bundle")
     return {name: path for name, path in found.items() if not GLIBC.match(name)}
@@ -68,12 +67,10 @@ def unpack(folder: pathlib.Path) -> Programs:
     with tarfile.open(HERE / ARCHIVE) as archive:
         archive.extractall(folder)
     # The system's own libraries are kept, since its driver may need newer ones than these.
-    for library in list((folder / "lib").iterdir()):
-        try:
-            ctypes.CDLL(library.name)
-        except OSError:
-            continue
-        library.unlink()
+    # Python cannot be asked, since one from conda has libraries that other programs do not find.
+    bundled = [library.name for library in (folder / "lib").iterdir()]
+    for name in system_libraries(folder / "bin" / PROGRAMS[0], bundled):
+        (folder / "lib" / name).unlink(missing_ok=True)
     programs = Programs(folder / "bin", folder / "source", folder / "conformance")
     programs.environment["LD_LIBRARY_PATH"] = ":".join(
         filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(folder / "lib")])
