@@ -39,6 +39,7 @@ AS_A_USER = {"examples", "docs"}
 THIRD_PARTY = {
     r"xsimd/": ("ops/cpu/simd/",),
     r"xtensor/": ("ops/cpu/",),
+    r"Eigen/": ("ops/cpu/linalg/", "ops/cpu/include/"),
     r"vulkan/": ("vk/", "examples/"),
     r"nlohmann/|protozero/|zip\.h|iconv\.h|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
     r"mpi\.h": ("nn/mpi/",),
@@ -160,7 +161,7 @@ def faults(tree: Tree) -> Iterator[str]:
             yield f"<{name}>: <reel/ops.hpp> lacks it; run ./dev ops"
     for file in sorted(umbrella):
         for name, _ in tree.includes(file):
-            if re.match(r"xtensor/|xsimd/|vulkan/", name):
+            if re.match(r"xtensor/|xsimd/|vulkan/|Eigen/", name):
                 yield f"{file}: includes {name}, and <reel/reel.hpp> reaches it"
     for file in sorted(set(tree.sources) - tree.reach([*tree.built(), *tree.built_by_families()])):
         yield f"{file}: nothing builds or includes it"

@@ -7,6 +7,9 @@
 #include <reel/detail/graph.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/detail/tape.hpp>
+
+#include "thread_state.hpp"
 
 namespace reel::detail {
 namespace {
@@ -31,7 +34,9 @@ class Capturer final : public Observer {
     results.clear();
     written_.clear();
     drop_unused_placeholders();
-    if (!placeholders_.empty()) {
+    if (is_partial()) {
+      options_.partial->kept = std::move(placeholders_);
+    } else if (!placeholders_.empty()) {
       const Tensor& kept = placeholders_.front();
       fail(options_.op, "the function keeps ", describe(kept, origin_of(by_id_[kept.id()])),
            ", other than as a result or in a Variable, which later calls would not");
@@ -45,17 +50,30 @@ class Capturer final : public Observer {
 
   bool wants_common_kernels() const noexcept override { return options_.common_kernels; }
 
+  bool owns(const Tensor& x) const override { return is_partial() && changes(x); }
+
+  bool claims(const Invocation& call) const override {
+    if (!is_partial()) return false;
+    for (int i = 0; i < call.inputs.size(); ++i) {
+      if (call.inputs.has(i) && changes(call.inputs[i])) return true;
+    }
+    return is_random(call) || std::ranges::any_of(call.outputs, [&](const Tensor& y) { return changes(y); });
+  }
+
+  bool hides_from_tapes() const noexcept override { return is_partial() && under_tapes_; }
+
   bool skips_kernel(const Invocation& call, std::uint32_t donated) override {
     dispatched_ = call.outputs[0].id();
     donated_ = donated;
-    if (options_.freezes_effects || source_of(call).empty()) return false;
-    drop_unused_placeholders();
+    if (options_.freezes_effects || (is_partial() ? !claims(call) : source_of(call).empty())) return false;
+    if (placeholders_.size() >= next_sweep_) drop_unused_placeholders();
     placeholders_.insert(placeholders_.end(), call.outputs.begin(), call.outputs.end());
     return true;
   }
 
   void called(const Invocation& call) override {
-    if (call.outputs.empty()) return;
+    if (call.outputs.empty() || (is_partial() && !claims(call))) return;
+    if (is_partial() && !under_tapes_ && action_of(call) == Graph::Action::annotate) return;
     if (std::ssize(graph_.calls) >= options_.max_calls)
       fail(options_.op, "the function makes more than ", options_.max_calls, " calls");
     Graph::Call noted{{call.type, call.kernel}, action_of(call), {}, {}};
@@ -66,12 +84,13 @@ class Capturer final : public Observer {
       if (noted.action == Graph::Action::annotate) noted.inputs.push_back(value_of(output));
     }
     if (noted.action == Graph::Action::dispatch) noted.donated = donated_;
+    noted.paused = thread_state.paused_through != paused_through_;
     for (std::size_t i = 0; i < call.outputs.size(); ++i) {
       const Tensor& y = call.outputs[i];
       const int same = noted.action == Graph::Action::annotate
                            ? noted.inputs[static_cast<std::size_t>(call.inputs.size()) + i]
                            : Graph::absent;
-      if (same != Graph::absent) source = origin_of(same).source;
+      if (same != Graph::absent) source = is_partial() ? "an argument" : origin_of(same).source;
       const int output = noted.outputs.emplace_back(define(y, {source, call.type.name}));
       if (same != Graph::absent) {
         graph_.make_view(output, same);
@@ -85,11 +104,14 @@ class Capturer final : public Observer {
     graph_.calls.push_back(std::move(noted));
   }
 
-  void gradient_stopped(const Tensor& x, const Tensor& y) override { add_stop(value_of(x), y); }
+  void gradient_stopped(const Tensor& x, const Tensor& y) override {
+    if (!is_partial() || changes(x)) add_stop(value_of(x), y);
+  }
 
   void variable_read(const Variable& variable, Tensor& value) override { variable_updating(variable, value); }
 
   void variable_updating(const Variable& variable, Tensor& value) override {
+    if (is_partial()) return;
     // An update may have left any layout, and the graph is for one.
     if (!value.is_dense()) value = storage::dense(value);
     if (const auto known = variables_.find(variable.id()); known != variables_.end()) {
@@ -107,6 +129,7 @@ class Capturer final : public Observer {
 
   void variable_written(const Variable& variable, const Tensor& value) override {
     if (options_.freezes_effects) return;
+    write_forbidden(variable);
     const Graph::Write write{variable, value_of(value)};
     const auto earlier = std::ranges::find(graph_.writes, variable.id(),
                                            [](const Graph::Write& other) { return other.variable.id(); });
@@ -114,12 +137,15 @@ class Capturer final : public Observer {
     written_[variable.id()] = value;
   }
 
+  void write_forbidden(const Variable& variable) override {
+    if (is_partial()) refuse(join({"the function writes to a variable of shape ", variable.shape()}));
+  }
+
   void host_read(const Tensor& x) override {
-    if (options_.freezes_effects || (!by_id_.contains(x.id()) && !buffers_.contains(owner_of(x).id))) return;
+    if (options_.freezes_effects || !changes(x)) return;
     const Origin origin = origin_of(value_of(x));
-    if (origin.source.empty()) return;
-    fail(options_.op, "the function reads ", describe(x, origin), ", on the host after ", graph_.calls.size(),
-         " ops. That depends on ", origin.source, ", so a trace would freeze it");
+    refuse(join({"the function reads ", describe(x, origin), ", on the host after ", graph_.calls.size(),
+                 " ops. That depends on ", origin.source, ", so a trace would freeze it"}));
   }
 
  private:
@@ -140,10 +166,28 @@ class Capturer final : public Observer {
                  x.dtype(), " ", x.shape()});
   }
 
+  bool is_partial() const noexcept { return options_.partial != nullptr; }
+
+  [[noreturn]] void refuse(const std::string& why) const {
+    if (is_partial()) options_.partial->refusal = why;
+    fail(options_.op, why);
+  }
+
+  bool is_random(const Invocation& call) const {
+    return call.type.stream != nullptr && (!is_partial() || options_.partial->is_random(call));
+  }
+
+  /// Whether `x` is known to differ from one call to the next.
+  bool changes(const Tensor& x) const {
+    const auto known = by_id_.find(x.id());
+    return known != by_id_.end() ? !origin_of(known->second).source.empty()
+                                 : buffers_.contains(owner_of(x).id);
+  }
+
   Origin origin_of(int value) const { return origins_[static_cast<std::size_t>(value)]; }
 
   std::string_view source_of(const Invocation& call) {
-    std::string_view source = call.type.stream != nullptr ? "chance" : "";
+    std::string_view source = is_random(call) ? "chance" : "";
     for (int i = 0; i < call.inputs.size(); ++i) {
       const std::string_view own = call.inputs.has(i) ? origin_of(value_of(call.inputs[i])).source : "";
       if (!own.empty()) return own;
@@ -184,8 +228,7 @@ class Capturer final : public Observer {
     if (const auto buffer = buffers_.find(owner_of(x).id);
         buffer != buffers_.end() && !options_.freezes_effects)
       return add_stop(buffer->second.value, x, byte_offset(x) - buffer->second.offset);
-    const bool changes = options_.variables_change && is_borrowed(x);
-    const int value = define(x, {changes ? "borrowed memory" : ""});
+    const int value = define(x, {options_.variables_change && is_borrowed(x) ? "borrowed memory" : ""});
     graph_[value].constant = x;
     return value;
   }
@@ -193,9 +236,13 @@ class Capturer final : public Observer {
   /// So capturing takes no more memory than running.
   void drop_unused_placeholders() {
     std::erase_if(placeholders_, [](const Tensor& x) { return TensorAccess::node(x).references == 1; });
+    // A tape in the function may hold thousands, so the next look is put off in proportion.
+    next_sweep_ = placeholders_.size() + placeholders_.size() / 8;
   }
 
   const CaptureOptions& options_;
+  bool under_tapes_ = Tape::innermost() != nullptr;
+  std::uint64_t paused_through_ = thread_state.paused_through;
   Graph graph_;
   std::vector<Origin> origins_;
   std::unordered_map<std::uint64_t, int> by_id_;
@@ -205,6 +252,7 @@ class Capturer final : public Observer {
   std::unordered_map<std::uint64_t, Tensor> written_;
   /// The outputs of skipped kernels that are still in use. They were never written.
   std::vector<Tensor> placeholders_;
+  std::size_t next_sweep_ = 0;
   /// Of the last kernel that was dispatched: its first output, and the inputs that were moved in.
   std::uint64_t dispatched_ = 0;
   std::uint32_t donated_ = 0;

@@ -33,21 +33,25 @@ float round_to_odd(double value) {
 template <class T>
 constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
+template <class T>
+constexpr bool is_complex = dtypes::complexes.contains(dtype_of<T>);
+
 template <class To, class From>
 To convert_one(From value) {
-  using Complex = std::complex<float>;
   if constexpr (std::is_same_v<From, To>) {
     return value;
   } else if constexpr (is_half<From>) {
     return convert_one<To>(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From{};
-  } else if constexpr (std::is_same_v<From, Complex>) {
+  } else if constexpr (is_complex<From> && is_complex<To>) {
+    return To(value);
+  } else if constexpr (is_complex<From>) {
     return convert_one<To>(value.real());
   } else if constexpr (is_half<To>) {
     return To::from(round_to_odd(static_cast<double>(value)));
-  } else if constexpr (std::is_same_v<To, Complex>) {
-    return Complex(static_cast<float>(value));
+  } else if constexpr (is_complex<To>) {
+    return To(static_cast<typename To::value_type>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     return saturate<To>(value);
   } else {
@@ -59,8 +63,8 @@ To convert_one(From value) {
 
 void detail::convert(DType from, const void* source, DType to, void* target, std::int64_t count) noexcept {
   const FloatMode mode(FloatMode::Denormals::keep);
-  visit(from, [=]<class From>(From) {
-    visit(to, [=]<class To>(To) {
+  visit_any(from, [=]<class From>(From) {
+    visit_any(to, [=]<class To>(To) {
       const auto* __restrict in = static_cast<const From*>(source);
       auto* __restrict out = static_cast<To*>(target);
       const std::int64_t n = count;

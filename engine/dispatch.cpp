@@ -136,7 +136,9 @@ struct Fallback {
     const Device& other = backend.info().fallback;
     if (!other.defined() || backend.strict_.load(std::memory_order_relaxed)) {
       fail<DeviceError>(call.type.name, backend.info().name, " has no such kernel",
-                        unsupported != nullptr ? join({" for ", unsupported->dtype()}) : "",
+                        unsupported != nullptr ? join({" for ", unsupported->dtype()})
+                        : find_kernel(backend.kernels(), call.type.index()) != nullptr ? " for these shapes"
+                                                                                       : "",
                         other.defined() ? ", and strict mode forbids running it elsewhere" : "");
     }
     backend.fallbacks_.fetch_add(1, std::memory_order_relaxed);
@@ -170,7 +172,9 @@ namespace {
 void execute(Backend& backend, const Invocation& call) {
   const KernelEntry* entry = find_kernel(backend.kernels(), call.type.index());
   const Tensor* unsupported = entry != nullptr ? outside(entry->options.dtypes, call) : nullptr;
-  if (entry == nullptr || unsupported != nullptr) return Fallback::run(backend, call, unsupported);
+  if (entry == nullptr || unsupported != nullptr ||
+      (entry->options.takes != nullptr && !entry->options.takes(call.inputs)))
+    return Fallback::run(backend, call, unsupported);
 
   const auto launch = [&](Inputs inputs) {
     backend.launch({*entry, call.kernel, {backend, inputs, call.outputs}});
@@ -190,7 +194,8 @@ void dispatch(const Invocation& call, const TensorSpec* specs, std::uint32_t don
   const std::uint32_t taken = allocate_outputs(device, call, specs, donated);
   Observer* const observer = thread_state.observer != nullptr ? Observer::innermost() : nullptr;
   bool runs = std::ranges::any_of(call.outputs, [](const Tensor& output) { return output.size() > 0; });
-  for (Observer* o = observer; o != nullptr; o = o->outer()) runs &= !o->skips_kernel(call, donated);
+  for (Observer* o = observer; o != nullptr; o = o->claims(call) ? nullptr : o->outer())
+    runs &= !o->skips_kernel(call, donated);
   if (runs) {
     for (Observer* o = observer; o != nullptr; o = o->outer()) o->before_kernel(call, device);
     {

@@ -3,6 +3,8 @@
 #include <bit>
 #include <ostream>
 
+#include <reel/detail/message.hpp>
+
 namespace reel {
 namespace {
 
@@ -75,10 +77,14 @@ std::string_view to_string(DType dtype) noexcept {
       return "float64";
     case DType::complex64:
       return "complex64";
+    case DType::complex128:
+      return "complex128";
   }
   return "invalid";
 }
 
 std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }
+
+void detail::refuse_visit() { fail("visit", "the dtype is complex128; use visit_any"); }
 
 }  // namespace reel

@@ -14,10 +14,10 @@ namespace {
 
 /// The real numbers in a tensor: two for each complex element, and none for integers.
 std::vector<double> reals_of(const Tensor& tensor) {
-  if (!dtypes::differentiable.contains(tensor.dtype())) return {};
-  if (tensor.dtype() != DType::complex64) return tensor.to_vector<double>();
+  if (!dtypes::wide_differentiable.contains(tensor.dtype())) return {};
+  if (!dtypes::complexes.contains(tensor.dtype())) return tensor.to_vector<double>();
   std::vector<double> reals;
-  for (const std::complex<float> z : tensor.to_vector<std::complex<float>>())
+  for (const std::complex<double> z : tensor.to_vector<std::complex<double>>())
     reals.insert(reals.end(), {z.real(), z.imag()});
   return reals;
 }
@@ -61,7 +61,8 @@ class FiniteCheck::Checker final : public detail::Observer {
         if (call.inputs.has(i)) inputs += detail::join({"; input ", i, " is ", describe(call.inputs[i])});
       }
       const std::string_view parent = detail::BackwardScope::current();
-      const std::int64_t position = (bad - reals.begin()) / (output.dtype() == DType::complex64 ? 2 : 1);
+      const std::int64_t position =
+          (bad - reals.begin()) / (dtypes::complexes.contains(output.dtype()) ? 2 : 1);
       detail::fail<NotFinite>(call.type.name,
                               parent.empty() ? "" : detail::join({"in the gradient of ", parent, ", "}),
                               "the result is ", std::isnan(*bad) ? "NaN" : "infinite", " at ",

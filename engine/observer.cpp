@@ -6,7 +6,8 @@
 
 namespace reel::detail {
 
-Observer::Observer() noexcept : outer_(std::exchange(thread_state.observer, this)) {}
+Observer::Observer() noexcept
+    : outer_(std::exchange(thread_state.observer, this)), earlier_tapes_(thread_state.tapes_made) {}
 
 Observer::~Observer() {
   Observer** link = &thread_state.observer;
@@ -19,9 +20,7 @@ Observer* Observer::innermost() noexcept {
 }
 
 bool Observer::any_follows_values() noexcept {
-  const Observer* observer = innermost();
-  while (observer != nullptr && observer->only_measures()) observer = observer->outer();
-  return observer != nullptr;
+  return any([](const Observer& observer) { return !observer.only_measures(); });
 }
 
 std::string_view Observer::tracing() noexcept {

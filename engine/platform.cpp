@@ -7,6 +7,11 @@
 #include <sys/sysinfo.h>
 
 #include <algorithm>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <sys/syscall.h>
+#endif
+
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
@@ -88,6 +93,34 @@ int usable_cores() {
   int cores = static_cast<int>(std::ranges::count(allowed_cores(), 1));
   if (cores == 0) cores = static_cast<int>(std::thread::hardware_concurrency());
   return std::max(Cgroup().cores(cores), 1);
+}
+
+Bfloat16Support bfloat16_support() noexcept {
+  Bfloat16Support support;
+#if defined(__x86_64__)
+  constexpr unsigned extended_features = 7;
+  constexpr unsigned amx_bf16_and_tile = 1U << 22U | 1U << 24U;
+  constexpr unsigned avx512_bf16 = 1U << 5U;
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  if (__get_cpuid_count(extended_features, 0, &eax, &ebx, &ecx, &edx) == 0 || eax == 0) return support;
+  support.amx = (edx & amx_bf16_and_tile) == amx_bf16_and_tile;
+  __get_cpuid_count(extended_features, 1, &eax, &ebx, &ecx, &edx);
+  support.avx512 = (eax & avx512_bf16) != 0;
+#endif
+  return support;
+}
+
+bool request_amx() noexcept {
+#if defined(__x86_64__)
+  constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM, from Linux 5.16 on.
+  constexpr int tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
+#endif
 }
 
 std::optional<std::string> environment(const char* name) {

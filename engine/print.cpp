@@ -26,9 +26,8 @@ std::string format(std::int64_t value) { return std::to_string(value); }
 
 std::string format(bool value) { return value ? "true" : "false"; }
 
-std::string format(std::complex<float> value) {
-  return format(double{value.real()}) + (value.imag() < 0 ? "-" : "+") +
-         format(double{std::abs(value.imag())}) + "i";
+std::string format(std::complex<double> value) {
+  return format(value.real()) + (value.imag() < 0 ? "-" : "+") + format(std::abs(value.imag())) + "i";
 }
 
 template <class T>
@@ -66,8 +65,8 @@ class Printer {
 
   void read(const Tensor& part) {
     if (part.dtype() == DType::boolean) return format_as<bool>(part, cells_);
-    if (part.dtype() == DType::complex64) return format_as<std::complex<float>>(part, cells_);
-    if (dtypes::differentiable.contains(part.dtype())) return format_as<double>(part, cells_);
+    if (dtypes::complexes.contains(part.dtype())) return format_as<std::complex<double>>(part, cells_);
+    if (dtypes::wide_differentiable.contains(part.dtype())) return format_as<double>(part, cells_);
     format_as<std::int64_t>(part, cells_);
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <memory>
+#include <utility>
 
 #include <reel/backend.hpp>
 #include <reel/detail/observer.hpp>
@@ -17,6 +19,14 @@ struct ReadVariable {
 };
 
 bool has_bit(std::uint32_t mask, std::size_t i) { return ((mask >> std::min<std::size_t>(i, 31)) & 1U) != 0; }
+
+/// From the outermost tape inward, so that those around a forward one know an output before its tangent is
+/// computed from it.
+void record_on(Tape* tape, std::uint64_t hidden_through, const Invocation& call) {
+  if (tape == nullptr || tape->serial() <= hidden_through) return;
+  record_on(tape->outer(), hidden_through, call);
+  tape->record(call);
+}
 
 }  // namespace
 
@@ -73,7 +83,7 @@ Tape::Bucket& Tape::bucket(std::uint64_t id) const noexcept {
 }
 
 int Tape::find(std::uint64_t id) const noexcept {
-  if (index_.empty()) return no_slot;
+  if (index_.empty()) return is_forward() && tangents_->follows(id) ? 0 : no_slot;
   const Bucket& found = bucket(id);
   return found.id == id ? found.slot : no_slot;
 }
@@ -118,9 +128,10 @@ void Tape::read_variable(std::uint64_t id, bool trainable, const Tensor& value) 
 Saved Tape::needs(const Invocation& call) const {
   Saved saved;
   const GradConfig* config = find_grad_config(call.type.index());
-  if (config == nullptr) return saved;
   for (int i = 0; i < call.inputs.size(); ++i) {
-    if (call.inputs.has(i) && find(call.inputs[i].id()) != no_slot) saved = saved | config->rule(i).saved;
+    if (!call.inputs.has(i) || find(call.inputs[i].id()) == no_slot) continue;
+    if (is_forward()) return save::all_inputs;
+    if (config != nullptr) saved = saved | config->rule(i).saved;
   }
   return saved;
 }
@@ -136,12 +147,21 @@ void Tape::describe(TapeValue& value, const Tensor& tensor) {
   value.dtype = tensor.dtype();
 }
 
+void Tape::push_tangents(const Invocation& call) {
+  const auto restore = [this](Tape* innermost) { thread_->tape = innermost; };
+  const std::unique_ptr<Tape, decltype(restore)> hidden(std::exchange(thread_->tape, outer_), restore);
+  tangents_->push(call);
+}
+
 void Tape::record(const Invocation& call) {
   const auto slot_of = [&](int i) { return call.inputs.has(i) ? find(call.inputs[i].id()) : no_slot; };
-  const auto carries_gradient = [](const Tensor& t) { return dtypes::differentiable.contains(t.dtype()); };
+  const auto carries_gradient = [](const Tensor& t) {
+    return dtypes::wide_differentiable.contains(t.dtype());
+  };
   int first_watched = 0;
   while (first_watched < call.inputs.size() && slot_of(first_watched) == no_slot) ++first_watched;
   if (first_watched == call.inputs.size() || std::ranges::none_of(call.outputs, carries_gradient)) return;
+  if (is_forward()) return push_tangents(call);
 
   TapeEntry& entry = arena_.make<TapeEntry>(1)[0];
   entry.type = &call.type;
@@ -182,11 +202,18 @@ void Tape::record(const Invocation& call) {
 }
 
 void record(const Invocation& call) {
-  if (thread_state.observer != nullptr) {
-    for (Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer())
-      observer->called(call);
+  std::uint64_t hidden_through = 0;
+  Observer* observer = thread_state.observer != nullptr ? Observer::innermost() : nullptr;
+  for (; observer != nullptr; observer = observer->outer()) {
+    const bool claimed = observer->claims(call);
+    observer->called(call);
+    if (!claimed) continue;
+    hidden_through = observer->earlier_tapes();
+    break;
   }
-  for (Tape* tape = Tape::innermost(); tape != nullptr; tape = tape->outer()) tape->record(call);
+  record_on(Tape::innermost(), hidden_through, call);
 }
+
+void record_on_tapes(const Invocation& call) { record_on(Tape::innermost(), 0, call); }
 
 }  // namespace reel::detail

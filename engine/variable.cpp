@@ -7,6 +7,7 @@
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/detail/tape.hpp>
 #include <reel/no_grad.hpp>
 
@@ -42,10 +43,17 @@ void show_write(const Variable& variable, const Tensor& value) {
     observer->variable_written(variable, value);
 }
 
-bool writes_allowed() {
-  const Observer* observer = Observer::innermost();
-  while (observer != nullptr && observer->allows_writes()) observer = observer->outer();
-  return observer == nullptr;
+bool is_replaced(const Variable& variable) {
+  return Observer::any([&](const Observer& observer) { return observer.replaces(variable); });
+}
+
+/// The observers within one that forbids a write still see the attempt, and so act as they did without it.
+bool may_write(const Variable& variable) {
+  if (is_replaced(variable)) return false;
+  if (!Observer::any([](const Observer& observer) { return !observer.allows_writes(); })) return true;
+  for (Observer* observer = Observer::innermost(); observer->allows_writes(); observer = observer->outer())
+    observer->write_forbidden(variable);
+  return false;
 }
 
 }  // namespace
@@ -53,7 +61,8 @@ bool writes_allowed() {
 struct Variable::State {
   State(const Tensor& initial, std::string given_name)
       : name(std::move(given_name)),
-        spec{initial.shape(), initial.dtype()},
+        shape(initial.shape()),
+        dtype(initial.dtype()),
         device(initial.device()),
         value(detached(initial)) {
     cell.publish(value);
@@ -81,14 +90,14 @@ struct Variable::State {
   }
 
   bool fits(const Tensor& tensor) const {
-    return tensor.defined() && tensor.shape() == spec.shape && tensor.dtype() == spec.dtype &&
+    return tensor.defined() && tensor.shape() == shape && tensor.dtype() == dtype &&
            &storage::backend(tensor) == &device.backend();
   }
 
   void check_fits(std::string_view op, const Tensor& tensor) const {
     if (fits(tensor)) return;
-    if (tensor.shape() != spec.shape || tensor.dtype() != spec.dtype) {
-      detail::fail(op, "variable '", name, "' holds ", spec.dtype, " ", spec.shape, ", but was given ",
+    if (tensor.shape() != shape || tensor.dtype() != dtype) {
+      detail::fail(op, "variable '", name, "' holds ", dtype.load(), " ", shape, ", but was given ",
                    tensor.dtype(), " ", tensor.shape());
     }
     detail::fail(op, "variable '", name, "' is on ", device.name(), ", but the value is on ",
@@ -118,7 +127,8 @@ struct Variable::State {
 
   const std::uint64_t id = detail::fresh_id();
   const std::string name;
-  const TensorSpec spec;
+  const Shape shape;
+  std::atomic<DType> dtype;
   std::atomic<bool> trainable{false};
   std::mutex mutex;
   std::atomic<const void*> updater{nullptr};
@@ -145,13 +155,14 @@ Tensor Variable::value() const {
   // Each recorded read has its own id, so that a read from before the tape began stays a constant.
   value = storage::alias(value);
   show_read(Observer::innermost(), *this, value);
+  if (is_replaced(*this)) return value;
   for (; tape != nullptr; tape = tape->outer()) tape->read_variable(id(), trainable(), value);
   return value;
 }
 
 void Variable::assign(const Tensor& value) const {
   State& self = state();
-  if (!writes_allowed()) return;
+  if (!may_write(*this)) return;
   if (!Observer::tracing().empty()) {
     const auto held = self.lock();
     self.check_fits("assign", value);
@@ -166,7 +177,7 @@ void Variable::assign(const Tensor& value) const {
 
 void Variable::update_with(const void* callable, void (*call)(const void*, Tensor&)) const {
   State& self = state();
-  if (!writes_allowed()) return;
+  if (!may_write(*this)) return;
   const NoGrad no_grad;
   if (!Observer::tracing().empty()) {
     Tensor value = storage::alias(self.read());
@@ -205,11 +216,37 @@ void Variable::move_to(const Device& device) const {
   self.device = device;
 }
 
+void Variable::convert_to(DType dtype) const {
+  State& self = state();
+  const NoGrad no_grad;
+  const auto held = self.lock();
+  const Tensor& old = self.checked_value();
+  if (old.dtype() == dtype) return;
+  const bool is_complex = dtypes::complexes.contains(old.dtype());
+  if (!dtypes::wide_differentiable.contains(old.dtype()) || !dtypes::wide_differentiable.contains(dtype) ||
+      is_complex != dtypes::complexes.contains(dtype)) {
+    detail::fail("convert_to", "variable '", self.name, "' holds ", old.dtype(), ", which cannot become ",
+                 dtype, "; both must be floating-point, or both complex");
+  }
+  Backend& backend = storage::backend(old);
+  const Tensor dense = storage::dense(old);
+  const Tensor converted = storage::allocate(backend, {old.shape(), dtype}, "convert_to");
+  if (old.size() > 0) {
+    const detail::Scratch<std::byte> from(backend.pool(), detail::byte_size(dense));
+    const detail::Scratch<std::byte> to(backend.pool(), detail::byte_size(converted));
+    backend.download(dense, from.data());
+    detail::convert(old.dtype(), from.data(), dtype, to.data(), old.size());
+    backend.upload(to.data(), converted);
+  }
+  self.replace(converted);
+  self.dtype = dtype;
+}
+
 const std::string& Variable::name() const { return state().name; }
 
-const Shape& Variable::shape() const { return state().spec.shape; }
+const Shape& Variable::shape() const { return state().shape; }
 
-DType Variable::dtype() const { return state().spec.dtype; }
+DType Variable::dtype() const { return state().dtype.load(std::memory_order_relaxed); }
 
 Device Variable::device() const {
   if (const Tensor published = state().cell.read(); published.defined()) return published.device();
@@ -222,7 +259,8 @@ std::uint64_t Variable::id() const { return state().id; }
 bool Variable::trainable() const { return state().trainable.load(std::memory_order_relaxed); }
 
 void Variable::set_trainable(bool trainable) const {
-  state().trainable.store(trainable && dtypes::differentiable.contains(dtype()), std::memory_order_relaxed);
+  state().trainable.store(trainable && dtypes::wide_differentiable.contains(dtype()),
+                          std::memory_order_relaxed);
 }
 
 }  // namespace reel

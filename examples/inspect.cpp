@@ -50,8 +50,9 @@ Listing read_tensors(const std::string& path) {
   const io::Contents contents = io::load_contents(path);
   Listing listing{.metadata = contents.metadata};
   for (const auto& [name, x] : contents.tensors) {
-    listing.items.push_back({name, contents.stored_dtypes.at(name),
-                             x.dtype() == DType::complex64 ? reel::stack({real(x), imag(x)}, -1) : x});
+    listing.items.push_back(
+        {name, contents.stored_dtypes.at(name),
+         reel::dtypes::complexes.contains(x.dtype()) ? reel::stack({real(x), imag(x)}, -1) : x});
   }
   return listing;
 }

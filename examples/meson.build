@@ -25,7 +25,7 @@ if have_mpi
 endif
 
 learning_examples = []
-foreach name : ['char-gpt', 'online-learning', 'pinn', 'super-resolution']
+foreach name : ['char-gpt', 'ilqr', 'online-learning', 'pinn', 'super-resolution']
   learning_examples += executable(name, name.underscorify() + '.cpp', link_with: example_support, dependencies: reel_io_dep)
 endforeach
 tabular = executable('tabular', 'tabular.cpp', link_with: example_support, dependencies: reel_io_dep)

@@ -24,12 +24,14 @@ class Ladder {
   explicit Ladder(const Function& f) : f_(f) {}
 
   Tensor value(int rung, const std::vector<Tensor>& x) const {
-    std::vector<Tensor> terms = rung == 0 ? std::vector{f_(x)} : gradients(rung - 1, x);
-    if (rung == 0 && !is_float(terms[0]))
-      fail(check_op, "the result is ", terms[0].dtype(), "; expected ", dtypes::floats);
+    std::vector<Tensor> terms = rung == 0 ? f_(x) : gradients(rung - 1, x);
     // With the square, what flows into the function depends on x, so that a linear one has higher orders to
     // check too.
-    if (rung == 0) terms.push_back(square(terms[0]) / 4);
+    for (std::size_t i = 0, results = rung == 0 ? terms.size() : 0; i < results; ++i) {
+      if (!is_float(terms[i]))
+        fail(check_op, "the result is ", terms[i].dtype(), "; expected ", dtypes::floats);
+      terms.push_back(square(terms[i]) / 4);
+    }
     Generator generator(static_cast<std::uint64_t>(rung));
     Tensor total;
     for (const Tensor& term : terms) {

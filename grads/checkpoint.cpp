@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <memory>
 #include <unordered_set>
 #include <utility>
 
 #include <reel/custom_gradient.hpp>
 #include <reel/default_device.hpp>
+#include <reel/default_float.hpp>
 #include <reel/detail/draw_log.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
@@ -24,6 +26,7 @@ struct Recipe {
   std::vector<Tensor> arguments;
   Device device;
   Precision precision = current_precision();
+  DType float_dtype = default_float();
   std::vector<Tensor> reads{};
   std::vector<RandomStream> draws{};
 };
@@ -66,38 +69,48 @@ class Repeater final : public Observer {
   std::unordered_set<std::uint64_t> used_;
 };
 
-Tensor repeat(const Backward<Checkpoint>& g) {
+std::vector<Tensor> call_again(const Backward<Checkpoint>& g) {
   const Recipe& recipe = *g.kernel().recipe;
   const DeviceScope scope(recipe.device);
   const PrecisionScope precision(recipe.precision);
+  const FloatScope float_scope(recipe.float_dtype);
   Repeater repeater(recipe.reads);
   std::vector<RandomStream> streams = recipe.draws;
   const DrawLog draws(streams, DrawLog::Mode::repeat);
-  Tensor result = recipe.f(recipe.arguments);
+  std::vector<Tensor> results = recipe.f(recipe.arguments);
   for (int i = 0; i < g.input_count(); ++i) {
-    if (repeater.has_used(g.input(i)) || g.input(i).id() == result.id()) continue;
+    if (repeater.has_used(g.input(i)) || std::ranges::count(results, g.input(i).id(), &Tensor::id) > 0)
+      continue;
     fail<GradientError>(Checkpoint::name, "the function did not use a tensor of shape ", g.input_shape(i),
                         " again in the backward pass; what it captures must stay unchanged until then");
   }
-  return result;
+  return results;
 }
 
 Tensor recompute(const Backward<Checkpoint>& g) {
   // The function finds these very tensors again, among its arguments, its captures and its reads.
-  return differentiate_rerun(g, saved_inputs(g), [&] { return std::vector{repeat(g)}; });
+  return differentiate_rerun(g, saved_inputs(g), [&] { return call_again(g); });
 }
 
 }  // namespace
 
-Tensor checkpoint(Function f, std::span<const Tensor> arguments) {
-  if (Tape::innermost() == nullptr) return f(arguments);
+std::vector<Tensor> checkpoint(Function f, std::span<const Tensor> arguments) {
+  // Forward mode saves nothing anyway. A tape around a `vmap` could not call `f` once its samples are gone.
+  const Tape* tape = Tape::innermost();
+  if (tape == nullptr || tape->is_forward() ||
+      Observer::any([](const Observer& observer) { return observer.hides_from_tapes(); }))
+    return f(arguments);
   const auto recipe =
       std::make_shared<Recipe>(Recipe{std::move(f), {arguments.begin(), arguments.end()}, default_device()});
   const DrawLog draws(recipe->draws, DrawLog::Mode::note);
   UnrecordedCall call(recipe->f, arguments);
   recipe->reads = std::move(call.reads);
-  record(Checkpoint{recipe}, call.watched, {&call.result, 1});
-  return call.result;
+  const Checkpoint kernel{recipe};
+  const Invocation entry{kernel_type<Checkpoint>, &kernel, Inputs(std::span<const Tensor>(call.watched)),
+                         call.results};
+  // A trace has the calls of both passes, and must not keep the recipe's stand-ins.
+  Observer::tracing().empty() ? record(entry) : record_on_tapes(entry);
+  return std::move(call.results);
 }
 
 void register_checkpoint_gradients() {

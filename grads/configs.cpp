@@ -1,5 +1,8 @@
 #include "configs.hpp"
 
+#include "tangents.hpp"
+#include "vmap/batch.hpp"
+
 namespace reel::detail {
 
 void register_grad_configs() {
@@ -7,6 +10,9 @@ void register_grad_configs() {
     register_checkpoint_gradients();
     register_compiled_gradients();
     register_custom_gradients();
+    register_batched_gradients();
+    register_tangent_rules();
+    register_batch_rules();
 #define REEL_REGISTER(family) register_##family##_gradients();
     REEL_FAMILIES(REEL_REGISTER)
 #undef REEL_REGISTER

@@ -27,7 +27,7 @@ std::string describe(const Source& source) {
 }
 
 void check_dy(const Tensor& target, const Tensor& dy) {
-  if (!dtypes::differentiable.contains(target.dtype())) {
+  if (!dtypes::wide_differentiable.contains(target.dtype())) {
     fail<GradientError>("gradient", "the target is ", target.dtype(),
                         "; only floating-point and complex values have gradients");
   }
@@ -77,7 +77,7 @@ void GradientTape::check_usable(std::string_view op) const {
 
 void GradientTape::watch(const Source& source) {
   check_usable("watch");
-  if (!dtypes::differentiable.contains(source.spec().dtype)) {
+  if (!dtypes::wide_differentiable.contains(source.spec().dtype)) {
     fail<GradientError>("watch", describe(source),
                         " cannot have a gradient; cast it to a floating-point dtype");
   }

@@ -21,11 +21,18 @@ sources = rule_sources + [
   'compile/trace.cpp',
   'configs.cpp',
   'custom_gradient.cpp',
+  'forward_tape.cpp',
   'gradient_tape.cpp',
   'graphviz.cpp',
+  'jacobian.cpp',
   'replay.cpp',
+  'tangents.cpp',
   'transforms.cpp',
   'unrecorded_call.cpp',
+  'vmap/annotation.cpp',
+  'vmap/batch.cpp',
+  'vmap/map_samples.cpp',
+  'vmap/rules.cpp',
 ]
 parts += static_library(
   'reel-grads',

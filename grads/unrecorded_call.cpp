@@ -6,6 +6,7 @@
 
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
+#include <reel/ops/view.hpp>
 
 namespace reel::detail {
 namespace {
@@ -36,6 +37,8 @@ class Listener final : public Observer {
   /// Whether the tensor is watched, or was computed from one that is.
   bool note_use(const Tensor& tensor) {
     if (seen_.contains(tensor.id())) return true;
+    const auto hides = [&](const Observer& o) { return o.hides_from_tapes() && o.owns(tensor); };
+    if (Observer::any(hides) && inner_.insert(tensor.id()).second) call_.mapped.push_back(tensor);
     if (std::ranges::none_of(tapes_, [&](const Tape* tape) { return tape->find(tensor.id()) != no_slot; }))
       return false;
     seen_.insert(tensor.id());
@@ -47,7 +50,8 @@ class Listener final : public Observer {
     bool depends = false;
     for (int i = 0; i < call.inputs.size(); ++i) depends |= call.inputs.has(i) && note_use(call.inputs[i]);
     for (const Tensor& output : call.outputs) {
-      if (depends && dtypes::differentiable.contains(output.dtype()))
+      if (!call_.mapped.empty()) inner_.insert(output.id());
+      if (depends && dtypes::wide_differentiable.contains(output.dtype()))
         seen_.insert(computed_.emplace_back(output).id());
     }
   }
@@ -63,7 +67,9 @@ class Listener final : public Observer {
   }
 
   void variable_read(const Variable& variable, Tensor& value) override {
-    for (Tape* tape : tapes_) tape->read_variable(variable.id(), variable.trainable(), value);
+    if (!Observer::any([&](const Observer& observer) { return observer.replaces(variable); })) {
+      for (Tape* tape : tapes_) tape->read_variable(variable.id(), variable.trainable(), value);
+    }
     call_.reads.push_back(value);
   }
 
@@ -71,6 +77,8 @@ class Listener final : public Observer {
   UnrecordedCall& call_;
   std::vector<Tape*> tapes_;
   std::unordered_set<std::uint64_t> seen_;
+  /// What is among `call_.mapped`, or was computed after the first of those.
+  std::unordered_set<std::uint64_t> inner_;
   std::vector<Tensor> computed_;
 };
 
@@ -81,9 +89,12 @@ UnrecordedCall::UnrecordedCall(const Function& f, std::span<const Tensor> argume
   {
     Listener listener(*this);
     const NoGrad no_grad;
-    result = f(arguments);
-    listener.note_use(result);
-    result = stop_gradient(result);
+    results = f(arguments);
+    if (!std::ranges::all_of(results, &Tensor::defined)) refuse_undefined();
+    for (Tensor& result : results) {
+      listener.note_use(result);
+      result = stop_gradient(result);
+    }
     escaped = listener.take_escaped();
   }
   record(Escape{}, watched, escaped);

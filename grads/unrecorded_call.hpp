@@ -14,10 +14,12 @@ struct UnrecordedCall {
   /// How many such calls are under way on this thread.
   static int depth() noexcept;
 
-  /// It has an id that no tape knows.
-  Tensor result;
+  /// They have ids that no tape knows.
+  std::vector<Tensor> results;
   /// The tensors that it used and that some tape watches, be they arguments, captures or reads of variables.
   std::vector<Tensor> watched;
+  /// Those that stand for the samples of a `vmap`, of which a tape around that may turn out to watch some.
+  std::vector<Tensor> mapped;
   /// What each read of a variable gave, in order.
   std::vector<Tensor> reads;
 };

@@ -25,7 +25,7 @@ constexpr auto type_codes = std::to_array<TypeCode>({
     {"f4", {DType::float32}},
     {"f8", {DType::float64}},
     {"c8", {DType::complex64}},
-    {"c16", {DType::float64}},
+    {"c16", {DType::complex128}},
     {"i1", {DType::int32, Narrow::int8}},
     {"i2", {DType::int32, Narrow::int16}},
     {"u2", {DType::int32, Narrow::uint16}},
@@ -120,7 +120,6 @@ class Parser {
       refuse(path_, what_, " has the dtype ", quote(name), kind, ", which no tensor can hold");
     }
     header_.type = known->type;
-    header_.pairs = code == "c16";
   }
 
   const std::filesystem::path& path_;

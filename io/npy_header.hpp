@@ -15,8 +15,6 @@ struct NpyHeader {
   Shape shape{};
   bool big_endian = false;
   bool fortran_order = false;
-  /// Whether the elements are complex128, and so two of `type` each.
-  bool pairs = false;
 };
 
 /// Faults are reported as those of `what`.

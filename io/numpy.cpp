@@ -70,13 +70,16 @@ NpyHeader read_header(ArraySource& source, const Limits& limits) {
 
 void read_array(ArraySource& source, const std::string& name, const LoadOptions& options,
                 Contents& contents) {
-  const NpyHeader header = read_header(source, options.limits);
+  NpyHeader header = read_header(source, options.limits);
+  const std::string_view stored_dtype = header.type.name();
+  const bool pairs = header.type.dtype == DType::complex128 && !options.complex128;
+  if (pairs) header.type.dtype = DType::float64;
   const int rank = header.shape.size();
-  if (header.pairs && rank == max_rank)
+  if (pairs && rank == max_rank)
     refuse(source.path, source.what, " is complex128 and has no axis to spare for the two parts");
   Shape stored = header.shape;
   if (header.fortran_order) std::reverse(stored.begin(), stored.end());
-  if (header.pairs) stored.push_back(2);
+  if (pairs) stored.push_back(2);
   const std::uint64_t bytes = stored_bytes(source.path, source.what, stored, header.type);
   if (bytes != source.left()) {
     refuse(source.path,
@@ -100,7 +103,7 @@ void read_array(ArraySource& source, const std::string& name, const LoadOptions&
     tensor = storage::dense(storage::view(tensor, layout));
   }
   contents.tensors[name] = tensor.to(destination.device);
-  contents.stored_dtypes[name] = header.pairs ? "complex128" : header.type.name();
+  contents.stored_dtypes[name] = stored_dtype;
 }
 
 /// Refuses the archives that are often mistaken for .npz files.

@@ -97,7 +97,7 @@ std::uint64_t stored_bytes(const std::filesystem::path& path, std::string_view w
 void decode_in_place(const Tensor& tensor, const StoredType& type, bool big_endian) {
   std::byte* data = storage::address(tensor);
   const auto count = static_cast<std::size_t>(tensor.size());
-  const std::size_t word = type.dtype == DType::complex64 ? sizeof(float) : type.bytes();
+  const std::size_t word = dtypes::complexes.contains(type.dtype) ? type.bytes() / 2 : type.bytes();
   if (big_endian && word > 1) {
     for (std::size_t i = 0; i < count * type.bytes(); i += word) std::reverse(data + i, data + i + word);
   }

@@ -8,6 +8,8 @@
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 
+#include "real_parts.hpp"
+
 namespace reel::nn {
 namespace {
 
@@ -20,7 +22,7 @@ Tensor sum_of_squares(std::span<const Tensor> gradients, double scale) {
   Tensor total;
   for (const Tensor& gradient : gradients) {
     if (!gradient.defined()) continue;
-    const Tensor term = sum(square(scale == 1 ? gradient : gradient * scale));
+    const Tensor term = sum(square(scale == 1 ? parts_of(gradient) : parts_of(gradient) * scale));
     total = total.defined() ? term.to(total.device()) + total : term;
   }
   return total;
@@ -31,7 +33,11 @@ Tensor sum_of_squares(std::span<const Tensor> gradients, double scale) {
 void clip_by_value(std::span<Tensor> gradients, double limit) {
   check_limit("clip_by_value", limit);
   for (Tensor& gradient : gradients) {
-    if (gradient.defined()) gradient = clip(std::move(gradient), -limit, limit);
+    if (!gradient.defined()) continue;
+    const DType dtype = gradient.dtype();
+    gradient = from_parts(
+        clip(dtypes::complexes.contains(dtype) ? parts_of(gradient) : std::move(gradient), -limit, limit),
+        dtype);
   }
 }
 

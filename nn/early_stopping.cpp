@@ -1,12 +1,12 @@
 #include <reel/nn/early_stopping.hpp>
 
-#include <algorithm>
 #include <limits>
 #include <utility>
 
 #include <reel/detail/message.hpp>
 #include <reel/nn/module.hpp>
 
+#include "monitored_score.hpp"
 #include "state_reader.hpp"
 
 // It goes by the history and keeps the best weights in `extra`, so a checkpoint holds all that it knows.
@@ -38,16 +38,7 @@ std::int64_t EarlyStopping::review(TrainingRun& run) const {
 }
 
 void EarlyStopping::on_start(TrainingRun& run) {
-  const std::vector<std::string>& names = run.score_names();
-  const auto exists = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
-  monitor_ = !options_.monitor.empty()   ? options_.monitor
-             : exists("validation_loss") ? "validation_loss"
-                                         : "loss";
-  if (!exists(monitor_)) {
-    std::string list;
-    for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
-    fail("EarlyStopping", "there is no score called '", monitor_, "'; expected one of ", list);
-  }
+  monitor_ = monitored_score("EarlyStopping", run, options_.monitor);
   review(run);
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <reel/detail/widened.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
@@ -32,7 +33,7 @@ Embedding::Embedding(std::int64_t count, std::int64_t width, const EmbeddingOpti
 }
 
 Tensor Embedding::forward(const Tensor& indices) const {
-  Tensor vectors = gather(weight, indices);
+  Tensor vectors = detail::widened(gather(weight, indices));
   if (!padding_index_) return vectors;
   const Tensor is_padding = equal(cast(indices, DType::int32), *padding_index_);
   return where(expand_dims(is_padding, -1), stop_gradient(vectors), vectors);

@@ -22,7 +22,7 @@ using reel::detail::fail;
 /// `x` in a floating-point dtype that also holds the values of `other`.
 Tensor real(std::string_view op, const Tensor& x, const Tensor& other) {
   const DType dtype = promote_types(DType::float32, promote_types(x.dtype(), other.dtype(), op), op);
-  if (dtype == DType::complex64) fail(op, "an input is complex64; expected real numbers");
+  if (dtypes::complexes.contains(dtype)) fail(op, "an input is ", dtype, "; expected real numbers");
   return cast(x, dtype);
 }
 
@@ -195,6 +195,14 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const CrossEntr
   check_weights(op, options.weights, losses.shape());
   return reduce(op, where(kept, losses, 0), options.reduction,
                 options.weights.defined() ? where(kept, options.weights, 0) : kept, counts);
+}
+
+Tensor kl_div(const Tensor& prediction, const Tensor& target, const LossOptions& options) {
+  constexpr std::string_view op = "kl_div";
+  const auto [x, y] = operands(op, prediction, target, options.weights, -1);
+  resolve_axis(-1, x.shape(), op);
+  return reduce(op, sum(share_of(y, log(where(equal(y, 0), 1, y)) - x), -1), options.reduction,
+                options.weights);
 }
 
 }  // namespace reel::nn

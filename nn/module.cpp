@@ -81,6 +81,16 @@ std::map<std::string, Variable> ModuleBase::named_variables() const {
   return variables;
 }
 
+NamedTensors ModuleBase::parameter_values() const {
+  NamedTensors values;
+  std::set<std::uint64_t> seen;
+  for (const Visitor::Member& member : list_members()) {
+    if (!member.is_buffer && seen.insert(member.variable.id()).second)
+      values.emplace(member.name, member.variable.value());
+  }
+  return values;
+}
+
 NamedTensors ModuleBase::state() const {
   const NoGrad no_grad;
   NamedTensors state;
@@ -134,6 +144,19 @@ void ModuleBase::set_trainable(bool trainable) const {
 
 void ModuleBase::to(const Device& device) {
   for (const Visitor::Member& member : list_members()) member.variable.move_to(device);
+}
+
+void ModuleBase::to(DType dtype) {
+  constexpr DTypeSet real = dtypes::floats | dtypes::halves;
+  if (!real.contains(dtype)) fail("to", "the dtype is ", dtype, "; expected ", real);
+  const bool wide = dtype == DType::float64;
+  for (const Visitor::Member& member : list_members()) {
+    const Variable& variable = member.variable;
+    const bool is_matrix = !member.is_buffer && variable.shape().size() == 2;
+    if (real.contains(variable.dtype())) variable.convert_to(wide || is_matrix ? dtype : DType::float32);
+    if (dtypes::complexes.contains(variable.dtype()))
+      variable.convert_to(wide ? DType::complex128 : DType::complex64);
+  }
 }
 
 void ModuleBase::detach_variables() {

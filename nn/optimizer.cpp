@@ -11,8 +11,11 @@
 #include <reel/detail/observer.hpp>
 #include <reel/detail/short_list.hpp>
 #include <reel/nn/clipping.hpp>
+#include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
+
+#include "real_parts.hpp"
 
 namespace reel {
 
@@ -190,8 +193,9 @@ void Optimizer::check_gradients() {
     Tensor& gradient = gradients_[i];
     if (!variable.trainable()) gradient = {};
     if (!gradient.defined()) continue;
-    if (!dtypes::floats.contains(variable.dtype()))
-      fail("apply", "variable ", i, " is ", variable.dtype(), "; expected ", dtypes::floats);
+    if (dtypes::halves.contains(variable.dtype()))
+      fail("apply", "variable ", i, " is ", variable.dtype(),
+           ", which is only for storage; freeze it, or convert it to float32");
     const Device device = variable.device();
     if (gradient.shape() != variable.shape() || gradient.dtype() != variable.dtype() ||
         gradient.device() != device) {
@@ -204,7 +208,9 @@ void Optimizer::check_gradients() {
 
 Tensor Optimizer::sum_with(std::size_t i, Tensor gradient, double weight) const {
   const NoGrad no_grad;
-  Tensor sum = memories_[i].sum.defined() ? memories_[i].sum.to(variables_[i].device()) : Tensor();
+  Tensor sum = memories_[i].sum.defined()
+                   ? cast(memories_[i].sum.to(variables_[i].device()), variables_[i].dtype())
+                   : Tensor();
   if (!gradient.defined() || weight == 0) return sum;
   return sum.defined() ? multiply_add(std::move(gradient), weight, std::move(sum))
                        : std::move(gradient) * weight;
@@ -249,9 +255,12 @@ void Optimizer::step() {
     if (!gradient.defined()) continue;
     std::vector<Tensor>& slots = memories_[i].state;
     const std::vector<Slot>& wanted = groups_[memories_[i].group].rule.state;
-    while (slots.size() < wanted.size()) slots.push_back(full_like(gradient, wanted[slots.size()].initial));
+    while (slots.size() < wanted.size())
+      slots.push_back(
+          from_parts(full_like(parts_of(gradient), wanted[slots.size()].initial), gradient.dtype()));
     for (Tensor& slot : slots) {
       if (&storage::backend(slot) != &storage::backend(gradient)) slot = slot.to(gradient.device());
+      if (slot.dtype() != gradient.dtype()) slot = cast(slot, gradient.dtype());
     }
   }
 
@@ -270,7 +279,16 @@ void Optimizer::update(std::size_t i, const Tensor& allowed) {
   Memory& memory = memories_[i];
   const Group& group = groups_[memory.group];
   const auto apply_rule = [&](Tensor& value) {
-    group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
+    const DType dtype = value.dtype();
+    if (!dtypes::complexes.contains(dtype))
+      return group.rule.apply({value, memory.state, gradients_[i], group.rate, memory.updates + 1});
+    Tensor parts = parts_of(value);
+    const detail::ShortList<Tensor> state(storage::backend(value).pool(), memory.state.size());
+    std::ranges::transform(memory.state, state.begin(), parts_of);
+    group.rule.apply({parts, state, parts_of(gradients_[i]), group.rate, memory.updates + 1});
+    value = from_parts(parts, dtype);
+    std::ranges::transform(state, memory.state.begin(),
+                           [&](const Tensor& slot) { return from_parts(slot, dtype); });
   };
   const auto apply_if_allowed = [&](Tensor& value) {
     const Tensor condition = allowed.to(value.device());

@@ -107,8 +107,10 @@ RecurrentResult Recurrent<Kind>::forward(const Tensor& x, const RecurrentState& 
   detail::Pool& pool = storage::backend(x).pool();
   const detail::ShortList<Tensor> h(pool, weights_.size());
   const detail::ShortList<Tensor> c(pool, weights_.size());
-  cut_state(name, "h", state.h, shape, {first.dtype(), x.device()}, h);
-  if (lstm) cut_state(name, "c", state.c, shape, {first.dtype(), x.device()}, c);
+  const TensorOptions like{dtypes::halves.contains(first.dtype()) ? DType::float32 : first.dtype(),
+                           x.device()};
+  cut_state(name, "h", state.h, shape, like, h);
+  if (lstm) cut_state(name, "c", state.c, shape, like, c);
 
   Tensor y = swapaxes(x, 0, 1);
   for (std::size_t layer = 0; layer < weights_.size(); layer += directions_) {

@@ -7,6 +7,14 @@
 #include <reel/detail/message.hpp>
 
 namespace reel::nn {
+namespace {
+
+/// From `first` to `last`, as `progress` goes from 0 to 1.
+double along_cosine(double first, double last, double progress) {
+  return last + (first - last) * (1 + std::cos(std::numbers::pi * std::min(progress, 1.0))) / 2;
+}
+
+}  // namespace
 
 Schedule::Schedule(double rate) : rate_([rate](std::int64_t) { return rate; }) {}
 
@@ -20,8 +28,7 @@ double Schedule::operator()(std::int64_t step) const {
 Schedule cosine_decay(double initial, std::int64_t steps, double final) {
   if (steps < 1) detail::fail("cosine_decay", "steps is ", steps, "; expected 1 or more");
   return [=](std::int64_t step) {
-    const double progress = static_cast<double>(std::min(step, steps)) / static_cast<double>(steps);
-    return final + (initial - final) * (1 + std::cos(std::numbers::pi * progress)) / 2;
+    return along_cosine(initial, final, static_cast<double>(step) / static_cast<double>(steps));
   };
 }
 
@@ -39,6 +46,24 @@ Schedule warm_up(std::int64_t steps, Schedule then) {
   return [steps, then = std::move(then)](std::int64_t step) {
     return step < steps ? then(0) * static_cast<double>(step + 1) / static_cast<double>(steps)
                         : then(step - steps);
+  };
+}
+
+Schedule one_cycle(double peak, std::int64_t steps, const OneCycleOptions& options) {
+  constexpr std::string_view op = "one_cycle";
+  if (steps < 1) detail::fail(op, "steps is ", steps, "; expected 1 or more");
+  if (!(options.rise >= 0 && options.rise < 1))
+    detail::fail(op, "rise is ", options.rise, "; expected 0 to below 1");
+  if (!(options.initial_divisor > 0 && options.final_divisor > 0))
+    detail::fail(op, "the divisors are ", options.initial_divisor, " and ", options.final_divisor,
+                 "; expected more than 0");
+  const double first = peak / options.initial_divisor;
+  const double top = options.rise * static_cast<double>(steps) - 1;
+  return [=](std::int64_t step) {
+    const auto now = static_cast<double>(step);
+    return now < top ? along_cosine(first, peak, now / top)
+                     : along_cosine(peak, first / options.final_divisor,
+                                    (now - top) / (static_cast<double>(steps - 1) - top));
   };
 }
 

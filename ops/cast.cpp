@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <reel/default_float.hpp>
 #include <reel/kernels/cast.hpp>
 
 #include "check.hpp"
@@ -16,8 +17,8 @@ Tensor cast(Tensor x, DType dtype) {
 
 DType promote_types(DType a, DType b, std::string_view op) {
   // Each holds the values of those before it, up to rounding.
-  static constexpr std::array ladder{DType::boolean, DType::int32,   DType::int64,
-                                     DType::float32, DType::float64, DType::complex64};
+  static constexpr std::array ladder{DType::boolean, DType::int32,     DType::int64,     DType::float32,
+                                     DType::float64, DType::complex64, DType::complex128};
   const auto rung = [&](DType dtype) {
     const auto found = std::ranges::find(ladder, dtype);
     if (found == ladder.end()) {
@@ -26,7 +27,10 @@ DType promote_types(DType a, DType b, std::string_view op) {
     }
     return found;
   };
-  return *std::max({rung(a), rung(b)});
+  const auto [low, high] = std::minmax({rung(a), rung(b)});
+  // Release 1.0 had no complex128, and its programs count on complex64.
+  const bool wide = *low == DType::float64 && *high == DType::complex64 && default_float() == DType::float64;
+  return wide ? DType::complex128 : *high;
 }
 
 }  // namespace reel

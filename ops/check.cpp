@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <reel/default_float.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/elementwise.hpp>
 
@@ -39,12 +40,12 @@ DType common_dtype(std::string_view op, Inputs inputs, DTypeSet allowed) {
 }
 
 DType real_dtype(std::string_view op, std::initializer_list<const Tensor*> tensors) {
-  DType dtype = DType::float32;
+  DType dtype = DType::boolean;
   for (const Tensor* tensor : tensors) {
     if (tensor->defined()) dtype = promote_types(dtype, tensor->dtype(), op);
   }
-  if (dtype == DType::complex64) fail(op, "an input is complex64; expected real numbers");
-  return dtype;
+  if (dtypes::complexes.contains(dtype)) fail(op, "an input is ", dtype, "; expected real numbers");
+  return dtypes::floats.contains(dtype) ? dtype : default_float();
 }
 
 Tensor to_real(std::string_view op, const Tensor& tensor) { return cast(tensor, real_dtype(op, {&tensor})); }

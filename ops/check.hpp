@@ -22,7 +22,7 @@ DType common_dtype(std::string_view op, Inputs inputs, DTypeSet allowed);
 /// The dtype in which a real-valued op computes on these tensors; absent ones are passed over.
 DType real_dtype(std::string_view op, std::initializer_list<const Tensor*> tensors);
 
-/// `tensor` as a float: integers and bools become float32.
+/// `tensor` as a float: integers and bools become `default_float()`.
 Tensor to_real(std::string_view op, const Tensor& tensor);
 
 /// `cast`, which lets an absent tensor through.

@@ -8,10 +8,10 @@
 // Complex arithmetic, written with real ops: it runs on every backend and differentiates to any order.
 namespace reel::detail {
 
-/// A row of the element-wise table, on operands that promote to complex64.
-Tensor apply_complex(kernels::Formula formula, std::span<Operand> operands);
+/// A row of the element-wise table, on operands that promote to the complex `dtype`.
+Tensor apply_complex(kernels::Formula formula, std::span<Operand> operands, DType dtype);
 
-/// `matmul` of operands that promote to complex64.
-Tensor complex_matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options);
+/// `matmul` of operands that promote to the complex `dtype`.
+Tensor complex_matmul(const Tensor& left, const Tensor& right, const MatmulOptions& options, DType dtype);
 
 }  // namespace reel::detail

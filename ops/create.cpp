@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <reel/backend.hpp>
+#include <reel/default_float.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/detail/sizes.hpp>
 #include <reel/kernels/create.hpp>
@@ -64,7 +65,7 @@ Tensor Literal::finish(DType dtype, const TensorOptions& options) const {
 
 Tensor full(const Shape& shape, double value, const TensorOptions& options) {
   return run_on(detail::device_or_default(options.device),
-                kernels::Fill{{shape, options.dtype.value_or(DType::float32)}, value});
+                kernels::Fill{{shape, options.dtype.value_or(default_float())}, value});
 }
 
 Tensor zeros(const Shape& shape, const TensorOptions& options) { return full(shape, 0, options); }

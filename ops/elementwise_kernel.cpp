@@ -49,7 +49,8 @@ DType promoted(const Row& row, std::span<const Operand> values) {
   for (const Operand& operand : values) {
     if (operand.dtype() != dtype) dtype = promote_types(dtype, operand.dtype(), row.name);
   }
-  return dtype;
+  const auto has_float32 = [](const Operand& x) { return !x.is_number() && x.dtype() == DType::float32; };
+  return dtype != DType::float32 || std::ranges::any_of(values, has_float32) ? dtype : default_float();
 }
 
 /// Refuses a C++ number that the integers of `dtype` would not get exactly.
@@ -90,8 +91,8 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
   const Row& row = row_of(formula);
   kernels::Elementwise kernel{formula,
                               promoted(row, operands.subspan(static_cast<std::size_t>(first_value(row))))};
-  if (kernel.dtype == DType::complex64) [[unlikely]]
-    return apply_complex(formula, operands);
+  if (dtypes::complexes.contains(kernel.dtype)) [[unlikely]]
+    return apply_complex(formula, operands, kernel.dtype);
   std::array<const Tensor*, kernels::max_arity> pointers{};
   bool any_tensor = false;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -118,6 +119,7 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
 const detail::KernelType& detail::row_type(kernels::Formula formula) noexcept {
   static constexpr std::array types{
 #define REEL_ROW(Type, ...) &kernel_type<kernels::Type>,
+#include <reel/default_float.hpp>
 #include <reel/kernels/elementwise.def>
 #undef REEL_ROW
   };

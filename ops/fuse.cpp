@@ -59,7 +59,9 @@ class FusedTraces {
     /// Which arguments are bools. One program serves float32 and float64.
     std::vector<bool> bools;
     Trace trace;
-    bool gives_bools = false;
+    /// The same for the results, and their skeleton.
+    std::vector<bool> gives_bools;
+    std::shared_ptr<const void> form;
   };
 
   const Entry* find(std::span<const Tensor> arguments) {
@@ -88,8 +90,8 @@ Tensor fetch(const Trace::Origin& origin, std::span<const Tensor> arguments) {
   return origin.variable.defined() ? origin.variable.value() : origin.tensor;
 }
 
-FusedTraces::Entry trace_call(std::span<const Tensor> arguments, const void* function,
-                              Tensor (*call)(const void*, std::span<const Tensor>)) {
+FusedTraces::Entry trace_call(const FusedCall& call) {
+  const std::span<const Tensor> arguments = call.arguments;
   FusedTraces::Entry entry;
   std::vector<Tensor> stand_ins;
   for (const Tensor& x : arguments) {
@@ -97,16 +99,24 @@ FusedTraces::Entry trace_call(std::span<const Tensor> arguments, const void* fun
     stand_ins.push_back(storage::alias(x));
   }
   const NoGrad no_grad;
-  Tensor result;
-  entry.trace = trace(stand_ins, [&] { return std::vector{result = call(function, stand_ins)}; });
-  entry.gives_bools = result.dtype() == DType::boolean;
-
+  std::vector<Tensor> results;
+  entry.trace = trace(stand_ins, [&] {
+    results = call.trace(call.function, stand_ins, entry.form);
+    if (results.empty() || !std::ranges::all_of(results, &Tensor::defined))
+      fail("fuse", "the function gives no tensor, or an undefined one");
+    return results;
+  });
   // A program takes a tensor that is filled with one value for that number.
   Shape shape;
   for (const Trace::Origin& origin : entry.trace.origins)
     shape = broadcast_shapes(shape, fetch(origin, arguments).shape(), "fuse");
-  if (entry.trace.origins.empty() || shape != result.shape()) {
-    fail("fuse", "the result has its shape ", result.shape(),
+  for (const Tensor& result : results) {
+    if (result.shape() != results[0].shape())
+      fail("fuse", "the results have shapes ", results[0].shape(), " and ", result.shape(), "; expected one");
+    entry.gives_bools.push_back(result.dtype() == DType::boolean);
+  }
+  if (entry.trace.origins.empty() || shape != results[0].shape()) {
+    fail("fuse", "the result has its shape ", results[0].shape(),
          " from a tensor that the function fills, rather than from those that it computes with");
   }
   return entry;
@@ -116,12 +126,12 @@ FusedTraces::Entry trace_call(std::span<const Tensor> arguments, const void* fun
 
 std::shared_ptr<FusedTraces> make_fused_traces() { return std::make_shared<FusedTraces>(); }
 
-Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const void* function,
-                  Tensor (*call)(const void*, std::span<const Tensor>)) {
+void call_fused(FusedTraces& traces, const FusedCall& call) {
+  const std::span<const Tensor> arguments = call.arguments;
   for (const Tensor& x : arguments)
     check_dtype("fuse", "an argument", x, dtypes::floats | DTypeSet{DType::boolean});
   const FusedTraces::Entry* entry = traces.find(arguments);
-  if (entry == nullptr) entry = traces.add(trace_call(arguments, function, call));
+  if (entry == nullptr) entry = traces.add(trace_call(call));
 
   Backend& backend = arguments.empty() ? cpu().backend() : storage::backend(arguments[0]);
   const ShortList<Tensor> inputs(backend.pool(), entry->trace.origins.size());
@@ -129,9 +139,12 @@ Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const 
                          [&](const Trace::Origin& origin) { return fetch(origin, arguments); });
   const bool wide = std::ranges::any_of(inputs, [](const Tensor& x) { return x.dtype() == DType::float64; });
   for (Tensor& x : inputs) x = cast(std::move(x), wide ? DType::float64 : DType::float32);
-  Tensor result;
-  kernels::Fused{entry->trace.program}.run(inputs, {&result, 1});
-  return entry->gives_bools ? cast(result, DType::boolean) : result;
+  const ShortList<Tensor> results(backend.pool(), entry->gives_bools.size());
+  kernels::Fused{entry->trace.program}.run(inputs, results);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (entry->gives_bools[i]) results[i] = cast(results[i], DType::boolean);
+  }
+  call.deliver(call.result, entry->form.get(), results);
 }
 
 }  // namespace detail

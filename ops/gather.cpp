@@ -88,7 +88,7 @@ TensorSpec kernels::Gather::infer(Inputs inputs) const {
 TensorSpec kernels::ScatterAdd::infer(Inputs inputs) const {
   check_indices(geometry, inputs[1]);
   detail::check_shape(geometry.op, "updates", inputs[0], geometry.picked());
-  detail::check_dtype(geometry.op, "updates", inputs[0], dtypes::wide_numbers | DTypeSet{DType::complex64});
+  detail::check_dtype(geometry.op, "updates", inputs[0], dtypes::wide_numbers | dtypes::complexes);
   return {geometry.table, inputs[0].dtype()};
 }
 

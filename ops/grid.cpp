@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <reel/backend.hpp>
+#include <reel/default_float.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/kernels/gather.hpp>
 #include <reel/kernels/view.hpp>
@@ -67,19 +68,28 @@ Tensor real_range(double start, double stop, double step, DType dtype, const Dev
   return tabulate("arange", length, dtype, device, element);
 }
 
-/// Where diagonal `offset` of a row-major matrix lies among its elements.
-kernels::Slice flat_diagonal(int64_t rows, int64_t columns, int64_t offset) {
-  if (offset >= columns || offset <= -rows) return {{0}, {0}, {1}};
-  return {{offset >= 0 ? offset : -offset * columns},
-          {offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns)},
-          {columns + 1}};
+/// Where diagonal `offset` lies in each of a stack of matrices whose rows are laid end to end.
+kernels::Slice flat_diagonal(const Shape& stack, int64_t rows, int64_t columns, int64_t offset) {
+  const int64_t row = -std::clamp<int64_t>(offset, -rows, 0);
+  const int64_t column = std::clamp<int64_t>(offset, 0, columns);
+  kernels::Slice region = detail::corner(stack.concat(std::min(rows - row, columns - column)));
+  region.begin.back() = row * columns + column;
+  region.step.back() = columns + 1;
+  return region;
 }
 
-/// Zeros with the elements of `x` on a diagonal, which they must fill.
+/// Matrices of zeros with the vectors along the last axis of `x` on a diagonal, which they must fill.
 Tensor embed_diagonal(std::string_view op, const Tensor& x, int64_t rows, int64_t columns, int64_t offset) {
-  detail::check_size(op, {rows, columns});
-  const kernels::Embed kernel{{rows * columns}, flat_diagonal(rows, columns, offset)};
-  return reshape(run(kernel, reshape(x, {x.size()})), {rows, columns});
+  const Shape stack = x.shape().slice(0, x.rank() - 1);
+  detail::check_size(op, stack.concat({rows, columns}));
+  const kernels::Embed kernel{stack.concat(rows * columns), flat_diagonal(stack, rows, columns, offset)};
+  return reshape(run(kernel, x), stack.concat({rows, columns}));
+}
+
+Tensor embed_in_squares(std::string_view op, const Tensor& x, int64_t offset) {
+  if (!std::in_range<int>(offset)) fail(op, "the offset ", offset, " gives too many elements");
+  const int64_t size = x.shape(-1) + std::abs(offset);
+  return embed_diagonal(op, x, size, size, offset);
 }
 
 }  // namespace
@@ -90,7 +100,8 @@ Tensor arange(Number start, Number stop, Number step, const TensorOptions& optio
     return integer_range(start.integer, stop.integer, step.integer, options.dtype.value_or(DType::int32),
                          options.device);
   }
-  return real_range(start.real, stop.real, step.real, options.dtype.value_or(DType::float32), options.device);
+  return real_range(start.real, stop.real, step.real, options.dtype.value_or(default_float()),
+                    options.device);
 }
 
 Tensor arange(Number start, Number stop, const TensorOptions& options) {
@@ -104,7 +115,7 @@ Tensor linspace(double start, double stop, int64_t count, const TensorOptions& o
   if (count < 0) fail(op, "count is ", count, "; expected 0 or more");
   if (!std::isfinite(stop - start)) fail(op, "the distance from ", start, " to ", stop, " must be finite");
   const double step = count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
-  return tabulate(op, count, options.dtype.value_or(DType::float32), options.device, [&](int64_t i) {
+  return tabulate(op, count, options.dtype.value_or(default_float()), options.device, [&](int64_t i) {
     return i > 0 && i == count - 1 ? stop : start + static_cast<double>(i) * step;
   });
 }
@@ -140,18 +151,29 @@ Tensor one_hot(const Tensor& indices, int64_t depth, const OneHotOptions& option
 
 Tensor diag(const Tensor& x, int64_t offset) {
   constexpr std::string_view op = "diag";
-  if (x.rank() == 2) return run_view(flat_diagonal(x.shape(0), x.shape(1), offset), reshape(x, {x.size()}));
+  if (x.rank() == 2) return diagonal(x, offset);
   if (x.rank() != 1) fail(op, "x has shape ", x.shape(), "; expected a vector or a matrix");
-  if (!std::in_range<int>(offset)) fail(op, "the offset ", offset, " gives too many elements");
-  const int64_t size = x.size() + std::abs(offset);
-  return embed_diagonal(op, x, size, size, offset);
+  return embed_in_squares(op, x, offset);
+}
+
+Tensor diagonal(const Tensor& x, int64_t offset) {
+  detail::check_min_rank("diagonal", "x", x, 2);
+  return run_view(flat_diagonal(x.shape().slice(0, x.rank() - 2), x.shape(-2), x.shape(-1), offset),
+                  flatten(x, -2));
+}
+
+Tensor diag_embed(const Tensor& x, int64_t offset) {
+  constexpr std::string_view op = "diag_embed";
+  detail::check_min_rank(op, "x", x, 1);
+  if (x.rank() == max_rank) fail(op, "shape ", x.shape(), " has the most axes that a tensor can have");
+  return embed_in_squares(op, x, offset);
 }
 
 Tensor tensor_diag(const Tensor& x) {
   constexpr std::string_view op = "tensor_diag";
   if (2 * x.rank() > max_rank) fail(op, "shape ", x.shape(), " twice over has more than ", max_rank, " axes");
   detail::check_size(op, x.shape().concat(x.shape()));
-  return reshape(embed_diagonal(op, x, x.size(), x.size(), 0), x.shape().concat(x.shape()));
+  return reshape(embed_diagonal(op, flatten(x), x.size(), x.size(), 0), x.shape().concat(x.shape()));
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {

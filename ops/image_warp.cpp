@@ -44,7 +44,8 @@ class Sampler {
     const int64_t pixels = shape_.slice(0, 3).product();
     if (pixels > std::numeric_limits<std::int32_t>::max())
       fail(op, "images of shape ", shape_, " have more pixels than int32 can index");
-    if (fill_.dtype() == DType::complex64) fail(op, "the fill is complex64; expected real numbers");
+    if (dtypes::complexes.contains(fill_.dtype()))
+      fail(op, "the fill is ", fill_.dtype(), "; expected real numbers");
     const Tensor values = detail::real_pixels(op, images);
     const DType dtype = detail::real_dtype(op, {&values, &positions, &fill_.tensor()});
     if (!fill_.is_number() && !broadcasts_to(fill_.tensor().shape(), {shape_[3]}))

@@ -8,6 +8,7 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "subscripts.hpp"
 
 namespace reel {
 namespace {
@@ -16,11 +17,9 @@ using detail::fail;
 using std::int64_t;
 using Kind = Subscript::Kind;
 
-constexpr std::string_view index_op = "index";
-
 /// Narrows one axis of `box`, which is still whole.
-void narrow(kernels::Slice& box, int axis, const Range& range) {
-  if (range.step == 0) fail(index_op, "the step along axis ", axis, " must not be 0");
+void narrow(std::string_view op, kernels::Slice& box, int axis, const Range& range) {
+  if (range.step == 0) fail(op, "the step along axis ", axis, " must not be 0");
   const int64_t length = box.size[axis];
   const bool forward = range.step > 0;
   const int64_t low = forward ? 0 : -1;
@@ -37,13 +36,22 @@ void narrow(kernels::Slice& box, int axis, const Range& range) {
 }
 
 Tensor index_by(const Tensor& x, std::span<const Subscript> subscripts) {
+  const auto [region, shape] = detail::resolve_subscripts("index", x, subscripts);
+  const Tensor y = run_view(region, x);
+  return shape == y.shape() ? y : reshape(y, shape);
+}
+
+}  // namespace
+
+detail::Selection detail::resolve_subscripts(std::string_view op, const Tensor& x,
+                                             std::span<const Subscript> subscripts) {
   const auto number_of = [&](Kind kind) { return std::ranges::count(subscripts, kind, &Subscript::kind); };
   const int64_t named = number_of(Kind::integer) + number_of(Kind::range);
-  if (named > x.rank()) fail(index_op, named, " subscripts are too many for shape ", x.shape());
+  if (named > x.rank()) fail(op, named, " subscripts are too many for shape ", x.shape());
   if (number_of(Kind::ellipsis) > 1)
-    fail(index_op, "there are ", number_of(Kind::ellipsis), " ellipses; expected at most one");
+    fail(op, "there are ", number_of(Kind::ellipsis), " ellipses; expected at most one");
   if (x.rank() - number_of(Kind::integer) + number_of(Kind::new_axis) > max_rank)
-    fail(index_op, "the new axes give shape ", x.shape(), " more than ", max_rank, " axes");
+    fail(op, "the new axes give shape ", x.shape(), " more than ", max_rank, " axes");
 
   kernels::Slice box = detail::corner(x.shape());
   Shape shape;
@@ -54,22 +62,18 @@ Tensor index_by(const Tensor& x, std::span<const Subscript> subscripts) {
     } else if (subscript.kind() == Kind::ellipsis) {
       for (int64_t i = named; i < x.rank(); ++i) shape.push_back(box.size[axis++]);
     } else if (subscript.kind() == Kind::range) {
-      narrow(box, axis, subscript.range());
+      narrow(op, box, axis, subscript.range());
       shape.push_back(box.size[axis++]);
     } else {
       const int64_t position = subscript.position();
       if (position < -box.size[axis] || position >= box.size[axis])
-        fail(index_op, "index ", position, " is out of range for axis ", axis, " of shape ", x.shape());
+        fail(op, "index ", position, " is out of range for axis ", axis, " of shape ", x.shape());
       box.begin[axis] = position < 0 ? position + box.size[axis] : position;
       box.size[axis++] = 1;
     }
   }
-  shape = shape.concat(box.size.slice(axis, x.rank()));
-  const Tensor y = run_view(box, x);
-  return shape == y.shape() ? y : reshape(y, shape);
+  return {box, shape.concat(box.size.slice(axis, x.rank()))};
 }
-
-}  // namespace
 
 Tensor index(const Tensor& x, const std::vector<Subscript>& subscripts) { return index_by(x, subscripts); }
 

@@ -72,8 +72,8 @@ Tensor pick(const Tensor& x, const std::vector<std::int64_t>& indices, int axis)
 
 Tensor filler(std::string_view op, const Operand& fill, const Tensor& values, const Shape& shape) {
   if (fill.is_number() && fill.dtype() == DType::complex64) {
-    const std::complex<float> number(static_cast<float>(fill.number()), fill.imaginary());
-    return filler(op, tensor(number, {.device = values.device()}), values, shape);
+    const DType dtype = values.dtype() == DType::complex128 ? DType::complex128 : DType::complex64;
+    return filler(op, tensor(fill.complex_number(), {dtype, values.device()}), values, shape);
   }
   if (fill.is_number())
     return broadcast_to(full({}, fill.number(), {values.dtype(), values.device()}), shape);

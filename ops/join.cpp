@@ -110,7 +110,7 @@ TensorSpec kernels::Concat::infer(Inputs inputs) const {
     if (__builtin_add_overflow(shape[axis], next[axis], &shape[axis]))
       fail(name, "the result has too many elements along axis ", axis);
   }
-  return {shape, detail::common_dtype(name, inputs, dtypes::all)};
+  return {shape, detail::common_dtype(name, inputs, dtypes::wide_all)};
 }
 
 Tensor concat(const std::vector<Tensor>& tensors, int axis) { return concat_all(tensors, axis); }

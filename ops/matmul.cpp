@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <reel/detail/has_kernel.hpp>
 #include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/matmul.hpp>
 #include <reel/ops/cast.hpp>
@@ -44,19 +45,30 @@ TensorSpec kernels::MatMul::infer(Inputs inputs) const {
   detail::check_min_rank(name, "b", inputs[1], 2);
   const Shape shape = product_shape(inputs[0].shape(), inputs[1].shape(), transpose_a, transpose_b);
   if (inputs.has(2)) detail::check_shape(name, "the bias", inputs[2], {shape.back()});
-  return {shape, detail::common_dtype(name, inputs, dtypes::wide_numbers)};
+  if (!dtypes::halves.contains(inputs[1].dtype()))
+    return {shape, detail::common_dtype(name, inputs, dtypes::wide_numbers)};
+  detail::check_dtype(name, "beside 16-bit weights, a", inputs[0], {DType::float32});
+  if (inputs.has(2))
+    detail::check_dtype(name, "beside 16-bit weights, the bias", inputs[2], {DType::float32});
+  return {shape, DType::float32};
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape = product_shape(a.shape(), b.shape(), options.transpose_a, options.transpose_b);
-  DType dtype = promote_types(DType::int32, promote_types(a.dtype(), b.dtype(), matmul_op), matmul_op);
-  if (options.bias.defined()) dtype = promote_types(dtype, options.bias.dtype(), matmul_op);
-  if (dtype == DType::complex64) return detail::complex_matmul(a, b, options);
+  DType dtype = DType::int32;
+  for (const Tensor* x : {&a, &b, &options.bias}) {
+    if (x->defined())
+      dtype =
+          promote_types(dtype, dtypes::halves.contains(x->dtype()) ? DType::float32 : x->dtype(), matmul_op);
+  }
+  if (dtypes::complexes.contains(dtype)) return detail::complex_matmul(a, b, options, dtype);
 
   const kernels::MatMul kernel{options.transpose_a && a.rank() > 1, options.transpose_b && b.rank() > 1,
                                current_precision()};
   Tensor left = cast(a, dtype);
-  Tensor right = cast(b, dtype);
+  const bool reads_halves = dtypes::halves.contains(b.dtype()) && dtype == DType::float32 &&
+                            !kernel.transpose_a && detail::has_kernel<kernels::MatMul>(b);
+  Tensor right = reads_halves ? b : cast(b, dtype);
   if (b.rank() == 1) right = expand_dims(right, 1);
   if (a.rank() == 1) left = expand_dims(left, 0);
   // Against one matrix, a stack of matrices is just more rows: one large product, forward and backward.

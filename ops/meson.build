@@ -4,6 +4,7 @@ sources = family_sources['op'] + [
   'check.cpp',
   'complex_math.cpp',
   'default_device.cpp',
+  'default_float.cpp',
   'precision.cpp',
   'dims.cpp',
   'elementwise_kernel.cpp',

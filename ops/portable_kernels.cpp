@@ -40,6 +40,12 @@ void add_to_slice(const kernels::AddToSlice& kernel, const KernelCall& call) {
   if (sums.size() > 0) call.backend.copy(sums, storage::view(y, kernel.region.view(y)));
 }
 
+void replace_slice(const kernels::ReplaceSlice& kernel, const KernelCall& call) {
+  const Tensor& y = call.outputs[0];
+  call.backend.copy(call.inputs[1], y);
+  if (call.inputs[0].size() > 0) call.backend.copy(call.inputs[0], storage::view(y, kernel.region.view(y)));
+}
+
 void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
   const Tensor& y = call.outputs[0];
   // Consecutive runs of host memory that are too short to share among threads need no views.
@@ -66,11 +72,12 @@ void concatenate(const kernels::Concat& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_portable_kernels(KernelTable& table) {
-  table.add<kernels::AddToSlice>(add_to_slice, {.strided = true});
-  table.add<kernels::Concat>(concatenate, {.strided = true});
-  table.add<kernels::Complex>(interleave, {.strided = true});
-  table.add<kernels::Copy>(copy, {.strided = true});
-  table.add<kernels::Embed>(embed, {.strided = true});
+  table.add<kernels::AddToSlice>(add_to_slice, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::Concat>(concatenate, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::Complex>(interleave, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::Copy>(copy, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::Embed>(embed, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::ReplaceSlice>(replace_slice, {.dtypes = dtypes::wide_all, .strided = true});
 }
 
 }  // namespace reel

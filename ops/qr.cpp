@@ -1,8 +1,10 @@
-// Householder QR in the recursive form of Elmroth and Gustavson. All but O(m n log n) of its work is in
-// matrix products, and as it is written with ops, it runs on any device and has gradients of any order.
+// QR, and for devices without its kernel, Householder reflections in the recursive form of Elmroth and
+// Gustavson. All but O(m n log n) of their work is in matrix products.
 
 #include <algorithm>
 
+#include <reel/detail/has_kernel.hpp>
+#include <reel/kernels/linalg.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
@@ -17,6 +19,7 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "matrices.hpp"
 
 namespace reel {
 namespace {
@@ -82,15 +85,10 @@ Qr decompose(const Tensor& x, int64_t width) {
   const int64_t m = x.shape(1);
   const int64_t n = x.shape(2);
   const int64_t k = std::min(m, n);
-  const TensorOptions indices{DType::int32, x.device()};
-  const Tensor unit = cast(equal(expand_dims(arange(m, indices), 1), arange(width, indices)), x.dtype());
-  if (x.size() == 0) return {broadcast_to(unit, {x.shape(0), m, width}), rows_of(x, 0, width)};
-
-  const auto [v, t, square_r, signs] = reflect(columns_of(x, 0, k));
-  Tensor q = unit - matmul(v, matmul(t, rows_of(v, 0, width), {.transpose_b = true}));
-  q = width == k ? q * signs : concat({columns_of(q, 0, k) * signs, columns_of(q, k)}, 2);
-  // `triu` only clears the signs of the zeros.
-  const Tensor r = triu(square_r * swapaxes(signs, 1, 2));
+  if (x.size() == 0) return {eye({x.shape(0), m, width}, {x.dtype(), x.device()}), rows_of(x, 0, width)};
+  const kernels::Qr kernel{width > k};
+  const Tensor tall = columns_of(x, 0, k);
+  const auto [q, r] = detail::has_kernel<kernels::Qr>(x) ? run(kernel, tall) : kernel.compose(tall);
   if (n > k) return {q, concat({r, matmul(q, columns_of(x, k), {.transpose_a = true})}, 2)};
   return {q, width == k ? r : pad_rows(r, 0, width - k)};
 }
@@ -106,6 +104,29 @@ Qr qr_of(std::string_view op, const Tensor& x, bool full_matrices) {
 }
 
 }  // namespace
+
+std::array<TensorSpec, 2> kernels::Qr::infer(Inputs inputs) const {
+  const Tensor& a = inputs[0];
+  if (a.rank() < 2 || a.shape(-2) < a.shape(-1) || a.shape(-1) == 0)
+    detail::fail(name, "x has shape ", a.shape(), "; the kernel expects [..., m, n] with m >= n >= 1");
+  const DType dtype = detail::common_dtype(name, inputs, dtypes::floats);
+  const Shape stack = detail::stack_shape(a);
+  return {{{stack.concat({a.shape(-2), a.shape(complete ? -2 : -1)}), dtype},
+           {stack.concat({a.shape(-1), a.shape(-1)}), dtype}}};
+}
+
+std::array<Tensor, 2> kernels::Qr::compose(const Tensor& a) const {
+  const auto [q_spec, r_spec] = infer(Inputs(std::span(&a, 1)));
+  const int64_t m = a.shape(-2);
+  const int64_t n = a.shape(-1);
+  const int64_t width = q_spec.shape.back();
+  const auto [v, t, r, signs] = reflect(reshape(a, {detail::stack_shape(a).product(), m, n}));
+  Tensor q = eye({m, width}, {a.dtype(), a.device()}) -
+             matmul(v, matmul(t, rows_of(v, 0, width), {.transpose_b = true}));
+  q = width == n ? q * signs : concat({columns_of(q, 0, n) * signs, columns_of(q, n)}, 2);
+  // `triu` only clears the signs of the zeros.
+  return {reshape(q, q_spec.shape), reshape(triu(r * swapaxes(signs, 1, 2)), r_spec.shape)};
+}
 
 Qr qr(const Tensor& x, const QrOptions& options) {
   detail::check_min_rank("qr", "x", x, 2);

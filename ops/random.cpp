@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/default_float.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/detail/generator_of.hpp>
 #include <reel/kernels/random.hpp>
@@ -36,7 +37,7 @@ template <class K, class... Attributes>
 Tensor draw(const Shape& shape, const RandomOptions& options, Attributes... attributes) {
   Generator advanced = generator_of(options);
   Tensor result = run_on(detail::device_or_default(options.device),
-                         K{{shape, options.dtype.value_or(DType::float32)}, advanced.next(), attributes...});
+                         K{{shape, options.dtype.value_or(default_float())}, advanced.next(), attributes...});
   generator_of(options) = advanced;
   return result;
 }
@@ -116,7 +117,7 @@ Tensor random_uniform_int(const Shape& shape, std::int64_t low, std::int64_t hig
 }
 
 Tensor truncated_normal(const Shape& shape, double mean, double stddev, const RandomOptions& options) {
-  check_normal("truncated_normal", options.dtype.value_or(DType::float32), mean, stddev);
+  check_normal("truncated_normal", options.dtype.value_or(default_float()), mean, stddev);
   detail::check_size("truncated_normal", shape);
   // Inverting the distribution function, unlike drawing again, gives the same numbers on every backend.
   const double mass = std::erf(std::numbers::sqrt2);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <reel/detail/tape.hpp>
+#include <reel/detail/widened.hpp>
 #include <reel/kernels/join.hpp>
 #include <reel/kernels/recurrent.hpp>
 #include <reel/ops/cast.hpp>
@@ -43,9 +44,10 @@ std::array<TensorSpec, 3> kernels::RecurrenceGrad::infer(Inputs inputs) const {
 
 std::array<Tensor, 3> detail::recur(kernels::Recurrence kernel, const Tensor& x, const Tensor& weights,
                                     const Tensor& bias, const Tensor& h, const Tensor& carry) {
-  const DType dtype = real_dtype(kernels::Recurrence::name, {&x, &weights, &bias, &h, &carry});
+  const Tensor matrix = widened(weights);
+  const DType dtype = real_dtype(kernels::Recurrence::name, {&x, &matrix, &bias, &h, &carry});
   kernel.saves = Tape::innermost() != nullptr;
-  auto [y, last_h, last_carry, saved] = run(kernel, cast(x, dtype), cast(weights, dtype),
+  auto [y, last_h, last_carry, saved] = run(kernel, cast(x, dtype), cast(matrix, dtype),
                                             cast_optional(bias, dtype), cast(h, dtype), cast(carry, dtype));
   return {std::move(y), std::move(last_h), std::move(last_carry)};
 }

@@ -95,14 +95,15 @@ TensorSpec kernels::ArgMax::infer(Inputs inputs) const { return infer_index(*thi
 TensorSpec kernels::ArgMin::infer(Inputs inputs) const { return infer_index(*this, inputs); }
 
 Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  if (x.dtype() == DType::complex64) return complex(sum(real(x), axes, options), sum(imag(x), axes, options));
+  if (dtypes::complexes.contains(x.dtype()))
+    return complex(sum(real(x), axes, options), sum(imag(x), axes, options), x.dtype());
   return run(kernels::Sum{reduced("sum", x, axes, options)},
              x.dtype() == DType::boolean ? x : to_number("sum", x));
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  if (x.dtype() == DType::complex64)
-    return complex(mean(real(x), axes, options), mean(imag(x), axes, options));
+  if (dtypes::complexes.contains(x.dtype()))
+    return complex(mean(real(x), axes, options), mean(imag(x), axes, options), x.dtype());
   const ReducedAxes over = reduced("mean", x, axes, options);
   return run(kernels::Sum{over, static_cast<double>(over.count(x.shape()))}, detail::to_real("mean", x));
 }
@@ -156,6 +157,10 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
   if (x.size() == shape.product()) return reshape(x, shape);
   const Tensor y = sum(x, axes, {.keep_dims = extra == 0});
   return y.shape() == shape ? y : reshape(y, shape);
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return run(kernels::Sum{reduced("count_nonzero", x, axes, options)}, cast(x, DType::boolean));
 }
 
 }  // namespace reel

@@ -13,6 +13,8 @@
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/fft.hpp>
+#include <reel/ops/pad.hpp>
+#include <reel/ops/view.hpp>
 
 #include "check.hpp"
 #include "dims.hpp"
@@ -76,6 +78,33 @@ Tensor cosine_window(std::string_view op, int64_t length, double mean, const Win
   return tensor(std::span<const double>(values), {options.dtype, device});
 }
 
+/// By default a Hann window, as precise as the transform of `x` is.
+Tensor window_for(std::string_view op, const Tensor& given, int64_t length, const Tensor& x) {
+  const DType dtype = detail::part_dtype(promote_types(x.dtype(), DType::complex64, op));
+  Tensor window = given.defined() ? given : hann_window(length, {.dtype = dtype, .device = x.device()});
+  detail::check_shape(op, "the window", window, {length});
+  return window;
+}
+
+int64_t transform_length(std::string_view op, std::optional<int64_t> given, int64_t frame_length) {
+  const int64_t length =
+      given.value_or(static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(frame_length))));
+  check_size(op, "fft_length", length);
+  return length;
+}
+
+Tensor centred(std::string_view op, const Tensor& signal, int64_t frame_length) {
+  detail::check_min_rank(op, "the signal", signal, 1);
+  check_size(op, "the frame length", frame_length);
+  const int64_t margin = frame_length / 2;
+  if (margin >= signal.shape(-1))
+    fail(op, "the signal has ", signal.shape(-1), " samples; centring needs more than half a frame, ",
+         margin);
+  const Tensor rows = reshape(signal, {-1, signal.shape(-1)});
+  return reshape(pad(rows, {{0, 0}, {margin, margin}}, {PadMode::reflect}),
+                 detail::replaced(signal.shape(), signal.rank() - 1, signal.shape(-1) + 2 * margin));
+}
+
 }  // namespace
 
 Layout Frame::view(const Tensor& x) const {
@@ -88,7 +117,7 @@ Layout Frame::view(const Tensor& x) const {
 
 TensorSpec kernels::OverlapAdd::infer(Inputs inputs) const {
   const Tensor& x = inputs[0];
-  detail::check_dtype(name, "frames", x, dtypes::wide_numbers | DTypeSet{DType::complex64});
+  detail::check_dtype(name, "frames", x, dtypes::wide_numbers | dtypes::complexes);
   if (frame.axis < 0) fail(name, "the axis is ", frame.axis, "; the kernel expects 0 or more");
   detail::check_min_rank(name, "frames", x, frame.axis + 2);
   detail::check_shape(name, "frames", x,
@@ -119,14 +148,32 @@ Tensor hamming_window(int64_t length, const WindowOptions& options) {
 Tensor stft(const Tensor& signal, int64_t frame_length, int64_t frame_step, const StftOptions& options) {
   constexpr std::string_view op = "stft";
   const Tensor samples = cast(signal, detail::real_dtype(op, {&signal, &options.window}));
-  const Tensor frames = frames_of(op, samples, frame_length, frame_step, {.pad_end = options.pad_end});
-  const Tensor window =
-      options.window.defined() ? options.window : hann_window(frame_length, {.device = signal.device()});
-  detail::check_shape(op, "the window", window, {frame_length});
-  const int64_t length = options.fft_length.value_or(
-      static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(frame_length))));
-  check_size(op, "fft_length", length);
-  return rfft(frames * window, {.length = length});
+  const Tensor frames = frames_of(op, options.center ? centred(op, samples, frame_length) : samples,
+                                  frame_length, frame_step, {.pad_end = options.pad_end});
+  const Tensor window = window_for(op, options.window, frame_length, samples);
+  return rfft(frames * window, {.length = transform_length(op, options.fft_length, frame_length)});
+}
+
+Tensor istft(const Tensor& spectra, int64_t frame_length, int64_t frame_step, const IstftOptions& options) {
+  constexpr std::string_view op = "istft";
+  detail::check_min_rank(op, "spectra", spectra, 2);
+  check_size(op, "the frame length", frame_length);
+  check_size(op, "the step", frame_step);
+  const int64_t n = transform_length(op, options.fft_length, frame_length);
+  if (spectra.shape(-1) != n / 2 + 1 || n < frame_length) {
+    fail(op, "spectra has shape ", spectra.shape(), " and fft_length is ", n, "; expected ", n / 2 + 1,
+         " bins, of transforms that hold a frame of ", frame_length);
+  }
+  const Tensor window = window_for(op, options.window, frame_length, spectra);
+  const Tensor frames = detail::fit(irfft(spectra, {.length = n}), spectra.rank() - 1, frame_length) * window;
+  const Tensor weights =
+      overlap_add(broadcast_to(square(window), {spectra.shape(-2), frame_length}), frame_step);
+  const Tensor signal = divide_no_nan(overlap_add(frames, frame_step), weights);
+  const int axis = signal.rank() - 1;
+  const int64_t margin = options.center ? std::min(frame_length / 2, signal.shape(axis) / 2) : 0;
+  const int64_t length = options.length.value_or(signal.shape(axis) - 2 * margin);
+  check_size(op, "the length", length, 0);
+  return detail::fit(slice(signal, Dims::filled(axis, 0).concat(margin), {}), axis, length);
 }
 
 }  // namespace reel

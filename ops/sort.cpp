@@ -4,6 +4,7 @@
 
 #include <reel/kernels/sort.hpp>
 #include <reel/ops/cast.hpp>
+#include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/reduce.hpp>
@@ -94,6 +95,16 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, const SearchSort
   constexpr std::string_view op = kernels::SearchSorted::name;
   const DType dtype = promote_types(DType::int32, promote_types(sorted.dtype(), values.dtype(), op), op);
   return run(kernels::SearchSorted{options.side == Side::right}, cast(sorted, dtype), cast(values, dtype));
+}
+
+Tensor isin(const Tensor& x, const Tensor& values) {
+  detail::check_one_device("isin", x, values);
+  const DType dtype = promote_types(DType::int32, promote_types(x.dtype(), values.dtype(), "isin"), "isin");
+  if (values.size() == 0) return zeros_like(x, {DType::boolean});
+  const Tensor sorted = sort(flatten(cast(stop_gradient(values), dtype)));
+  const Tensor wanted = flatten(cast(stop_gradient(x), dtype));
+  return reshape(equal(gather(sorted, minimum(searchsorted(sorted, wanted), values.size() - 1)), wanted),
+                 x.shape());
 }
 
 }  // namespace reel

@@ -149,4 +149,17 @@ Tensor moving_average(const Tensor& average, const Tensor& x, double decay,
   return multiply_add(cast(x, dtype) - before, weight, before);
 }
 
+Tensor normalize(const Tensor& x, const Axes& axes, const NormalizeOptions& options) {
+  const Tensor values = detail::to_real("normalize", x);
+  axes.resolve(x.shape(), "normalize");
+  return values / maximum(norm(values, axes, {options.order, true}), options.epsilon);
+}
+
+Tensor cdist(const Tensor& a, const Tensor& b, const CdistOptions& options) {
+  if (a.rank() < 2 || b.rank() < 2 || a.shape(-1) != b.shape(-1))
+    detail::fail("cdist", "the shapes are ", a.shape(), " and ", b.shape(),
+                 "; expected [..., m, d] and [..., n, d]");
+  return norm(expand_dims(detail::to_real("cdist", a), -2) - expand_dims(b, -3), -1, {options.order});
+}
+
 }  // namespace reel

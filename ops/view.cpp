@@ -82,6 +82,11 @@ TensorSpec kernels::AddToSlice::infer(Inputs inputs) const {
   return {inputs[1].shape(), detail::common_dtype(name, inputs, dtypes::floats)};
 }
 
+TensorSpec kernels::ReplaceSlice::infer(Inputs inputs) const {
+  detail::check_shape(name, "the part", inputs[0], region.view(inputs[1]).shape);
+  return {inputs[1].shape(), detail::common_dtype(name, inputs, dtypes::wide_all)};
+}
+
 TensorSpec kernels::Embed::infer(Inputs inputs) const {
   detail::check_shape(name, "x", inputs[0], region.size);
   return {shape, inputs[0].dtype()};
@@ -91,7 +96,8 @@ Tensor identity(const Tensor& x) { return run_view(kernels::Reshape{x.shape(), x
 
 Tensor stop_gradient(const Tensor& x) {
   Tensor y = storage::alias(x);
-  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr; o = o->outer())
+  for (detail::Observer* o = detail::Observer::innermost(); o != nullptr;
+       o = o->owns(x) ? nullptr : o->outer())
     o->gradient_stopped(x, y);
   return y;
 }

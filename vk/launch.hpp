@@ -103,6 +103,7 @@ class Encoder {
 
   /// These are described in `Launch`.
   void set_packed(bool packed);
+  void set_reporting() { dispatch_.checked_op = op_; }
   void run(std::int64_t elements, std::int64_t cost);
   void run_groups(std::int64_t groups, std::int64_t count, std::int64_t group_cost);
   void store(const Tensor& y);
@@ -157,6 +158,12 @@ class Launch {
   /// Sets the shader's `lanes` to 4 or 1.
   [[nodiscard]] Launch& packed(bool packed) {
     encoder_.set_packed(packed);
+    return *this;
+  }
+
+  /// For a shader that calls `report_matrix`.
+  [[nodiscard]] Launch& reporting() {
+    encoder_.set_reporting();
     return *this;
   }
 

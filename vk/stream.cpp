@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <reel/detail/message.hpp>
+#include <reel/kernels/linalg.hpp>
 
 #include "allocator.hpp"
 #include "exit_guard.hpp"
@@ -150,6 +151,7 @@ void Stream::finish(const Binding& from, void* to, bool throw_fault) {
   if (fault.tag == 0) return;
   const std::scoped_lock lock(mutex_);
   const auto index = static_cast<std::int64_t>(std::uint64_t{fault.high} << 32U | fault.low);
+  if (fault.limit == UINT32_MAX) kernels::refuse_matrix(checked_ops_.at(fault.tag - 1), index);
   detail::fail(checked_ops_.at(fault.tag - 1), "index ", index, " is out of range for an axis of size ",
                fault.limit);
 }

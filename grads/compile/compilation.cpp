@@ -6,6 +6,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/default_device.hpp>
+#include <reel/default_float.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/detail/observer.hpp>
 #include <reel/detail/short_list.hpp>
@@ -25,8 +26,9 @@ namespace {
 /// A function that may also be called as it is does not unroll its loops beyond this many calls.
 constexpr std::int64_t max_optional_calls = 20'000;
 
-Differentiated::Function function_of(const Compilation::Call& call) {
-  return [&call](std::span<const Tensor> x) { return call.trace(call.function, x); };
+Differentiated::Function function_of(const Compilation::Call& call,
+                                     std::shared_ptr<const void>* form = nullptr) {
+  return [&call, form](std::span<const Tensor> x) { return call.trace(call.function, x, form); };
 }
 
 /// Advances this thread's generator, and gives it as it was.
@@ -40,7 +42,8 @@ Generator take_draws(std::uint64_t draws) {
 /// What a trace is for.
 class Signature {
  public:
-  explicit Signature(const Compilation::Call& call) : variant_(call.variant.begin(), call.variant.end()) {
+  explicit Signature(const Compilation::Call& call)
+      : variant_(call.variant.begin(), call.variant.end()), trace_(call.trace) {
     for (const Tensor& x : call.arguments)
       arguments_.push_back(x.defined() ? Argument{{x.shape(), x.dtype()}, x.device()} : Argument());
   }
@@ -52,7 +55,8 @@ class Signature {
              &storage::backend(x) == &known.device.backend();
     };
     return std::ranges::equal(arguments_, call.arguments, alike) && default_device == default_device_ &&
-           current_precision() == precision_ && std::ranges::equal(variant_, call.variant);
+           current_precision() == precision_ && default_float() == default_float_ && call.trace == trace_ &&
+           std::ranges::equal(variant_, call.variant);
   }
 
  private:
@@ -63,8 +67,11 @@ class Signature {
 
   std::vector<Argument> arguments_;
   std::vector<std::uint64_t> variant_;
+  /// It stands for the types of the arguments and the result.
+  decltype(Compilation::Call::trace) trace_;
   Device default_device_ = default_device();
   Precision precision_ = current_precision();
+  DType default_float_ = default_float();
 };
 
 /// The function for one signature.
@@ -74,11 +81,11 @@ class Specialization {
 
   Specialization(const Compilation::Call& call, Compilation::Untraceable untraceable) : signature_(call) {
     if (untraceable == Compilation::Untraceable::refused) {
-      build(trace_function(call.arguments, function_of(call)));
+      build(trace_function(call.arguments, function_of(call, &form_)));
       return;
     }
     try {
-      build(trace_function(call.arguments, function_of(call), max_optional_calls));
+      build(trace_function(call.arguments, function_of(call, &form_), max_optional_calls));
     } catch (const InvalidArgument&) {
       return;  // If the fault is not the trace's, the function will find it again.
     }
@@ -95,7 +102,9 @@ class Specialization {
     Tensor* next = std::ranges::copy_if(call.arguments, inputs.data(), &Tensor::defined).out;
     for (std::size_t i = 0; i < environment_.variables.size(); ++i, ++next) {
       *next = environment_.variables[i].value();
-      if (&storage::backend(*next) != &variable_devices_[i].backend()) return Outcome::outdated;
+      if (&storage::backend(*next) != &variables_[i].device.backend() ||
+          next->dtype() != variables_[i].spec.dtype)
+        return Outcome::outdated;
     }
     if (tape != nullptr) std::ranges::copy(environment_.captured, next);
 
@@ -107,7 +116,7 @@ class Specialization {
     } else if (!run_recorded(call, *tape, inputs, results)) {
       return Outcome::left_to_caller;
     }
-    call.deliver(call.result, results);
+    call.deliver(call.result, form_.get(), results);
     return Outcome::done;
   }
 
@@ -133,10 +142,10 @@ class Specialization {
       if (value < graph.arguments || x.variable.defined()) inputs.push_back(value);
       if (x.variable.defined()) {
         environment_.variables.push_back(x.variable);
-        variable_devices_.push_back(x.device);
+        variables_.push_back({x.spec, {}, x.device});
       }
       // One that only the graph holds was made by the function, and no tape can watch it.
-      if (x.constant.defined() && dtypes::differentiable.contains(x.spec.dtype) &&
+      if (x.constant.defined() && dtypes::wide_differentiable.contains(x.spec.dtype) &&
           TensorAccess::node(x.constant).references > 1)
         environment_.captured.push_back(x.constant);
     }
@@ -152,7 +161,7 @@ class Specialization {
   bool run_recorded(const Compilation::Call& call, const Tape& tape, std::span<Tensor> inputs,
                     std::span<Tensor> results) const {
     // These tapes will follow the backward pass back into the forward one, so they need to see both.
-    if (tape.outer() != nullptr || tape.persistent()) return false;
+    if (tape.outer() != nullptr || tape.persistent() || tape.is_forward()) return false;
     const auto is_watched = [&](const Tensor& x) { return tape.find(x.id()) != no_slot; };
     std::shared_ptr<const Differentiated> function = differentiated_.find([&](const Differentiated& known) {
       return std::ranges::equal(known.watched(), inputs, {}, {}, is_watched);
@@ -174,9 +183,12 @@ class Specialization {
   }
 
   Signature signature_;
+  /// The skeleton of the result.
+  std::shared_ptr<const void> form_;
   std::size_t arguments_ = 0;
   Environment environment_;
-  std::vector<Device> variable_devices_;
+  /// What the environment's variables held, without elements.
+  std::vector<Graph::Value> variables_;
   /// Whose pool has the lists of a call.
   Device pool_device_ = default_device();
   std::vector<Graph::Value> results_;

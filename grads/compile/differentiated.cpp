@@ -6,6 +6,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/observer.hpp>
 #include <reel/detail/short_list.hpp>
 #include <reel/gradient_tape.hpp>
 #include <reel/kernels/create.hpp>
@@ -53,7 +54,8 @@ Differentiated::Differentiated(const Function& f, std::span<const Tensor> argume
     : watched_(std::move(watched)) {
   std::vector<Tensor> all(arguments.begin(), arguments.end());
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].device.defined() || !dtypes::differentiable.contains(results[i].spec.dtype)) continue;
+    if (!results[i].device.defined() || !dtypes::wide_differentiable.contains(results[i].spec.dtype))
+      continue;
     targets_.push_back(i);
     all.push_back(storage::allocate(results[i].device.backend(), results[i].spec, compile_op));
   }
@@ -234,7 +236,7 @@ Tensor Differentiated::gradient(const BackwardContext& g, const Generator& gener
   for (int i = targets; i < g.output_count(); ++i) *next++ = g.output(i);
 
   const ShortList<Tensor> gradients(pool, watched_.size());
-  if (Tape::innermost() != nullptr) {
+  if (Tape::innermost() != nullptr || Observer::any_follows_values()) {
     replay(operands, generator, gradients);
   } else {
     std::shared_ptr<const Variant> variant = variants_.find([&](const Variant& known) {

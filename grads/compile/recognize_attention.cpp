@@ -56,6 +56,7 @@ class AttentionMatcher {
         operand(*product, without_scale(product->inputs[1]), !product->kernel.as<MatMul>().transpose_b);
     const std::optional<int> v = operand(last_, last_.inputs[1], last_.kernel.as<MatMul>().transpose_b);
     if (!q || !k || !v || !std::isnormal(static_cast<float>(scale_))) return false;
+    if (graph_[*k].spec.dtype != result.dtype || graph_[*v].spec.dtype != result.dtype) return false;
     const int bias = masking != nullptr ? bias_of(*masking, scored) : Graph::absent;
     const TensorSpec spec{batch_.concat(matrix_of(result.shape)), result.dtype};
     const TensorSpec no_statistics{batch_.concat({result.shape[result.shape.size() - 2], 0}), result.dtype};

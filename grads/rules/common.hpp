@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/detail/widened.hpp>
 #include <reel/grad_config.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/complex.hpp>
@@ -25,18 +26,12 @@ inline Tensor give_all(const BackwardContext& g, std::span<const Tensor> gradien
   return gradients[static_cast<std::size_t>(g.index())];
 }
 
-/// `tensor` in a dtype that can be added: half precision is only for storage.
-inline Tensor widened(Tensor tensor) {
-  const bool half = tensor.dtype() == DType::float16 || tensor.dtype() == DType::bfloat16;
-  return half ? cast(std::move(tensor), DType::float32) : std::move(tensor);
-}
-
 /// Runs a linear kernel that takes only floats on `dy` of any dtype. The adjoint of a kernel that copies has
 /// to add.
 template <Kernel K>
 Tensor run_linear(const K& kernel, const Tensor& dy) {
-  if (dy.dtype() == DType::complex64)
-    return complex(reel::run(kernel, real(dy)), reel::run(kernel, imag(dy)));
+  if (dtypes::complexes.contains(dy.dtype()))
+    return complex(reel::run(kernel, real(dy)), reel::run(kernel, imag(dy)), dy.dtype());
   return cast(reel::run(kernel, widened(dy)), dy.dtype());
 }
 

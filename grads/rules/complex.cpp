@@ -12,7 +12,11 @@ void detail::register_complex_gradients() {
       {save::nothing, [](auto& g) { return imag(g.dy()); }},
   });
   register_gradient<kernels::ComplexPart>({
-      {save::nothing, [](auto& g) { return g.kernel().imaginary ? complex(0, g.dy()) : complex(g.dy(), 0); }},
+      {save::nothing,
+       [](auto& g) {
+         return g.kernel().imaginary ? complex(0, g.dy(), g.input_dtype(0))
+                                     : complex(g.dy(), 0, g.input_dtype(0));
+       }},
   });
   register_gradient<kernels::ViewAsReal>({{save::nothing, [](auto& g) { return view_as_complex(g.dy()); }}});
   register_gradient<kernels::ViewAsComplex>({{save::nothing, [](auto& g) { return view_as_real(g.dy()); }}});

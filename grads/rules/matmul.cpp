@@ -1,6 +1,7 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/epilogue.hpp>
 #include <reel/kernels/matmul.hpp>
+#include <reel/ops/cast.hpp>
 
 #include "configs.hpp"
 #include "epilogue.hpp"
@@ -17,8 +18,9 @@ Tensor operand_gradient(const MatMul& kernel, const BackwardContext& g, const Te
     return transpose_a ? run(MatMul{transpose_b, true, precision}, g.input(1), dy)
                        : run(MatMul{false, !transpose_b, precision}, dy, g.input(1));
   }
-  return transpose_b ? run(MatMul{true, transpose_a, precision}, dy, g.input(0))
-                     : run(MatMul{!transpose_a, false, precision}, g.input(0), dy);
+  return cast(transpose_b ? run(MatMul{true, transpose_a, precision}, dy, g.input(0))
+                          : run(MatMul{!transpose_a, false, precision}, g.input(0), dy),
+              g.input_dtype(1));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <reel/grad_config.hpp>
 #include <reel/kernels/view.hpp>
+#include <reel/ops/create.hpp>
 #include <reel/ops/view.hpp>
 
 #include "common.hpp"
@@ -30,6 +31,12 @@ void detail::register_view_gradients() {
   register_gradient<kernels::AddToSlice>(
       {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }},
        {save::nothing, [](auto& g) { return g.dy(); }}});
+  register_gradient<kernels::ReplaceSlice>(
+      {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }},
+       {save::nothing, [](auto& g) {
+          const Tensor zero = zeros({}, {g.dy().dtype(), g.dy().device()});
+          return run(g.kernel(), broadcast_to(zero, g.input_shape(0)), g.dy());
+        }}});
   register_gradient<kernels::Embed>(
       {{save::nothing, [](auto& g) { return run_view(g.kernel().region, g.dy()); }}});
 }

@@ -15,7 +15,7 @@ namespace {
 /// One integer or bool on the host usually chooses a branch or a size, such as a rate of sampling or a flag.
 /// Each of its values gets a trace, in which it is a constant.
 bool is_setting(const Tensor& x) {
-  return x.defined() && x.rank() == 0 && !dtypes::differentiable.contains(x.dtype()) &&
+  return x.defined() && x.rank() == 0 && !dtypes::wide_differentiable.contains(x.dtype()) &&
          storage::backend(x).info().host_memory;
 }
 

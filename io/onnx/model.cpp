@@ -40,7 +40,7 @@ onnx::Value onnx_argument(const OnnxInput& input, onnx::Type type, const Tensor&
     detail::fail("OnnxModel", "input '", input.name, "' has shape ", x.shape(), "; expected ", *input.shape);
   if (type == onnx::Type::undefined) type = onnx::type_of(x.dtype());
   const onnx::TypeInfo& info = info_of(type);
-  if (x.dtype() == DType::complex64 ||
+  if (dtypes::complexes.contains(x.dtype()) ||
       (dtypes::differentiable.contains(x.dtype()) && !dtypes::floats.contains(info.held)))
     detail::fail("OnnxModel", "input '", input.name, "' is ", x.dtype(), "; expected ", info.stored.name());
   // Only the host computes in int64, so that need not go to a GPU before it is used there.

@@ -4,6 +4,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/default_device.hpp>
+#include <reel/detail/widened.hpp>
 #include <reel/ops.hpp>
 
 namespace reel::io::onnx {
@@ -84,6 +85,8 @@ Values execute(const Step& step, Call& call) {
     if (call.inputs[i].sequence && step.letters[i] != 'q')
       reject("input ", i, " is a sequence; expected a tensor");
     if (is_computed_with(step.letters[i]) && call.has(i)) call.inputs[i].tensor = call[i].to(device);
+    const bool stays_half = ((step.traits & reads_halves) != 0 && i < 2) || step.letters[i] == 'm';
+    if (!stays_half) call.inputs[i].tensor = detail::widened(std::move(call.inputs[i].tensor));
   }
   arrange(step, call);
   const DeviceScope scope(device);
@@ -94,6 +97,7 @@ Values execute(const Step& step, Call& call) {
     const DType dtype = result.tensor.dtype();
     if (result.type == Type::undefined)
       result.type = dtype == DType::boolean || type == Type::undefined ? type_of(dtype) : type;
+    if (dtypes::halves.contains(dtype) && dtype == info_of(result.type).stored.dtype) continue;
     result.tensor = (step.traits & moves) != 0 ? cast(std::move(result.tensor), info_of(result.type).held)
                                                : conformed(std::move(result.tensor), result.type);
   }

@@ -99,6 +99,8 @@ enum Traits : std::uint8_t {
   random = 8,
   /// It takes input 0 as it is, in either layout and with any `Value::groups`.
   as_it_is = 16,
+  /// Its first two inputs may be 16-bit floats, as matrices of weights are held.
+  reads_halves = 32,
 };
 
 constexpr Traits operator|(Traits a, Traits b) { return static_cast<Traits>(+a | +b); }

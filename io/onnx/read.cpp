@@ -39,13 +39,15 @@ struct RawField {
 Tensor decode(const TypeInfo& info, const Shape& shape, std::size_t tensors_so_far,
               const std::function<void(void*)>& read) {
   const bool nibbles = info.bits == 4;
-  const Tensor stored = nibbles ? Destination(cpu()).allocate({info.bytes(shape.product())}, DType::uint8)
-                                : Destination(cpu()).allocate(shape, info.stored.dtype);
+  Tensor stored = nibbles ? Destination(cpu()).allocate({info.bytes(shape.product())}, DType::uint8)
+                          : Destination(cpu()).allocate(shape, info.stored.dtype);
   if (stored.size() > 0) {
     keep_tight(stored, tensors_so_far);
     read(storage::address(stored));
   }
   if (!nibbles) decode_in_place(stored, info.stored, false);
+  // Products read 16-bit matrices as they are.
+  if (dtypes::halves.contains(stored.dtype()) && shape.size() == 2) return stored;
   const Tensor held = cast(stored, info.held);
   if (!nibbles) return info.type == Type::uint64 ? conformed(held, info.type) : held;
   return conformed(

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <reel/detail/widened.hpp>
 #include <reel/ops/reduce.hpp>
 
 namespace reel::io::onnx {
@@ -38,9 +39,11 @@ void Usage::Uses::include(const Uses& other) {
 
 Role Usage::Uses::role_of(const Tensor& value) const {
   if (!as_data || on_host || value.dtype() == DType::int64) return Role::none;
-  if (!dtypes::floats.contains(value.dtype())) return value.size() > max_rank ? Role::buffer : Role::none;
-  const bool learned = (as_weight && value.rank() > 0) ||
-                       (as_operand && value.size() > 1 && min(value).item<double>() > mask_value);
+  if (!dtypes::differentiable.contains(value.dtype()))
+    return value.size() > max_rank ? Role::buffer : Role::none;
+  const bool learned =
+      (as_weight && value.rank() > 0) ||
+      (as_operand && value.size() > 1 && min(detail::widened(value)).item<double>() > mask_value);
   return learned && !as_statistic ? Role::trained : Role::buffer;
 }
 

@@ -23,6 +23,16 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
 #undef REEL_ADD
 }
 
+const MatrixUnit& CpuBackend::matrix_unit() {
+  std::call_once(matrix_unit_opened_, [this] { matrix_unit_ = open_matrix_unit(isa_); });
+  return matrix_unit_;
+}
+
+void CpuBackend::set_matrix_unit(const MatrixUnit& unit) {
+  std::call_once(matrix_unit_opened_, [] {});
+  matrix_unit_ = unit;
+}
+
 void CpuBackend::copy(const Tensor& from, const Tensor& to) {
   Walk<2> walk;
   for (int axis = 0; axis < to.rank(); ++axis)

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <mutex>
+
 #include <reel/backend.hpp>
 
+#include "products/matrix_unit.hpp"
 #include "simd/isa.hpp"
 #include "thread_pool.hpp"
 #include "visit.hpp"
@@ -28,12 +31,19 @@ class CpuBackend final : public Backend {
     return Loops::template get<Isa::baseline>();
   }
 
+  /// Opens it when it is first needed.
+  const MatrixUnit& matrix_unit();
+  /// For tests, with a model of one. No product may be under way.
+  void set_matrix_unit(const MatrixUnit& unit);
+
   void copy(const Tensor& from, const Tensor& to) override;
   void launch(const BoundKernel& kernel) override;
 
  private:
   Isa isa_;
   ThreadPool threads_;
+  std::once_flag matrix_unit_opened_;
+  MatrixUnit matrix_unit_;
 };
 
 }  // namespace reel::cpu_backend

@@ -20,6 +20,6 @@ void cast(const kernels::Cast& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_cast_kernels(KernelTable& table) { table.add<kernels::Cast>(cast, {.dtypes = dtypes::all}); }
+void add_cast_kernels(KernelTable& table) { table.add<kernels::Cast>(cast, {.dtypes = dtypes::wide_all}); }
 
 }  // namespace reel::cpu_backend

@@ -100,6 +100,16 @@ class Patches {
   PaddedImages images_;
 };
 
+/// The size of Winograd's tile, or 0 for the plain sums.
+template <class K>
+int choose_winograd(const K& kernel, const KernelCall& call) {
+  const DType dtype = call.outputs[0].dtype();
+  const int tile = winograd_tile(kernel.geometry, dtype, kernel.precision);
+  const bool rounds = tile != 0 && kernel.precision == Precision::bfloat16 &&
+                      std::min(kernel.geometry.in_channels, kernel.geometry.out_channels) >= tile_size;
+  return rounds && CpuBackend::of(call).matrix_unit().outruns_winograd ? 0 : tile;
+}
+
 int64_t tap_count(const ConvGeometry& geometry) { return geometry.window.dims(&WindowAxis::size).product(); }
 
 template <class T>
@@ -107,8 +117,7 @@ void convolve(const kernels::Conv& kernel, const Finisher<T>& finish, const Kern
   const ConvGeometry& geometry = kernel.geometry;
   if (is_depthwise(geometry)) return depthwise_conv(geometry, finish, call);
   if constexpr (std::is_same_v<T, float>) {
-    if (const int tile = winograd_tile(geometry, DType::float32, kernel.precision))
-      return winograd_conv(tile, geometry, finish, call);
+    if (const int tile = choose_winograd(kernel, call)) return winograd_conv(tile, geometry, finish, call);
   }
   CpuBackend& backend = CpuBackend::of(call);
   const Tensor& filter = call.inputs[1];
@@ -116,6 +125,7 @@ void convolve(const kernels::Conv& kernel, const Finisher<T>& finish, const Kern
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const int64_t inputs = geometry.in_channels / geometry.groups;
   Product<T> start;
+  start.may_round = kernel.precision == Precision::bfloat16;
   start.b = call.input<T>(1);
   start.c = call.output<T>();
   start.bias = detail::address_or_null<T>(bias);
@@ -170,8 +180,7 @@ void conv(const kernels::Conv& kernel, const Epilogue& epilogue, const KernelCal
 void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& call) {
   const ConvGeometry& geometry = kernel.geometry;
   if (is_depthwise(geometry)) return depthwise_grad_filter(geometry, call);
-  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype(), kernel.precision))
-    return winograd_grad_filter(tile, geometry, call);
+  if (const int tile = choose_winograd(kernel, call)) return winograd_grad_filter(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches x(backend, call.inputs[0], geometry, Solved::dfilter);
   const Tensor& dy = call.inputs[1];
@@ -179,6 +188,7 @@ void conv_grad_filter(const kernels::ConvGradFilter& kernel, const KernelCall& c
   const int64_t inputs = geometry.in_channels / geometry.groups;
   visit_float(dfilter.dtype(), [&]<class T>(T) {
     Product<T> start;
+    start.may_round = kernel.precision == Precision::bfloat16;
     start.a = x.images().origin<T>();
     start.b = call.input<T>(1);
     start.c = call.output<T>();
@@ -200,8 +210,7 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
       depthwise_grad_input(geometry, call);
     return;
   }
-  if (const int tile = winograd_tile(geometry, call.outputs[0].dtype(), kernel.precision))
-    return winograd_grad_input(tile, geometry, call);
+  if (const int tile = choose_winograd(kernel, call)) return winograd_grad_input(tile, geometry, call);
   CpuBackend& backend = CpuBackend::of(call);
   const Patches dy(backend, call.inputs[0], geometry, Solved::dx);
   const Tensor& dx = call.outputs[0];
@@ -212,6 +221,7 @@ void conv_grad_input(const kernels::ConvGradInput& kernel, const KernelCall& cal
   const Tensor filter = joins_phases ? storage::dense(call.inputs[1]) : call.inputs[1];
   visit_float(dx.dtype(), [&]<class T>(T) {
     Product<T> start;
+    start.may_round = kernel.precision == Precision::bfloat16;
     start.a = dy.images().origin<T>();
     start.b = storage::address<const T>(filter);
     start.weights = &filter;

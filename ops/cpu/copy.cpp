@@ -104,6 +104,8 @@ void copy_elements(CpuBackend& backend, const Walk<2>& walk, std::size_t element
       return copy_words<Word<4>>(backend, ordered, from, to);
     case 8:
       return copy_words<Word<8>>(backend, ordered, from, to);
+    case 16:
+      return copy_words<Word<16>>(backend, ordered, from, to);
     default:
       detail::fail<DeviceError>("copy", "the CPU has no loop for elements of ", element_bytes, " bytes");
   }

@@ -52,6 +52,8 @@ Device open_cpu(std::string name, const CpuOptions& options) {
   const int threads = choose_threads(options.threads);
   BackendInfo info{std::move(name),
                    detail::join({threads, threads == 1 ? " thread, " : " threads, ", available[set]})};
+  if (!cpu_backend::matrix_unit_name(static_cast<cpu_backend::Isa>(set)).empty())
+    info.matrix_unit_dtypes = {DType::bfloat16};
   if (options.arena_bytes < 0) fail("cpu", "arena_bytes is ", options.arena_bytes, "; expected 0 or more");
   constexpr std::int64_t usual_weight_cache = std::int64_t{2} << 30U;
   const std::int64_t weight_cache =

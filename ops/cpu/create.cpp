@@ -7,7 +7,7 @@ namespace reel::cpu_backend {
 namespace {
 
 void fill(const kernels::Fill& kernel, const KernelCall& call) {
-  visit(kernel.spec.dtype, [&](auto element) {
+  visit_any(kernel.spec.dtype, [&](auto element) {
     detail::convert(DType::float64, &kernel.value, kernel.spec.dtype, &element, 1);
     copy_elements(CpuBackend::of(call), Walk<2>().add(call.outputs[0].size(), {0, 1}), sizeof(element),
                   &element, call.output<std::byte>());
@@ -16,6 +16,6 @@ void fill(const kernels::Fill& kernel, const KernelCall& call) {
 
 }  // namespace
 
-void add_create_kernels(KernelTable& table) { table.add<kernels::Fill>(fill, {.dtypes = dtypes::all}); }
+void add_create_kernels(KernelTable& table) { table.add<kernels::Fill>(fill, {.dtypes = dtypes::wide_all}); }
 
 }  // namespace reel::cpu_backend

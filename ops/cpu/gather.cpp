@@ -206,9 +206,9 @@ void scatter_slices(const GatherGeometry& geometry, const KernelCall& call, cons
 
 void scatter_add(const kernels::ScatterAdd& kernel, const KernelCall& call) {
   const GatherGeometry& geometry = kernel.geometry;
-  const bool complex = call.outputs[0].dtype() == DType::complex64;
+  const bool complex = dtypes::complexes.contains(call.outputs[0].dtype());
   with_indices(geometry, call, [&](const auto* indices) {
-    visit_number(complex ? DType::float32 : call.outputs[0].dtype(), [&]<class T>(T) {
+    visit_number(detail::part_dtype(call.outputs[0].dtype()), [&]<class T>(T) {
       scatter_slices<T>(geometry, call, indices, geometry.inner() * (complex ? 2 : 1));
     });
   });
@@ -276,9 +276,9 @@ void overwrite(const kernels::Overwrite& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table.add<kernels::Gather>(gather, {.dtypes = dtypes::all, .strided = true});
-  table.add<kernels::Overwrite>(overwrite, {.dtypes = dtypes::all, .strided = true});
-  table.add<kernels::ScatterAdd>(scatter_add, {.dtypes = dtypes::wide_numbers | DTypeSet{DType::complex64}});
+  table.add<kernels::Gather>(gather, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::Overwrite>(overwrite, {.dtypes = dtypes::wide_all, .strided = true});
+  table.add<kernels::ScatterAdd>(scatter_add, {.dtypes = dtypes::wide_numbers | dtypes::complexes});
   table.add<kernels::FlatIndex>(flat_index, {.dtypes = dtypes::indices});
   table.add<kernels::LastWriter>(last_writer, {.dtypes = dtypes::indices});
 }

@@ -4,9 +4,11 @@
 #include <cstdint>
 
 #include <reel/detail/optional_input.hpp>
+#include <reel/detail/widened.hpp>
 
 #include "backend.hpp"
 #include "products/gemm.hpp"
+#include "products/half_weights.hpp"
 
 namespace reel::cpu_backend {
 namespace {
@@ -37,7 +39,9 @@ void multiply_integers(CpuBackend& backend, const Product<T>& p) {
 template <class Epilogue>
 void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const KernelCall& call) {
   const Tensor& a = call.inputs[0];
-  const Tensor& b = call.inputs[1];
+  const bool widens = dtypes::halves.contains(call.inputs[1].dtype()) && !is_readable_half(call.inputs[1]);
+  const Tensor widened = widens ? detail::widened(call.inputs[1]) : Tensor();
+  const Tensor& b = widens ? widened : call.inputs[1];
   const Tensor& c = call.outputs[0];
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Strides a_strides = broadcast_strides(a.layout(), c.rank());
@@ -47,7 +51,6 @@ void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const Kerne
   visit_number(c.dtype(), [&]<class T>(T) {
     Product<T> product;
     product.a = call.input<T>(0);
-    product.b = call.input<T>(1);
     product.c = call.output<T>();
     product.bias = detail::address_or_null<T>(bias);
     for (int axis = 0; axis < row; ++axis) {
@@ -65,10 +68,16 @@ void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const Kerne
     product.columns = c.shape()[column];
     product.b_column_stride = product.columns == 1 ? 1 : b_strides[kernel.transpose_b ? row : column];
     if constexpr (std::integral<T>) {
+      product.b = call.input<T>(1);
       multiply_integers(CpuBackend::of(call), product);
     } else {
       const Finisher<T> finish(call, epilogue);
       product.finish = &finish;
+      product.may_round = kernel.precision == Precision::bfloat16;
+      if constexpr (std::is_same_v<T, float>) {
+        if (b.dtype() != DType::float32) return multiply_by_halves(CpuBackend::of(call), product, b);
+      }
+      product.b = storage::address<const T>(b);
       product.weights = &b;
       multiply(CpuBackend::of(call), product);
     }
@@ -79,13 +88,13 @@ void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const Kerne
 
 void add_matmul_kernels(KernelTable& table) {
   table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, kernels::Epilogue(), call); },
-                             {.dtypes = dtypes::wide_numbers, .strided = true});
+                             {.dtypes = dtypes::wide_numbers | dtypes::halves, .strided = true});
   table.add<kernels::ActivatedMatMul>(
       [](auto& kernel, auto& call) { matmul(kernel.product, kernel.epilogue, call); },
-      {.dtypes = dtypes::floats, .strided = true});
+      {.dtypes = dtypes::floats | dtypes::halves, .strided = true});
   table.add<kernels::FusedProduct<kernels::MatMul>>(
       [](auto& kernel, auto& call) { matmul(kernel.product, *kernel.program, call); },
-      {.dtypes = dtypes::floats, .strided = true});
+      {.dtypes = dtypes::floats | dtypes::halves, .strided = true});
 }
 
 }  // namespace reel::cpu_backend

@@ -1,11 +1,15 @@
 cpu_include = [ops_include, include_directories('include')]
 xsimd = dependency('xsimd', version: '>=8', include_type: 'system')
+eigen = dependency('eigen3', version: '>=3.4', include_type: 'system')
+# Under another name, since a program's own Eigen may have other settings, such as a wider alignment.
+eigen_args = ['-DEigen=reel_eigen', '-DEIGEN_NO_DEBUG', '-DEIGEN_DONT_PARALLELIZE', '-DEIGEN_MPL2_ONLY']
+eigen_args += cpp.get_supported_arguments('-Wno-deprecated-declarations', '-Wno-maybe-uninitialized')
 
 # int32 arithmetic wraps, and no kernel looks at errno.
 cpu_args = ['-fwrapv', '-fno-math-errno']
 
 simd_sources = []
-foreach file : family_sources['simd'] + ['copy.cpp', 'depthwise.cpp', 'dots.cpp', 'gemm.cpp', 'winograd.cpp']
+foreach file : family_sources['simd'] + ['copy.cpp', 'depthwise.cpp', 'dots.cpp', 'gemm.cpp', 'halves.cpp', 'rounded.cpp', 'winograd.cpp']
   simd_sources += files('simd' / file)
 endforeach
 
@@ -14,7 +18,8 @@ if host_machine.cpu_family() == 'x86_64'
   # GCC 12 warns about its own AVX-512 header.
   quiet = cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : []
   instruction_sets += {
-    'avx2': ['-mavx2', '-mfma'],
+    # Every processor with these two has F16C.
+    'avx2': ['-mavx2', '-mfma', '-mf16c'],
     'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + quiet,
   }
 endif
@@ -61,6 +66,8 @@ sources = family_sources['cpu'] + [
   'products/gemm.cpp',
   'products/gemm_forms.cpp',
   'products/gemm_plan.cpp',
+  'products/half_weights.cpp',
+  'products/matrix_unit.cpp',
   'products/packed_matrix.cpp',
   'products/padded_images.cpp',
   'products/pairing.cpp',
@@ -78,4 +85,16 @@ parts += static_library(
   include_directories: cpu_include,
   dependencies: system_dependencies,
   override_options: sources.length() % 16 == 0 ? regrouping : grouping,
+)
+
+# Eigen is slow to compile, so these files stand apart, and include little else.
+parts += static_library(
+  'reel-linalg',
+  'linalg/factorizations.cpp',
+  'linalg/qr_iteration.cpp',
+  'linalg/spectral.cpp',
+  cpp_args: cpu_args + ['-ffp-contract=off'] + export_args + eigen_args,
+  include_directories: cpu_include,
+  dependencies: eigen,
+  override_options: ['unity=off'],
 )

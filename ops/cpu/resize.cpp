@@ -147,7 +147,7 @@ void resize_bilinear_grad(const kernels::ResizeBilinearGrad& kernel, const Kerne
 void add_resize_kernels(KernelTable& table) {
   table.add<kernels::ResizeBilinear>(resize_bilinear, {.dtypes = dtypes::floats});
   table.add<kernels::ResizeBilinearGrad>(resize_bilinear_grad, {.dtypes = dtypes::floats});
-  table.add<kernels::ResizeNearest>(resize_nearest, {.dtypes = dtypes::all});
+  table.add<kernels::ResizeNearest>(resize_nearest, {.dtypes = dtypes::wide_all});
   table.add<kernels::ResizeNearestGrad>(resize_nearest_grad, {.dtypes = dtypes::floats});
 }
 

@@ -18,8 +18,8 @@ using std::int64_t;
 /// Gives equal numbers equal bytes, which for floats means one zero. False if there is a NaN.
 template <class T>
 bool canonicalize(T* row, int64_t size) {
-  if constexpr (std::is_same_v<T, std::complex<float>>) {
-    return canonicalize(reinterpret_cast<float*>(row), 2 * size);
+  if constexpr (dtypes::complexes.contains(dtype_of<T>)) {
+    return canonicalize(reinterpret_cast<typename T::value_type*>(row), 2 * size);
   } else if constexpr (std::is_integral_v<T>) {
     return true;
   } else {
@@ -48,7 +48,8 @@ void first_equal(const kernels::FirstEqual& /*kernel*/, const KernelCall& call) 
   auto* first = call.output<std::int32_t>();
   for (std::int32_t i = 0; i < count; ++i) {
     first[i] = i;
-    if (!visit(rows.dtype(), [&]<class T>(T) { return canonicalize(reinterpret_cast<T*>(row(i)), size); }))
+    if (!visit_any(rows.dtype(),
+                   [&]<class T>(T) { return canonicalize(reinterpret_cast<T*>(row(i)), size); }))
       continue;
     const std::string_view key(row(i), bytes);
     auto at = static_cast<int64_t>(std::hash<std::string_view>()(key)) & (capacity - 1);
@@ -61,7 +62,7 @@ void first_equal(const kernels::FirstEqual& /*kernel*/, const KernelCall& call) 
 }  // namespace
 
 void add_select_kernels(KernelTable& table) {
-  table.add<kernels::FirstEqual>(first_equal, {.dtypes = dtypes::all, .strided = true});
+  table.add<kernels::FirstEqual>(first_equal, {.dtypes = dtypes::wide_all, .strided = true});
 }
 
 }  // namespace reel::cpu_backend

@@ -28,13 +28,13 @@ void overlap_add(const kernels::OverlapAdd& kernel, const KernelCall& call) {
   const kernels::Frame& frame = kernel.frame;
   if (runs_in_float64(kernel, call, std::min(frame.count, ceil_div(frame.length, frame.step)))) return;
   const Tensor& y = call.outputs[0];
-  const bool pairs = y.dtype() == DType::complex64;
+  const bool pairs = dtypes::complexes.contains(y.dtype());
   // The later axes, and the parts of a complex number, only make each sample wider.
   const int64_t width = y.strides()[frame.axis] * (pairs ? 2 : 1);
   const int64_t line = kernel.samples * width;
   const int64_t lines = y.shape().slice(0, frame.axis).product();
   const int64_t step = std::min(frame.step, kernel.samples) * width;
-  visit_number(pairs ? DType::float32 : y.dtype(), [&]<class T>(T) {
+  visit_number(detail::part_dtype(y.dtype()), [&]<class T>(T) {
     CpuBackend::of(call).threads().for_ranges(
         lines * line, 1 + call.inputs[0].size() / y.size(), [&](int64_t begin, int64_t end) {
           for (int64_t i = begin / line; i * line < end; ++i) {
@@ -49,7 +49,7 @@ void overlap_add(const kernels::OverlapAdd& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_signal_kernels(KernelTable& table) {
-  table.add<kernels::OverlapAdd>(overlap_add, {.dtypes = dtypes::wide_numbers | DTypeSet{DType::complex64}});
+  table.add<kernels::OverlapAdd>(overlap_add, {.dtypes = dtypes::wide_numbers | dtypes::complexes});
 }
 
 }  // namespace reel::cpu_backend

@@ -30,7 +30,7 @@ void tile_grad(const kernels::TileGrad& kernel, const KernelCall& call) {
 }  // namespace
 
 void add_tile_kernels(KernelTable& table) {
-  table.add<kernels::Tile>(tile, {.dtypes = dtypes::all, .strided = true});
+  table.add<kernels::Tile>(tile, {.dtypes = dtypes::wide_all, .strided = true});
   table.add<kernels::TileGrad>(tile_grad, {.dtypes = dtypes::floats});
 }
 

@@ -6,13 +6,19 @@ layout(binding = 10) buffer Fault {
   uvec2 index;
 } fault;
 
+void report_fault(uvec2 index, uint limit) {
+  if (atomicCompSwap(fault.tag, 0, pushed[1]) != 0) return;
+  fault.limit = limit;
+  fault.index = index;
+}
+
+// The same for a matrix that cannot be factored. No axis has this limit. See Launch::reporting.
+void report_matrix(uint matrix) { report_fault(uvec2(matrix, 0), 0xffffffffu); }
+
 bool check_index(uvec2 index, uint limit, bool skip_negative) {
   if (index.y == 0 && index.x < limit) return true;
   if (skip_negative && int(index.y) < 0) return false;
-  if (atomicCompSwap(fault.tag, 0, pushed[1]) == 0) {
-    fault.limit = limit;
-    fault.index = index;
-  }
+  report_fault(index, limit);
   return false;
 }
 

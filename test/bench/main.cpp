@@ -156,6 +156,8 @@ int main(int argc, char** argv) try {
       "Full-size workloads: train_gpt2, train_resnet_224, infer_resnet\n"
       "Workloads of any size:\n"
       "  matmul:M,K,N:TRANSPOSE_A,TRANSPOSE_B\n"
+      "  linear:ROWS,INPUTS,OUTPUTS:BITS   with weights of 32 bits, or in bfloat16\n"
+      "  qr:M,N, svd:M,N, eigh:N,N\n"
       "  conv:BATCH,SIDE,INPUTS,OUTPUTS:SIZE,STRIDE   with both gradients\n"
       "  attention:HEADS,QUERIES,KEYS,DEPTH:CAUSAL, layer_norm:ROWS,COLUMNS, softmax:ROWS,COLUMNS   with "
       "gradients\n"

@@ -1,3 +1,3 @@
 # The programs are declared in ../meson.build, which puts them in build/test/.
-workload_sources = files('networks.cpp', 'small.cpp', 'workload.cpp')
+workload_sources = files('networks.cpp', 'small.cpp', 'transforms.cpp', 'workload.cpp')
 bench_sources = files('main.cpp', 'shapes.cpp')

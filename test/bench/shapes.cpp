@@ -93,6 +93,14 @@ Workload sized_workload(const std::string& name, const Inputs& in) {
     const Tensor b = in.real("b", o[1] != 0 ? Shape{s[2], s[1]} : Shape{s[1], s[2]});
     return forward([=] { return matmul(a, b, {o[0] != 0, o[1] != 0}); });
   }
+  if (kind == "linear" && s.size() == 3 && o.size() == 1 && (o[0] == 16 || o[0] == 32)) {
+    const Tensor x = in.real("x", {s[0], s[1]});
+    const Tensor weights = cast(in.real("w", {s[2], s[1]}), o[0] == 16 ? DType::bfloat16 : DType::float32);
+    return forward([=] { return matmul(x, weights, {.transpose_b = true}); });
+  }
+  if (kind == "qr" && s.size() == 2) return forward([x = in.real("x", s)] { return qr(x).r; });
+  if (kind == "svd" && s.size() == 2) return forward([x = in.real("x", s)] { return svd(x).s; });
+  if (kind == "eigh" && s.size() == 2) return forward([x = in.real("x", s)] { return eigh(x).values; });
   if (kind == "conv" && s.size() == 4 && o.size() == 2) {
     const auto f = [=](const Tensor& x, const Tensor& w) {
       return conv2d(x, w, {.strides = o[1], .padding = o[0] / 2});

@@ -30,6 +30,7 @@ void Inputs::load(nn::ModuleBase& model) const {
 std::vector<NamedWorkload> workloads() {
   std::vector<NamedWorkload> all = networks();
   std::ranges::copy(small_workloads(), std::back_inserter(all));
+  std::ranges::copy(transform_workloads(), std::back_inserter(all));
   return all;
 }
 

@@ -19,12 +19,13 @@ class Inputs {
   explicit Inputs(std::optional<NamedTensors> file, int scale = 1, bool compiles = false)
       : file_(std::move(file)), scale_(scale), compiles_(compiles) {}
 
-  /// Whether a training step is to compile its loss.
+  /// Whether a training step is to compile its loss, and a transform its function.
   bool compiles() const { return compiles_; }
 
   /// The size that grows when a workload is scaled, usually the batch.
   std::int64_t scaled(std::int64_t size) const { return size * scale_; }
 
+  bool has(const std::string& name) const { return file_ && file_->contains(name); }
   /// Normally distributed unless the file has it.
   Tensor real(const std::string& name, const Shape& shape, double mean = 0, double stddev = 1) const;
   /// `shape` is NHWC; the file has NCHW.
@@ -78,12 +79,14 @@ struct NamedWorkload {
 std::vector<NamedWorkload> networks();
 /// Small models and single ops.
 std::vector<NamedWorkload> small_workloads();
+/// Jacobians, gradients for each sample, and linear algebra.
+std::vector<NamedWorkload> transform_workloads();
 /// Networks at the sizes that people train, whose tensors exceed the least limit on a binding; and compiled
 /// inference.
 std::vector<NamedWorkload> full_size_workloads();
-/// The first two groups. Each workload is made for the thread's default device.
+/// The first three groups. Each workload is made for the thread's default device.
 std::vector<NamedWorkload> workloads();
-/// All three.
+/// All four.
 std::vector<NamedWorkload> all_workloads();
 
 /// The workload that a name such as "matmul:17,333,100:0,1" describes.

@@ -103,6 +103,12 @@ def pinn():
     refuses(1, "nowhere/out.svg: cannot write", "--plot", "nowhere/out.svg")
 
 
+def ilqr():
+    assert figures(run())["final error"] < 0.05
+    assert curves("ilqr.svg") == [151, 151]
+    assert figures(run("--steps", 1))["final error"] > 0.5
+
+
 def online_learning():
     got = figures(run("--plot", "out.svg"))
     assert got["fine-tuned error"] < 0.5 * got["frozen error"]
@@ -114,6 +120,7 @@ EXAMPLES = {
     "super-resolution": (super_resolution, ["--data", ".", "--steps", 2]),
     "char-gpt": (char_gpt, ["--text", "words.txt", "--steps", 2, "--sample", 2]),
     "pinn": (pinn, ["--steps", 5]),
+    "ilqr": (ilqr, ["--steps", 1]),
     "online-learning": (online_learning, ["--steps", 2, "--chunks", 4]),
 }
 

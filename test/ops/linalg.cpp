@@ -8,6 +8,7 @@
 #include <reel/ops/matmul.hpp>
 
 #include "support/record.hpp"
+#include "support/stored.hpp"
 
 namespace reel::test {
 namespace {
@@ -175,6 +176,10 @@ REEL_RECORD(qr, .tfjs = "linalg.qr", .torch = "linalg.qr") {
   for (const double size : {1e30, 1e-25})
     check_factors(record, constant({4, 3}, -size, size), false, {.tolerance = {1e-5, 0}});
   record.refuses("qr: x has shape [3]", [] { return qr(ones({3})).q; });
+  check_all_stored(record, [](Tensors x) {
+    const auto [q, r] = qr(x[0]);
+    return packed({q, r});
+  });
 }
 
 /// By Leibniz's formula.
@@ -204,6 +209,7 @@ REEL_RECORD(det, .torch = "linalg.det") {
         {.orders = 2});
   }
   record.refuses("det: x has shape [2, 3]", [] { return det(ones({2, 3})); });
+  check_all_stored(record, [](Tensors x) { return det(x[0]); });
 }
 
 REEL_RECORD(gram_schmidt, .tfjs = "linalg.gramSchmidt", .torch = "-") {
@@ -213,6 +219,59 @@ REEL_RECORD(gram_schmidt, .tfjs = "linalg.gramSchmidt", .torch = "-") {
         [](Arrays x) { return transposed(orthonormal_columns(transposed(x[0]))); });
   }
   record.refuses("gram_schmidt: x has shape [3, 2]", [] { return gram_schmidt(ones({3, 2})); });
+}
+
+REEL_RECORD(slogdet, .torch = "linalg.slogdet") {
+  check_all_stored(record,
+                   [](Tensors x) {
+                     const auto [sign, size] = slogdet(x[0]);
+                     return packed({sign, size});
+                   },
+                   {.may_fall_back = true});
+}
+
+REEL_RECORD(matrix_exp, .torch = "linalg.matrix_exp") {
+  check_all_stored(record, [](Tensors x) { return matrix_exp(x[0]); }, {.may_fall_back = true});
+  record.refuses("expected [..., n, n]", [] { return matrix_exp(ones({2, 3})); });
+}
+
+REEL_RECORD(matrix_power, .torch = "linalg.matrix_power") {
+  for (const int power : {5, 0, -2})
+    check_stored(record, [=](Tensors x) { return matrix_power(x[0], power); });
+}
+
+REEL_RECORD(cross, .torch = "linalg.cross") {
+  check_stored(record, [](Tensors x) { return cross(x[0], x[1]); });
+  check_stored(record, [](Tensors x) { return cross(x[0], x[1], 0); });
+  record.refuses("expected size 3", [] { return cross(ones({3}), ones({1})); });
+}
+
+REEL_RECORD(vecdot, .torch = "linalg.vecdot") {
+  check_stored(record, [](Tensors x) { return vecdot(x[0], x[1]); });
+  record.refuses("differ along axis", [] { return vecdot(ones({3}), ones({1})); });
+}
+
+REEL_RECORD(tensordot, .torch = "tensordot") {
+  check_stored(record, [](Tensors x) { return tensordot(x[0], x[1], {2, 0}, {0, 1}); });
+  record.refuses("sizes [2] and [3]", [] { return tensordot(ones({2}), ones({3}), 0, 0); });
+}
+
+REEL_RECORD(matrix_transpose, .torch = "Tensor.mT") {
+  check_stored(record, [](Tensors x) { return matrix_transpose(x[0]); });
+}
+
+REEL_RECORD(diagonal, .torch = "linalg.diagonal") {
+  for (const int offset : {0, 2, -1}) check_stored(record, [=](Tensors x) { return diagonal(x[0], offset); });
+  record.refuses("expected rank 2", [] { return diagonal(ones({3})); });
+}
+
+REEL_RECORD(diag_embed, .torch = "diag_embed") {
+  for (const int offset : {0, 2, -1})
+    check_stored(record, [=](Tensors x) { return diag_embed(x[0], offset); });
+}
+
+REEL_RECORD(trace, .torch = "trace") {
+  for (const int offset : {0, 2, -1}) check_stored(record, [=](Tensors x) { return trace(x[0], offset); });
 }
 
 }  // namespace

@@ -2,10 +2,13 @@
 #include <cmath>
 #include <functional>
 
+#include <reel/grad.hpp>
 #include <reel/nn/loss.hpp>
 #include <reel/ops.hpp>
 
+#include "support/catch.hpp"
 #include "support/record.hpp"
+#include "support/stored.hpp"
 
 namespace reel::test {
 namespace {
@@ -215,6 +218,31 @@ REEL_RECORD(cross_entropy, .torch = "F.cross_entropy") {
   });
   record.refuses("cross_entropy: labels is float32",
                  [] { return nn::cross_entropy(ones({1, 3}), ones({1}), {.ignore_index = 0}); });
+}
+
+REEL_RECORD(kl_div, .torch = "F.kl_div") {
+  check_stored(record, [](Tensors x) { return nn::kl_div(x[0], x[1]); });
+}
+
+REEL_RECORD(ctc_loss, .torch = "F.ctc_loss") {
+  check_stored(record, [](Tensors x) {
+    return nn::ctc_loss(log_softmax(x[0]), x[1],
+                        {.reduction = nn::Reduction::none, .input_lengths = x[2], .target_lengths = x[3]});
+  });
+  record.refuses("ctc_loss: index 7 is out of range",
+                 [] { return nn::ctc_loss(zeros({1, 2, 3}), tensor({{7}})); });
+  record.refuses("ctc_loss: index 3 is out of range", [] {
+    return nn::ctc_loss(zeros({1, 2, 3}), tensor({{1}}), {.input_lengths = tensor({3})});
+  });
+}
+
+TEST_CASE("a CTC loss without enough steps is infinite, and spoils no gradient", "[ops]") {
+  const auto loss = [](const Tensor& x) {
+    return nn::ctc_loss(x, tensor({{1, 1}, {1, 2}}), {.reduction = nn::Reduction::none});
+  };
+  const auto [losses, slopes] = value_and_grad(loss)(full({2, 2, 3}, -1));
+  CHECK_FINE(difference(losses, tensor({INFINITY, 2.F})));
+  CHECK_FINE(difference(sum(slopes, {1, 2}), tensor({0.F, -2.F})));
 }
 
 }  // namespace

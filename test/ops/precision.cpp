@@ -23,10 +23,11 @@ TEST_CASE("a precision lasts for its scope, on its thread", "[precision]") {
 }
 
 TEST_CASE("without matrix units, a lower precision computes as the standard one", "[precision]") {
-  const Tensor x = random_normal({40, 40});
+  const Device device = make_cpu_device({.instruction_set = cpu_instruction_sets().front()});
+  const Tensor x = random_normal({40, 40}).to(device);
   const Tensor expected = matmul(x, x);
   for (const Precision level : {Precision::bfloat16, Precision::float16}) {
-    REQUIRE_FALSE(uses_matrix_units(cpu(), level));
+    REQUIRE_FALSE(uses_matrix_units(device, level));
     const PrecisionScope scope(level);
     CHECK_FINE(difference(matmul(x, x), expected, exact));
   }

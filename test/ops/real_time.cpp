@@ -6,6 +6,7 @@
 
 #include <reel/reel.hpp>
 
+#include "../../examples/cart_pole.hpp"
 #include "support/catch.hpp"
 #include "support/heap_calls.hpp"
 #include "support/record.hpp"
@@ -44,6 +45,22 @@ TEST_CASE("the manual lists the ops that allocate on a real-time device", "[ops]
     INFO(record.name);
     CHECK(allocates == (listed.find("`" + record.name + "`") != std::string::npos));
   }
+}
+
+TEST_CASE("the cart-pole's compiled Jacobians and a failed solve need no malloc", "[real-time]") {
+  const DeviceScope scope(make_cpu_device({.threads = 1, .arena_bytes = 4 << 20}));
+  const auto linearize = compile(vmap(jacobian(example::advance_cart_pole)));
+  const Tensor states = random_normal({150, 4});
+  const Tensor forces = random_normal({150});
+  CHECK(!allocates_when_warm([&] { return linearize(states, forces); }));
+  CHECK_FINE(difference(index(linearize(states, forces)[0], {7}),
+                        jacobian(example::advance_cart_pole)(index(states, {7}), index(forces, {7}))[0]));
+  CHECK(!allocates_when_warm([&] {
+    return grad([](const Tensor& x, const Tensor& y) { return sum(x) * sum(y); })(states, forces);
+  }));
+  const Tensor singular = ones({40, 40});
+  CHECK(!allocates_when_warm([&] { return try_solve(singular, singular).ok & try_cholesky(singular).ok; }));
+  CHECK(!allocates_when_warm([&] { return inv(qr(cholesky(singular + diag_embed(ones({40})))).q); }));
 }
 
 TEST_CASE("lists in braces need no malloc", "[real-time]") {

@@ -1,6 +1,9 @@
 // The tests that every op's record drives.
 
+#include <algorithm>
+#include <fstream>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 
@@ -10,6 +13,7 @@
 #include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/record.hpp"
+#include "support/source_folder.hpp"
 #include "support/trial.hpp"
 
 namespace reel::test {
@@ -71,6 +75,59 @@ TEST_CASE("gradients of each order match finite differences", "[ops][long]") {
   for_each_case([](const Case&, const Trial& trial) { CHECK_FINE(trial.finite_differences()); });
 }
 
+TEST_CASE("gradients are those that PyTorch gave", "[ops]") {
+  for (const Record& record : all_records()) {
+    INFO(record.name);
+    for (const Case& tested : record.cases) {
+      if (tested.is_stored) CHECK_FINE(trial_of(tested).stored_gradients());
+    }
+  }
+}
+
+/// Large cases are there for the kernels' blocks and threads, which a transform's rules know nothing of.
+bool is_small(const Case& tested) {
+  constexpr std::int64_t most_elements = 4000;
+  return std::ranges::all_of(tested.inputs,
+                             [](const Input& input) { return input.shape.product() <= most_elements; });
+}
+
+/// Runs `check` on each record's first `count` small cases, or else on its first case.
+void for_small_cases(std::size_t count, const std::function<void(const Record&, const Trial&)>& check) {
+  for (const Record& record : all_records()) {
+    std::size_t done = 0;
+    for (std::size_t i = 0; i < record.cases.size() && done < count; ++i) {
+      if (!is_small(record.cases[i]) && std::ranges::any_of(record.cases, is_small)) continue;
+      const Trial& trial = trial_of(record.cases[i]);
+      INFO(record.name << ", case " << i << ": " << trial.describe());
+      CHECK_NOTHROW(check(record, trial));
+      done = is_small(record.cases[i]) ? done + 1 : count;
+    }
+  }
+}
+
+TEST_CASE("forward mode agrees with reverse mode", "[ops][long][transforms]") {
+  for_small_cases(SIZE_MAX, [](const Record&, const Trial& trial) { CHECK_FINE(trial.forward_mode(cpu())); });
+}
+
+TEST_CASE("vmap agrees with a loop, and is one only for the ops that the manual lists",
+          "[ops][long][transforms]") {
+  std::map<std::string, Trial::Batching> worst;
+  for_small_cases(SIZE_MAX, [&](const Record& record, const Trial& trial) {
+    CHECK_FINE(trial.mapped(cpu(), worst[record.name]));
+  });
+  std::ifstream file(source_folder() / "docs/vmap.md");
+  const std::string page(std::istreambuf_iterator<char>(file), {});
+  const auto row_has = [&](std::string_view heading, const std::string& name) {
+    const std::size_t start = page.find(heading);
+    return page.substr(start, page.find('\n', start) - start).find("`" + name + "`") != std::string::npos;
+  };
+  for (const auto& [name, batching] : worst) {
+    INFO(name);
+    CHECK(row_has("| The function is called", name) == (batching == Trial::Batching::by_function));
+    CHECK(row_has("| One kernel runs", name) == (batching == Trial::Batching::by_kernel));
+  }
+}
+
 TEST_CASE("the number of threads changes no bit", "[ops][threads]") {
   const Device one = make_cpu_device({.threads = 1});
   const Device several = fine_grained_cpu(7);
@@ -87,6 +144,16 @@ TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan][vulkan-ops]
     CHECK_FINE(trial.views(devices[0]));
     CHECK_FINE(trial.gradients({devices[0]}));
     CHECK_FINE(trial.same_bits(devices[0], devices[1]));
+  });
+}
+
+TEST_CASE("forward mode and vmap work on Vulkan", "[vulkan][vulkan-ops][transforms]") {
+  const Device& device = lasting_vulkan_devices()[0];
+  device.set_strict(false);
+  for_small_cases(1, [&](const Record&, const Trial& trial) {
+    Trial::Batching batching{};
+    CHECK_FINE(trial.forward_mode(device));
+    CHECK_FINE(trial.mapped(device, batching));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <reel/ops.hpp>
 
 #include "support/record.hpp"
+#include "support/stored.hpp"
 
 namespace reel::test {
 namespace {
@@ -114,6 +115,60 @@ REEL_RECORD(stft, .tfjs = "signal.stft", .torch = "stft") {
   record.refuses("stft: the window has shape [3]",
                  [] { return stft(zeros({9}), 4, 2, {.window = ones({3})}); });
   record.refuses("stft: the step is 0", [] { return stft(zeros({9}), 4, 0); });
+  check_stored(record, [](Tensors x) { return view_as_real(stft(x[0], 8, 2, {.center = true})); });
+}
+
+REEL_RECORD(fftn, .torch = "fft.fftn") {
+  check_stored(record, [](Tensors x) { return view_as_real(fftn(view_as_complex(x[0]))); });
+  check_stored(record,
+               [](Tensors x) { return view_as_real(fftn(view_as_complex(x[0]), {{-1, 0}, {11, 2}})); });
+  record.refuses("lengths [2] for 2 axes", [] { return fftn(ones({2, 2}), {.lengths = 2}); });
+}
+
+REEL_RECORD(ifftn, .torch = "fft.ifftn") {
+  check_stored(record, [](Tensors x) { return view_as_real(ifftn(view_as_complex(x[0]))); });
+}
+
+REEL_RECORD(rfftn, .torch = "fft.rfftn") {
+  check_stored(record, [](Tensors x) { return view_as_real(rfftn(x[0], {{-2, -1}})); });
+}
+
+REEL_RECORD(irfftn, .torch = "fft.irfftn") {
+  check_stored(record, [](Tensors x) { return irfftn(view_as_complex(x[0]), {.lengths = {3, 5}}); });
+}
+
+REEL_RECORD(hfft, .torch = "fft.hfft") {
+  check_stored(record, [](Tensors x) { return hfft(view_as_complex(x[0])); });
+}
+
+REEL_RECORD(ihfft, .torch = "fft.ihfft") {
+  check_stored(record, [](Tensors x) { return view_as_real(ihfft(x[0])); });
+}
+
+REEL_RECORD(fftshift, .torch = "fft.fftshift") {
+  check_stored(record, [](Tensors x) { return fftshift(x[0]); });
+}
+
+REEL_RECORD(ifftshift, .torch = "fft.ifftshift") {
+  check_stored(record, [](Tensors x) { return ifftshift(x[0], -1); });
+}
+
+REEL_RECORD(fftfreq, .torch = "fft.fftfreq") {
+  check_stored(record, [](Tensors /*none*/) { return fftfreq(5, 0.1); });
+  check_stored(record, [](Tensors /*none*/) { return fftfreq(6, 0.1); });
+  record.refuses("length 0", [] { return fftfreq(0); });
+}
+
+REEL_RECORD(rfftfreq, .torch = "fft.rfftfreq") {
+  check_stored(record, [](Tensors /*none*/) { return rfftfreq(5, 0.1); });
+  check_stored(record, [](Tensors /*none*/) { return rfftfreq(6, 0.1); });
+}
+
+REEL_RECORD(istft, .torch = "istft") {
+  check_stored(record,
+               [](Tensors x) { return istft(view_as_complex(x[0]), 8, 2, {.center = true, .length = 13}); });
+  check_stored(record, [](Tensors x) { return istft(view_as_complex(x[0]), 8, 3, {.window = x[1]}); });
+  record.refuses("expected 5 bins", [] { return istft(complex(ones({2, 4}), 0), 8, 2); });
 }
 
 }  // namespace

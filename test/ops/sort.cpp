@@ -7,6 +7,7 @@
 #include <reel/ops/sort.hpp>
 
 #include "support/record.hpp"
+#include "support/stored.hpp"
 
 namespace reel::test {
 namespace {
@@ -155,6 +156,10 @@ REEL_RECORD(searchsorted, .tfjs = "searchSorted", .torch = "searchsorted") {
   record.refuses("searchsorted: sorted has shape [2, 3] and values [3, 3]",
                  [] { return searchsorted(ones({2, 3}), ones({3, 3})); });
   record.refuses("searchsorted: sorted has shape []", [] { return searchsorted(ones({}), ones({3})); });
+}
+
+REEL_RECORD(isin, .torch = "isin") {
+  check_stored(record, [](Tensors x) { return isin(x[0], x[1]); });
 }
 
 }  // namespace

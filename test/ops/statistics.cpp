@@ -7,6 +7,7 @@
 #include <reel/ops/statistics.hpp>
 
 #include "reduction.hpp"
+#include "support/stored.hpp"
 
 namespace reel::test {
 namespace {
@@ -142,6 +143,21 @@ REEL_RECORD(moving_average, .tfjs = "movingAverage", .torch = "-") {
   record.refuses("moving_average: decay is 2", [] { return moving_average(ones({2}), ones({2}), 2); });
   record.refuses("moving_average: step is 0",
                  [] { return moving_average(ones({2}), ones({2}), 0.5, {.step = 0}); });
+}
+
+REEL_RECORD(normalize, .torch = "F.normalize") {
+  check_stored(record, [](Tensors x) { return normalize(x[0]); });
+  check_stored(record, [](Tensors x) { return normalize(x[0], 0, {.order = 1}); });
+}
+
+REEL_RECORD(cdist, .torch = "cdist") {
+  check_stored(record, [](Tensors x) { return cdist(x[0], x[1]); });
+  check_stored(record, [](Tensors x) { return cdist(x[0], x[1], {1}); });
+  record.refuses("expected [..., m, d]", [] { return cdist(ones({2, 3}), ones({2, 2})); });
+}
+
+REEL_RECORD(count_nonzero, .torch = "count_nonzero") {
+  check_stored(record, [](Tensors x) { return count_nonzero(x[0], 1); });
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ std::string accepted_dtypes(const Case& tested, const std::vector<Tensor>& input
   if (inputs.empty()) return "";
   std::string list;
   int count = 0;
-  for (int i = 0; i <= static_cast<int>(DType::complex64); ++i) {
+  for (int i = 0; i <= static_cast<int>(DType::complex128); ++i) {
     std::vector<Tensor> converted = inputs;
     for (Tensor& x : converted) x = x.dtype() == inputs[0].dtype() ? cast(x, static_cast<DType>(i)) : x;
     try {
@@ -50,7 +50,7 @@ std::string accepted_dtypes(const Case& tested, const std::vector<Tensor>& input
     }
     list += (count++ > 0 ? ", " : "") + std::string(to_string(static_cast<DType>(i)));
   }
-  return count > static_cast<int>(DType::complex64) ? "all" : list;
+  return count > static_cast<int>(DType::complex128) ? "all" : list;
 }
 
 /// Runs a case, forward and backward, and says whether a gradient reached an input.

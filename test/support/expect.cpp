@@ -9,9 +9,9 @@
 namespace reel::test {
 
 std::vector<double> values_of(const Tensor& tensor) {
-  if (tensor.dtype() != DType::complex64) return tensor.to_vector<double>();
+  if (!dtypes::complexes.contains(tensor.dtype())) return tensor.to_vector<double>();
   std::vector<double> values;
-  for (const std::complex<float> z : tensor.to_vector<std::complex<float>>())
+  for (const std::complex<double> z : tensor.to_vector<std::complex<double>>())
     values.insert(values.end(), {z.real(), z.imag()});
   return values;
 }

@@ -14,8 +14,8 @@
 #include "expect.hpp"
 
 /// Declares the record of an op; the block that follows fills in `record`. From each record, ops/records.cpp
-/// tests values, views as inputs, three orders of gradients, every instruction set, thread counts, Vulkan and
-/// bad input. Run one record with `reel-tests '[ops]' -c NAME`.
+/// tests values, views as inputs, three orders of gradients, forward mode, `vmap`, every instruction set,
+/// thread counts, Vulkan and bad input. Run one record with `reel-tests '[ops]' -c NAME`.
 ///
 /// After the op's name come its `Aliases`: `REEL_RECORD(concat, .tfjs = "concat", .torch = "cat")`.
 #define REEL_RECORD(name, ...)                                                               \
@@ -69,7 +69,7 @@ struct CaseOptions {
   std::optional<DType> dtype{};
   /// How many orders of gradients are checked.
   int orders = 3;
-  /// False for an op that passes through complex64, which has no float64 twin. Its gradients are checked in
+  /// False for an op that passes through complex64. Its gradients are checked in
   /// float32, to the first two orders.
   bool float64 = true;
   /// Whether a GPU may hand some of it to the CPU.
@@ -82,6 +82,10 @@ struct Case {
   std::function<Tensor(Tensors)> op;
   std::function<Array(Arrays)> reference;
   CaseOptions options;
+  /// If not empty, a `dy`, and then the gradient that it gives each differentiable input.
+  std::vector<Array> gradients{};
+  /// Whether its answers are PyTorch's: see stored.hpp.
+  bool is_stored = false;
 };
 
 /// One call that must throw an `InvalidArgument` with `fragment` in its message, on every device. Its tensors

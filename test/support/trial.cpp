@@ -30,10 +30,6 @@ Array draw(const Input& input, std::uint64_t seed) {
   });
 }
 
-Tensor weights_like(const Tensor& x, std::uint64_t seed) {
-  return from_values(draw(real(x.shape(), -1, 1), seed).values(), x.shape(), {x.dtype(), x.device()});
-}
-
 /// The same values, in a buffer where the axes are in the opposite order, the last runs backward, and there
 /// are gaps.
 Tensor scrambled(const Tensor& x) {
@@ -54,10 +50,45 @@ Tensor scrambled(const Tensor& x) {
 
 }  // namespace
 
-Trial::Trial(const Case& tested) : case_(tested) {
+Tensor Trial::weights_like(const Tensor& x, std::uint64_t seed) {
+  return from_values(draw(real(x.shape(), -1, 1), seed).values(), x.shape(), {x.dtype(), x.device()});
+}
+
+std::vector<Tensor> Trial::sample_inputs(std::uint64_t sample, const Device& device, DType real) const {
+  std::vector<Tensor> tensors = inputs(device, real);
+  for (std::size_t i = 0; i < tensors.size() && sample > 0; ++i) {
+    const Input& input = case_.inputs[i];
+    Tensor& x = tensors[i];
+    x = from_values(draw(input, 1000 * sample + i).values(), input.shape, {x.dtype(), device});
+    // Elements that are given may have to be nearly these.
+    if (!input.values.empty() && input.differentiable) x = x * (1 + weights_like(x, sample) / 64);
+  }
+  return tensors;
+}
+
+std::string Trial::stored_gradients() const {
+  if (case_.gradients.empty()) return "";
+  const std::vector<Tensor> x = inputs(cpu(), DType::float64);
+  GradientTape tape;
+  std::vector<Tensor> sources;
+  for (const std::size_t i : differentiable_) tape.watch(sources.emplace_back(x[i]));
+  const Array& dy = case_.gradients[0];
+  const std::vector<Tensor> got =
+      tape.gradients(case_.op(x), sources, {from_values(dy.values(), dy.shape()), Unconnected::zeros});
+  for (std::size_t k = 0; k < got.size(); ++k) {
+    const Array& expected = case_.gradients.at(k + 1);
+    const std::string problem = difference(got[k], expected.shape(), expected.values(), {1e-10, 1e-12});
+    if (!problem.empty()) return join({"input ", differentiable_[k], ": ", problem});
+  }
+  return "";
+}
+
+Trial::Trial(const Case& tested, DType rounding) : case_(tested) {
   for (const Input& input : case_.inputs) {
     if (input.differentiable && input.dtype == DType::float32) differentiable_.push_back(arrays_.size());
     arrays_.push_back(draw(input, arrays_.size() + 1));
+    if (input.dtype == DType::float32 && rounding != DType::float32)
+      arrays_.back().values() = tensor(arrays_.back().values(), {rounding, cpu()}).to_vector<double>();
   }
   expected_ = case_.reference(arrays_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace reel::test {
 /// A case with its inputs drawn. Each check describes what is wrong, or gives an empty string.
 class Trial {
  public:
-  explicit Trial(const Case& tested);
+  /// Its real inputs are numbers that `rounding` can hold.
+  explicit Trial(const Case& tested, DType rounding = DType::float32);
 
   /// The inputs' dtypes and shapes.
   std::string describe() const;
@@ -32,6 +34,18 @@ class Trial {
   std::string gradients(const std::vector<Device>& devices) const;
   /// The result and its gradients have the same bits on both devices.
   std::string same_bits(const Device& a, const Device& b) const;
+  /// The gradients in float64 against those that the case has stored, if it has.
+  std::string stored_gradients() const;
+
+  // These are in trial_transforms.cpp.
+
+  /// The tangents of the result and of its gradients, from `jvp`, against those from two backward passes.
+  std::string forward_mode(const Device& device) const;
+
+  /// How `vmap` ran an op, at worst.
+  enum class Batching : std::uint8_t { whole, by_kernel, by_function };
+  /// `vmap` of the result and its gradients against a loop, with all inputs mapped, and with each alone.
+  std::string mapped(const Device& device, Batching& batching) const;
 
  private:
   DType precise() const { return case_.options.float64 ? DType::float64 : DType::float32; }
@@ -42,6 +56,13 @@ class Trial {
   /// The gradients of `objective(order)` for the differentiable inputs.
   std::vector<Tensor> slopes(int order, const std::vector<Tensor>& x) const;
   std::string compare(const std::vector<Tensor>& x, DType real) const;
+  /// The result, and then its `slopes` of order 0 if it has any.
+  std::vector<Tensor> with_slopes(const std::vector<Tensor>& x) const;
+  /// The inputs, drawn again with other seeds unless `sample` is 0.
+  std::vector<Tensor> sample_inputs(std::uint64_t sample, const Device& device, DType real) const;
+  DType precise_on(const Device& device) const;
+  Tolerance tolerance_of_derivatives(DType real) const;
+  static Tensor weights_like(const Tensor& x, std::uint64_t seed);
 
   const Case& case_;
   std::vector<Array> arrays_;

@@ -51,7 +51,7 @@ TEST_CASE("Each tile of a GPU reads operands in each layout, aligned or not", "[
   }
   // What a tile reads again at an edge counts once, even if it is infinite.
   const Tensor a =
-      concat({ones({40, 5}), full({40, 1}, std::numeric_limits<float>::infinity()), ones({40, 3})}, 1);
+      concat({ones({40, 5}), full({40, 1}, std::numeric_limits<double>::infinity()), ones({40, 3})}, 1);
   check_against_cpu(both_styles()[1], {a, ones({9, 41})}, [](Operands t) { return matmul(t[0], t[1]); });
 }
 

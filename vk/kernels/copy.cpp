@@ -2,6 +2,8 @@
 
 #include "kernels.hpp"
 
+#include <reel/kernels/complex.hpp>
+
 namespace reel::vk {
 
 void copy_along(std::string_view op, const Tensor& x, const Walk<1>& walk, const Tensor& y) {
@@ -11,7 +13,11 @@ void copy_along(std::string_view op, const Tensor& x, const Walk<1>& walk, const
 }
 
 void copy_strided(const Tensor& from, const Tensor& to) {
-  if (!movable.contains(to.dtype())) detail::fail("copy", "a shader cannot move ", to.dtype());
+  if (!movable.contains(to.dtype())) {  // complex128 goes as two float64.
+    for (const kernels::ComplexPart part : {kernels::ComplexPart{false}, kernels::ComplexPart{true}})
+      copy_strided(part.of(from), part.of(to));
+    return;
+  }
   if (!fits(from) || !fits(to)) {
     const int axis = widest_axis(fits(to) ? from : to);
     for (const int which : {0, 1}) copy_strided(half(from, axis, which), half(to, axis, which));

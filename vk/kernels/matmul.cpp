@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <reel/detail/optional_input.hpp>
+#include <reel/detail/widened.hpp>
 #include <reel/kernels/matmul.hpp>
 #include <reel/ops/elementwise.hpp>
 
@@ -79,7 +80,7 @@ void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, Preci
 
 void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const KernelCall& call) {
   const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
-  const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
+  const Tensor b = swapped(detail::widened(call.inputs[1]), kernel.transpose_b);
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& y = call.outputs[0];
   if (fits(a) && fits(b) && fits(y) && fits(epilogue.residual))
@@ -92,16 +93,16 @@ void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const Kerne
 
 void add_matmul_kernels(KernelTable& table) {
   table.add<kernels::MatMul>([](auto& kernel, auto& call) { matmul(kernel, {}, call); },
-                             {.dtypes = numbers, .strided = true});
+                             {.dtypes = numbers | dtypes::halves, .strided = true});
   table.add<kernels::ActivatedMatMul>(
       [](auto& kernel, auto& call) { matmul(kernel.product, {kernel.epilogue}, call); },
-      {.dtypes = reals, .strided = true});
+      {.dtypes = reals | dtypes::halves, .strided = true});
   table.add<kernels::FusedProduct<kernels::MatMul>>(
       [](auto& kernel, auto& call) {
         run_with_program(*kernel.program, call,
                          [&](auto& epilogue, auto& own) { matmul(kernel.product, epilogue, own); });
       },
-      {.dtypes = reals, .strided = true});
+      {.dtypes = reals | dtypes::halves, .strided = true});
 }
 
 }  // namespace reel::vk

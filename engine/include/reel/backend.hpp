@@ -47,6 +47,9 @@ struct KernelOptions {
   DTypeSet dtypes = dtypes::all;
   /// Whether it reads inputs of any layout. If not, the engine makes them dense first.
   bool strided = false;
+  /// Whether it takes these inputs; null if it takes all. If not, that too counts as a kernel that the device
+  /// lacks.
+  bool (*takes)(Inputs inputs) = nullptr;
 };
 
 class KernelTable;

@@ -16,7 +16,7 @@ struct VariableOptions {
   bool trainable = true;
 };
 
-/// A named, rebindable Tensor of a fixed shape and dtype. Copies are handles to the same variable. Reading
+/// A named, rebindable Tensor of a fixed shape. Copies are handles to the same variable. Reading
 /// and assigning are atomic, and a value that was read never changes.
 class REEL_API Variable {
  public:
@@ -46,12 +46,14 @@ class REEL_API Variable {
 
   /// Moves the value to `device`. The variable keeps its identity.
   void move_to(const Device& device) const;
+  /// Rounds or widens the value to another floating-point or complex dtype. The variable keeps its identity.
+  void convert_to(DType dtype) const;
 
   /// The name that it was given.
   const std::string& name() const;
   /// The shape of every value that it holds.
   const Shape& shape() const;
-  /// The dtype of every value that it holds.
+  /// The dtype of the values that it holds, which only `convert_to` changes.
   DType dtype() const;
   /// Where the value is now.
   Device device() const;

@@ -30,7 +30,8 @@ REEL_API void check_gradients(const Function& f, std::span<const Tensor> x,
 /// step away from kinks.
 template <class F, std::size_t N>
 void check_gradients(F f, const std::array<Tensor, N>& x, const GradientCheckOptions& options = {}) {
-  detail::check_gradients(detail::erase_arity<N>(std::move(f)), x, options);
+  detail::check_gradients(detail::flatten_function(std::move(f), detail::as_arguments(x)).erased(), x,
+                          options);
 }
 /// The same for a function of one argument.
 template <class F>

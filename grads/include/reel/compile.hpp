@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
-#include <concepts>
-#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <reel/detail/compilation.hpp>
 #include <reel/tensor.hpp>
@@ -31,24 +28,27 @@ class Compiled {
       : f_(std::move(f)), compilation_(std::make_shared<detail::Compilation>(options.max_traces)) {}
 
   /// `f(arguments...)`.
-  template <std::convertible_to<Tensor>... Arguments>
+  template <class... Arguments>
   auto operator()(const Arguments&... arguments) const {
-    const std::array<Tensor, sizeof...(Arguments)> list{arguments...};
-    return detail::call_compiled(*compilation_, list, [&](std::span<const Tensor> x) {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return f_(x[I]...);
-      }(std::index_sequence_for<Arguments...>());
-    });
-  }
-
-  /// `f(arguments)`, for an `f` that takes a vector.
-  template <std::same_as<std::vector<Tensor>> List>
-  auto operator()(const List& arguments) const {
-    return detail::call_compiled(*compilation_, arguments,
-                                 [&](std::span<const Tensor> x) { return f_(List(x.begin(), x.end())); });
+    return call(detail::map_leaves(std::tie(arguments...), [](const Tensor& x) { return x; }));
   }
 
  private:
+  template <class... Arguments>
+  auto call(const std::tuple<Arguments...>& arguments) const {
+    static_assert(
+        std::is_invocable_v<const F&, const Arguments&...>,
+        "reel: the function cannot be called with these arguments; it gets a const Tensor& for each "
+        "Tensor or Variable, and must be callable as a const object");
+    detail::FewLeaves<sizeof...(Arguments) + 4> leaves(arguments);
+    const std::uint64_t structure = detail::structure_of(arguments);
+    const auto flat = [&](std::span<const Tensor> x) {
+      const std::tuple<Arguments...> stand_ins = detail::with_leaves(arguments, x);
+      return std::apply(f_, stand_ins);
+    };
+    return detail::call_compiled(*compilation_, leaves.list(), flat, {&structure, 1});
+  }
+
   F f_;
   std::shared_ptr<detail::Compilation> compilation_;
 };
@@ -58,11 +58,11 @@ class Compiled {
 ///     const auto infer = compile([&](const Tensor& x) { return model(x); });
 ///     Tensor y = infer(x);
 ///
-/// `f` takes tensors, or a vector of them. It gives nothing, a tensor, or a vector, array, pair or tuple of
-/// them. It is called only to be traced, for each new set of shapes, dtypes, devices and precision, so the
-/// C++ values and the tensors that it captures count as they were then. Variables are read and written at
-/// each call, and random numbers are drawn anew. Under a tape, a call is one entry with a compiled backward
-/// pass.
+/// `f` takes and gives tensors, or vectors, arrays, pairs, tuples, maps and plain structs of them; it may
+/// give nothing. It is called only to be traced, for each new set of shapes, dtypes, devices and precision,
+/// so the C++ values and the tensors that it captures count as they were then. Variables are read and written
+/// at each call, and random numbers are drawn anew. Under a tape, a call is one entry with a compiled
+/// backward pass.
 ///
 /// What a trace cannot follow is an `InvalidArgument`: a read on the host of a value that can change, keeping
 /// such a value, an optimizer's step, and drawing from any generator but the default one.

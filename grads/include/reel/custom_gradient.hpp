@@ -1,9 +1,11 @@
 #pragma once
 
-#include <array>
+#include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -12,41 +14,63 @@
 namespace reel {
 namespace detail {
 
-/// From dy, y and the arguments to one gradient for each argument.
-using BackwardFunction =
-    std::function<std::vector<Tensor>(const Tensor&, const Tensor&, std::span<const Tensor>)>;
+/// From the leaves of a derivative, of the result and of the arguments, to those of another derivative.
+using CustomRule = std::function<std::vector<Tensor>(std::span<const Tensor> derivative,
+                                                     std::span<const Tensor> y, std::span<const Tensor> x)>;
 
-inline std::vector<Tensor> to_list(const Tensor& tensor) { return {tensor}; }
-inline std::vector<Tensor> to_list(std::span<const Tensor> tensors) {
-  return {tensors.begin(), tensors.end()};
+/// `tangent` may be empty.
+REEL_API std::vector<Tensor> custom_gradient(const Function& forward, CustomRule backward, CustomRule tangent,
+                                             std::span<const Tensor> arguments);
+REEL_API std::vector<Tensor> checkpoint(Function f, std::span<const Tensor> arguments);
+
+/// `rule(derivative, y, x...)`. The derivative is laid out as the arguments if `Forward`, else as the result.
+template <bool Forward, class Rule, class Result, class Arguments>
+CustomRule erase_rule(const Rule& rule, const std::shared_ptr<Result>& result, const Arguments& arguments) {
+  if constexpr (std::is_null_pointer_v<Rule>) {
+    return {};
+  } else {
+    return [rule, result, arguments](std::span<const Tensor> derivative, std::span<const Tensor> y,
+                                     std::span<const Tensor> x) {
+      const auto first = [&] {
+        if constexpr (Forward) {
+          return detail::per_argument(detail::with_leaves(arguments, derivative));
+        } else {
+          return detail::with_leaves(*result, derivative);
+        }
+      }();
+      const Result value = detail::with_leaves(*result, y);
+      const auto call = [&](const auto&... inputs) {
+        static_assert(std::is_invocable_v<const Rule&, decltype(first)&, const Result&, decltype(inputs)...>,
+                      "reel: a custom rule is called as backward(dy, y, x...), or as tangent(dx, y, x...)");
+        return detail::leaves_of(rule(first, value, inputs...));
+      };
+      return std::apply(call, detail::with_leaves(arguments, x));
+    };
+  }
 }
-
-REEL_API Tensor custom_gradient(const Function& forward, BackwardFunction backward,
-                                std::span<const Tensor> arguments);
-REEL_API Tensor checkpoint(Function f, std::span<const Tensor> arguments);
 
 }  // namespace detail
 
 /// A function that computes `forward(x...)`, and whose gradients are `backward(dy, y, x...)`: a Tensor for
-/// one argument, else a `std::array` or vector of them, in which an undefined one is zero. If `backward` is
-/// written with ops, it is differentiated for the higher orders. `forward` must not use anything watched but
-/// its arguments.
+/// one argument, else a `std::array` or vector of them, in which an undefined one is zero. If `forward`
+/// returns several tensors, `dy` and `y` are of that type. If `backward` is written with ops, it is
+/// differentiated for the higher orders, and for `jvp`. `forward` must not use anything watched but its
+/// arguments.
 ///
 ///     auto rounded = custom_gradient([](const Tensor& x) { return round(x); },
 ///                                    [](const Tensor& dy, const Tensor&, const Tensor&) { return dy; });
-template <class Forward, class Backward>
-auto custom_gradient(Forward forward, Backward backward) {
-  return [forward = std::move(forward),
-          backward = std::move(backward)]<class... Arguments>(const Arguments&... arguments) {
-    constexpr std::size_t count = sizeof...(Arguments);
-    const auto erased = [backward](const Tensor& dy, const Tensor& y,
-                                   std::span<const Tensor> x) -> std::vector<Tensor> {
-      const auto gradients = std::apply([&](const auto&... inputs) { return backward(dy, y, inputs...); },
-                                        detail::to_array<count>(x));
-      return detail::to_list(gradients);
-    };
-    return detail::custom_gradient(detail::erase_arity<count>(std::cref(forward)), erased,
-                                   std::array<Tensor, count>{arguments...});
+///
+/// With a `tangent(dx, y, x...)`, which gives the tangent of `y`, `jvp` calls that. `dx` is a Tensor for one
+/// argument, else a `std::array`.
+template <class Forward, class Backward, class Tangent = std::nullptr_t>
+auto custom_gradient(Forward forward, Backward backward, Tangent tangent = {}) {
+  return [forward = std::move(forward), backward = std::move(backward),
+          tangent = std::move(tangent)](const auto&... arguments) {
+    const auto x = std::tie(arguments...);
+    const auto flat = detail::flatten_function(std::cref(forward), x);
+    return flat.result(detail::custom_gradient(
+        flat.erased(), detail::erase_rule<false>(backward, flat.skeleton(), detail::skeleton_of(x)),
+        detail::erase_rule<true>(tangent, flat.skeleton(), detail::skeleton_of(x)), detail::leaves_of(x)));
   };
 }
 
@@ -56,9 +80,10 @@ auto custom_gradient(Forward forward, Backward backward) {
 /// that `f` captures; what it captures by reference must last until the backward pass.
 template <class F>
 auto checkpoint(F f) {
-  return [f = std::move(f)]<class... Arguments>(const Arguments&... arguments) {
-    constexpr std::size_t count = sizeof...(Arguments);
-    return detail::checkpoint(detail::erase_arity<count>(f), std::array<Tensor, count>{arguments...});
+  return [f = std::move(f)](const auto&... arguments) {
+    const auto x = std::tie(arguments...);
+    const auto flat = detail::flatten_function(f, x);
+    return flat.result(detail::checkpoint(flat.erased(), detail::leaves_of(x)));
   };
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
+#include <reel/detail/flat_function.hpp>
 #include <reel/gradient_tape.hpp>
 #include <reel/ops/view.hpp>
 
@@ -16,7 +16,8 @@ template <class Value, class Gradient>
 struct ValueAndGrad {
   /// All that the function returned.
   Value value;
-  /// A Tensor for a function of one argument, else a `std::array` with one for each.
+  /// Of the type of the argument. For several, a `std::array` with one for each, or a tuple if their types
+  /// differ.
   Gradient gradient;
 };
 
@@ -26,43 +27,44 @@ namespace detail {
 /// tuple.
 template <class Result>
 Tensor target_of(const Result& result) {
-  if constexpr (std::is_same_v<Result, Tensor>) {
+  if constexpr (Leaf<Result>) {
     return result;
   } else {
+    static_assert(
+        requires { Tensor(std::get<0>(result)); },
+        "reel: grad needs a function that returns a Tensor, or a pair or tuple that starts with one");
     return std::get<0>(result);
   }
 }
 
-template <std::size_t N>
-auto unwrap_single(std::array<Tensor, N> tensors) {
-  if constexpr (N == 1) {
-    return std::move(tensors[0]);
-  } else {
-    return tensors;
-  }
-}
+/// Replaces each tensor by one with a fresh id, which keeps it apart from the others and from the same tensor
+/// among a function's captures, and watches that.
+REEL_API void watch_copies(GradientTape& tape, std::span<Tensor> tensors);
+/// Replaces each of those by the gradient of `target`.
+REEL_API void take_gradients(GradientTape& tape, const Tensor& target, std::span<Tensor> tensors);
 
 }  // namespace detail
 
 /// A function that calls `f` and also gives the gradient of its result, or of the sum of its result, with
-/// respect to each argument; zeros for one that it does not depend on. `f` may return a pair or tuple, of
-/// which only the first member is differentiated.
+/// respect to each argument; zeros for one that it does not depend on. An argument may be a vector, a map or
+/// another tree of tensors. `f` may return a pair or tuple, of which only the first member is differentiated.
 ///
 ///     auto [y, dx] = value_and_grad([](const Tensor& x) { return sum(square(x)); })(x);
 template <class F>
 auto value_and_grad(F f) {
   return [f = std::move(f)]<class... Arguments>(const Arguments&... arguments) {
-    // Fresh ids keep the arguments apart from each other, and from the same tensors captured by `f`.
-    const std::array<Tensor, sizeof...(Arguments)> inputs{identity(arguments)...};
-    const auto sources = std::apply([](const auto&... x) { return std::array{Source(x)...}; }, inputs);
+    const auto given = std::tie(arguments...);
+    detail::FewLeaves<sizeof...(Arguments) + 4> leaves(given);
     GradientTape tape({.watch_variables = false});
-    for (const Source& source : sources) tape.watch(source);
+    detail::watch_copies(tape, leaves.list());
+    const auto inputs = detail::with_leaves(given, leaves.list());
+    static_assert(
+        std::is_invocable_v<const F&, const detail::Tree<Arguments>&...>,
+        "reel: the function cannot be called with these arguments; it gets a const Tensor& for each "
+        "Tensor or Variable, and must be callable as a const object");
     auto value = std::apply(f, inputs);
-    std::array<Tensor, sizeof...(Arguments)> gradients;
-    const Tensor target = detail::target_of(value);
-    const Tensor ones;
-    tape.backward({&target, 1}, {&ones, 1}, sources, gradients, Unconnected::zeros);
-    auto gradient = detail::unwrap_single(std::move(gradients));
+    detail::take_gradients(tape, detail::target_of(value), leaves.list());
+    auto gradient = detail::per_argument(detail::with_leaves(given, leaves.list()));
     return ValueAndGrad<decltype(value), decltype(gradient)>{std::move(value), std::move(gradient)};
   };
 }

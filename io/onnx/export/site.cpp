@@ -94,7 +94,7 @@ bool pass_through(const Site& s) {
 void add_call(const Site& s) {
   const std::string_view name = s.call.kernel.type().name;
   for (const int output : s.call.outputs) {
-    if (s.graph[output].spec.dtype == DType::complex64) s.unsupported("of complex numbers");
+    if (dtypes::complexes.contains(s.graph[output].spec.dtype)) s.unsupported("of complex numbers");
   }
   if (pass_through(s)) return;
   if (const auto formula = detail::formula_of(s.call.kernel.type())) return add_elementwise(s, *formula);

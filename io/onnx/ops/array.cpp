@@ -249,7 +249,7 @@ constexpr auto array_table = std::to_array<Op>({
      REEL_ONNX_WITH((axes = n.list("axes", 1)),
                     c.has(1) || !axes.attribute.empty() ? squeeze(c[0], axes(c)) : squeeze(c[0]))},
     {"Tile", "xh", moves, REEL_ONNX(tile(c[0], c.integers(1)))},
-    {"Transpose", "x", moves,
+    {"Transpose", "x", moves | reads_halves,
      REEL_ONNX_WITH((order = Dims(n.integers("perm"))),
                     order.empty() ? transpose(c[0]) : transpose(c[0], order))},
     {"Trilu", "x?h", plain,

@@ -102,7 +102,7 @@ Function reverse_sequence(const Node& n) {
 
 constexpr auto index_table = std::to_array<Op>({
     {"Compress", "xx", moves, compress},
-    {"Gather", "wi", moves,
+    {"Gather", "wi", moves | reads_halves,
      REEL_ONNX_WITH((axis = n.small("axis", 0)), gather(c[0], c.indices(1, c[0].shape(axis)), {axis}))},
     {"GatherElements", "xi", moves, gather_elements},
     {"GatherND", "xi", moves, gather_coordinates},

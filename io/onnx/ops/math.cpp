@@ -235,9 +235,9 @@ constexpr auto math_table = std::to_array<Op>({
 
     {"Det", "x", plain, REEL_ONNX(det(c[0]))},
     {"Einsum", "w*", plain, einsum_function},
-    {"Gemm", "ww?w", plain, gemm},
-    {"MatMul", "ww", plain, REEL_ONNX(matmul(c[0], c[1]))},
-    {"com.microsoft.FusedMatMul", "ww", plain, fused_matmul},
+    {"Gemm", "ww?w", reads_halves, gemm},
+    {"MatMul", "ww", reads_halves, REEL_ONNX(matmul(c[0], c[1]))},
+    {"com.microsoft.FusedMatMul", "ww", reads_halves, fused_matmul},
 });
 
 }  // namespace

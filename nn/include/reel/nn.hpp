@@ -14,7 +14,9 @@
 #include <reel/nn/early_stopping.hpp>
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/fit.hpp>
+#include <reel/nn/functional_call.hpp>
 #include <reel/nn/init.hpp>
+#include <reel/nn/lbfgs.hpp>
 #include <reel/nn/linear.hpp>
 #include <reel/nn/loss.hpp>
 #include <reel/nn/metrics.hpp>
@@ -25,6 +27,7 @@
 #include <reel/nn/parameter.hpp>
 #include <reel/nn/pool.hpp>
 #include <reel/nn/recurrent.hpp>
+#include <reel/nn/reduce_on_plateau.hpp>
 #include <reel/nn/schedule.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/nn/stateless.hpp>

@@ -17,19 +17,22 @@ namespace {
 using std::int64_t;
 
 template <class T>
-GemmProblem problem_of(const Product<T>& p) {
+GemmProblem problem_of(CpuBackend& backend, const Product<T>& p) {
   const auto& run = p.depth.inner();
-  return {.batch = p.batch.count(),
-          .m = p.rows.count(),
-          .n = p.columns,
-          .k = p.depth.count(),
-          .depth_run = run.size,
-          .a_depth_stride = run.strides[0],
-          .b_depth_stride = run.strides[1],
-          .flat_depth = p.depth.rank() <= 1,
-          .a_column_major = p.rows.rank() == 1 && p.rows.inner().strides[0] == 1,
-          .b_column_stride = p.b_column_stride,
-          .accumulate = p.accumulate};
+  GemmProblem problem{.batch = p.batch.count(),
+                      .m = p.rows.count(),
+                      .n = p.columns,
+                      .k = p.depth.count(),
+                      .depth_run = run.size,
+                      .a_depth_stride = run.strides[0],
+                      .b_depth_stride = run.strides[1],
+                      .flat_depth = p.depth.rank() <= 1,
+                      .a_column_major = p.rows.rank() == 1 && p.rows.inner().strides[0] == 1,
+                      .b_column_stride = p.b_column_stride,
+                      .accumulate = p.accumulate};
+  problem.rounded = std::is_same_v<T, float> && p.may_round && suits_matrix_unit(problem) &&
+                    backend.matrix_unit().multiply != nullptr;
+  return problem;
 }
 
 GemmThreads threads_of(const ThreadPool& pool) {
@@ -57,11 +60,12 @@ class Gemm {
         m_(product.rows.count()),
         n_(product.columns),
         k_(product.depth.count()),
-        plan_(plan_gemm(problem_of(product), loops_, threads_of(backend.threads()))),
+        problem_(problem_of(backend, product)),
+        blocking_(problem_.rounded ? RoundedBlocks::blocking : loops_),
+        plan_(plan_gemm(problem_, blocking_, threads_of(backend.threads()))),
         cached_(plan_.gains_from_cache ? cached_panels(backend, product) : Panels<T>()),
         partials_(backend.pool(), is_split() ? product.batch.count() * plan_.depth_splits * m_ * n_ : 0) {
-    if (cached_.data != nullptr)
-      share_packed_product(plan_, problem_of(product), loops_, threads_of(backend.threads()));
+    if (cached_.data != nullptr) share_packed_product(plan_, problem_, loops_, threads_of(backend.threads()));
   }
 
   void run() const {
@@ -71,7 +75,9 @@ class Gemm {
                                 : 0;
     const int64_t a_space =
         plan_.a_access == AAccess::packed ? plan_.block_depth * (loops_.block_rows + group) : 0;
-    const int64_t space = round_up(b_space + a_space, line_elements);
+    const int64_t space = round_up(
+        problem_.rounded ? RoundedBlocks::space(plan_.block_depth, plan_.task_columns) : b_space + a_space,
+        line_elements);
     const detail::Scratch<T> workspace(backend_.pool(),
                                        space * (plan_.parallel ? backend_.threads().threads() : 1));
     const auto task = [&](int64_t index, int thread) {
@@ -136,10 +142,10 @@ class Gemm {
       p_.depth.list(0, k, block.depth, tables.a_depth.data());
       for (int64_t row = first_row; row < end_row; row += block.rows) {
         // A few last rows join the block before them.
-        block.rows = end_row - row < loops_.block_rows + group ? end_row - row : loops_.block_rows;
+        block.rows = end_row - row < blocking_.block_rows + group ? end_row - row : blocking_.block_rows;
         place_a(block, p_.a + a_offset, row, tables, packed_a);
         list_c_rows(row, block.rows, tables.c_rows.data());
-        run_micro_kernel(block, k);
+        run_micro_kernel(block, k, packed_b);
         block.b_next = nullptr;
         if (finishes && block.bounds == nullptr)
           (*p_.finish)(block.c, block.c_rows, block.rows, block.columns);
@@ -186,6 +192,10 @@ class Gemm {
         p_.depth.list(1, first_k, block.depth, offsets);
         block.b = packed;
         return dots ? pack_columns(block, b, offsets, packed) : pack_panels(block, b, offsets, packed);
+      case BAccess::rounded:
+        p_.depth.list(1, first_k, block.depth, offsets);
+        if constexpr (std::is_same_v<T, float>)
+          RoundedBlocks(backend_, plan_.block_depth, packed).pack_b(block, b, offsets, p_.b_column_stride);
     }
   }
 
@@ -222,13 +232,16 @@ class Gemm {
     for (int64_t r = 0; r < rows; ++r) offsets[r] = (first_row + r) * n_;
   }
 
-  void run_micro_kernel(const GemmBlock<T>& block, int64_t first_k) const {
+  void run_micro_kernel(const GemmBlock<T>& block, int64_t first_k, T* packed) const {
     const int64_t run = p_.depth.inner().size;
     switch (plan_.micro_kernel) {
       case MicroKernel::outer_products:
         return loops_.multiply(block);
       case MicroKernel::dot_products:
         return backend_.loops<DotLoops<T>>().multiply(block, run - first_k % run, run);
+      case MicroKernel::rounded_tiles:
+        if constexpr (std::is_same_v<T, float>)
+          RoundedBlocks(backend_, plan_.block_depth, packed).multiply(block);
     }
   }
 
@@ -254,6 +267,8 @@ class Gemm {
   int64_t m_;
   int64_t n_;
   int64_t k_;
+  GemmProblem problem_;
+  const GemmBlocking& blocking_;
   GemmPlan plan_;
   /// If it has data, it stands in for `plan_.b_access`.
   Panels<T> cached_;

@@ -35,6 +35,8 @@ struct Product {
   std::int64_t b_column_stride = 1;
   /// Whether the product is added to what C holds, in place of a bias.
   bool accumulate = false;
+  /// Whether A and B may be rounded to bfloat16.
+  bool may_round = false;
   /// What follows the sum and the bias, or null.
   const Finisher<T>* finish = nullptr;
   /// The tensor that B lies in, if it may be used again and is worth keeping packed.

@@ -23,6 +23,7 @@ bool b_is_column_major(const GemmProblem& p) { return p.flat_depth && p.b_depth_
 MicroKernel choose_micro_kernel(const GemmProblem& p, const GemmBlocking& blocking) {
   constexpr int64_t lane_sum_cost = 4;  // Of adding up a register's lanes, in multiplications.
   constexpr int64_t max_rows_not_worth_transposing = 8;
+  if (p.rounded) return MicroKernel::rounded_tiles;
   if (p.a_depth_stride != 1 || p.depth_run < blocking.lanes) return MicroKernel::outer_products;
   const int64_t registers = ceil_div(p.depth_run, blocking.lanes) * (p.k / p.depth_run);
   // Outer products take k multiplications for a row of C, however empty their register. Dot products must
@@ -91,6 +92,7 @@ BAccess choose_b_access(const GemmPlan& plan, const GemmProblem& p, const GemmBl
   constexpr int64_t max_rows_not_worth_packing = 16;
   if (plan.micro_kernel == MicroKernel::dot_products)
     return b_is_column_major(p) ? BAccess::in_place : BAccess::packed;
+  if (plan.micro_kernel == MicroKernel::rounded_tiles) return BAccess::rounded;
   if (p.b_column_stride != 1) return BAccess::packed;
   if (p.m <= max_indexed_rows) return BAccess::indexed;
   const bool whole_registers_at_one_stride = p.flat_depth && p.n % blocking.lanes == 0;
@@ -109,6 +111,11 @@ AAccess choose_a_access(const GemmPlan& plan, const GemmProblem& p, const GemmBl
 }
 
 }  // namespace
+
+bool suits_matrix_unit(const GemmProblem& problem) {
+  constexpr int64_t least_side = 32;
+  return std::min({problem.m, problem.n, problem.k}) >= least_side;
+}
 
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, const GemmThreads& threads) {
   GemmPlan plan;

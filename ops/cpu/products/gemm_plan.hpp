@@ -33,6 +33,8 @@ struct GemmProblem {
   std::int64_t b_column_stride = 1;
   /// Whether the product is added to what C holds.
   bool accumulate = false;
+  /// Whether it is for a matrix unit.
+  bool rounded = false;
 };
 
 /// The threads that may share a product.
@@ -45,6 +47,7 @@ struct GemmThreads {
 enum class MicroKernel : std::uint8_t {
   outer_products,  ///< A register holds consecutive columns of C: simd/gemm.cpp.
   dot_products,    ///< A register holds consecutive terms of one element of C: simd/dots.cpp.
+  rounded_tiles,  ///< A matrix unit, for which both operands are rounded as they are packed: matrix_unit.cpp.
 };
 
 enum class AAccess : std::uint8_t {
@@ -56,6 +59,7 @@ enum class BAccess : std::uint8_t {
   in_place,  ///< At one stride along the depth.
   indexed,   ///< In place, through a table of offsets for the depth.
   packed,    ///< Each block is first copied: into panels, or for dot products column after column.
+  rounded,   ///< The same, in pairs of bfloat16.
 };
 
 /// A task computes `task_rows` by `task_columns` of one product of the batch, over one split of the depth.
@@ -77,6 +81,9 @@ struct GemmPlan {
   std::int64_t task_rows = 0;
   std::int64_t task_columns = 0;
 };
+
+/// Whether a matrix unit would be faster. Each element must be used often enough to repay its packing.
+bool suits_matrix_unit(const GemmProblem& problem);
 
 /// For a product whose result is not empty.
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, const GemmThreads& threads);

@@ -4,8 +4,11 @@
 #include <concepts>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
+#include <reel/detail/tree.hpp>
 #include <reel/tensor.hpp>
 
 namespace reel {
@@ -15,9 +18,19 @@ namespace detail {
 class FusedTraces;
 REEL_API std::shared_ptr<FusedTraces> make_fused_traces();
 
-/// Runs the trace that suits `arguments`. If there is none yet, `call(function, stand_ins)` makes it.
-REEL_API Tensor call_fused(FusedTraces& traces, std::span<const Tensor> arguments, const void* function,
-                           Tensor (*call)(const void*, std::span<const Tensor>));
+/// One call of a fused function, without its type.
+struct FusedCall {
+  std::span<const Tensor> arguments;
+  const void* function;
+  /// Gives the leaves of the result, and its skeleton in `form`.
+  std::vector<Tensor> (*trace)(const void* function, std::span<const Tensor> arguments,
+                               std::shared_ptr<const void>& form);
+  void* result;
+  void (*deliver)(void* result, const void* form, std::span<const Tensor> tensors);
+};
+
+/// Runs the trace that suits the arguments, or makes it.
+REEL_API void call_fused(FusedTraces& traces, const FusedCall& call);
 
 }  // namespace detail
 
@@ -30,16 +43,29 @@ class Fused {
 
   /// `f(arguments...)`, in one pass.
   template <std::convertible_to<Tensor>... Arguments>
-  Tensor operator()(const Arguments&... arguments) const {
-    const std::array<Tensor, sizeof...(Arguments)> list{arguments...};
-    return detail::call_fused(*traces_, list, this, [](const void* self, std::span<const Tensor> x) {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) -> Tensor {
-        return static_cast<const Fused*>(self)->f_(x[I]...);
-      }(std::index_sequence_for<Arguments...>());
-    });
+  auto operator()(const Arguments&... arguments) const {
+    return call(std::array<Tensor, sizeof...(Arguments)>{arguments...},
+                std::index_sequence_for<Arguments...>());
   }
 
  private:
+  template <std::size_t... I>
+  auto call(std::span<const Tensor> arguments, std::index_sequence<I...> /*each*/) const {
+    using Result = detail::Tree<std::remove_cvref_t<decltype(f_(arguments[I]...))>>;
+    const auto trace = [](const void* f, [[maybe_unused]] std::span<const Tensor> x,
+                          std::shared_ptr<const void>& form) {
+      const auto given = (*static_cast<const F*>(f))(x[I]...);
+      form = std::make_shared<Result>(detail::skeleton_of(given));
+      return detail::leaves_of(given);
+    };
+    const auto deliver = [](void* to, const void* form, std::span<const Tensor> tensors) {
+      *static_cast<Result*>(to) = detail::with_leaves(*static_cast<const Result*>(form), tensors);
+    };
+    Result result;
+    detail::call_fused(*traces_, {arguments, static_cast<const void*>(&f_), trace, &result, deliver});
+    return result;
+  }
+
   F f_;
   std::shared_ptr<detail::FusedTraces> traces_ = detail::make_fused_traces();
 };
@@ -49,10 +75,10 @@ class Fused {
 ///     const auto gate = fuse([](const Tensor& x, const Tensor& y) { return tanh(x * y + x) * sigmoid(y); });
 ///     Tensor z = gate(a, b);
 ///
-/// `f` takes tensors of floats or bools, which broadcast, and gives one. It is called once, to be traced, so
-/// what it computes must not depend on shapes, values or anything else that changes. It may use other
-/// tensors, and Variables, which are read anew at each call. Any op that is not element-wise is an
-/// `InvalidArgument`.
+/// `f` takes tensors of floats or bools, which broadcast, and gives one, or a pair, tuple, array or vector of
+/// several of one shape. It is called once, to be traced, so what it computes must not depend on shapes,
+/// values or anything else that changes. It may use other tensors, and Variables, which are read anew at each
+/// call. Any op that is not element-wise is an `InvalidArgument`.
 template <class F>
 Fused<F> fuse(F f) {
   return Fused<F>(std::move(f));

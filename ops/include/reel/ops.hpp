@@ -10,6 +10,7 @@
 #include <reel/ops/complex.hpp>
 #include <reel/ops/conv.hpp>
 #include <reel/ops/create.hpp>
+#include <reel/ops/decompose.hpp>
 #include <reel/ops/dilation.hpp>
 #include <reel/ops/dropout.hpp>
 #include <reel/ops/einsum.hpp>
@@ -30,6 +31,7 @@
 #include <reel/ops/pool.hpp>
 #include <reel/ops/ragged.hpp>
 #include <reel/ops/random.hpp>
+#include <reel/ops/rearrange.hpp>
 #include <reel/ops/recurrent.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/resample.hpp>
@@ -40,8 +42,10 @@
 #include <reel/ops/select.hpp>
 #include <reel/ops/signal.hpp>
 #include <reel/ops/softmax.hpp>
+#include <reel/ops/solve.hpp>
 #include <reel/ops/sort.hpp>
 #include <reel/ops/sparse.hpp>
+#include <reel/ops/special.hpp>
 #include <reel/ops/statistics.hpp>
 #include <reel/ops/suppression.hpp>
 #include <reel/ops/tile.hpp>

@@ -10,6 +10,7 @@
 #include <reel/compile.hpp>
 #include <reel/cpu_device.hpp>
 #include <reel/custom_gradient.hpp>
+#include <reel/default_float.hpp>
 #include <reel/error.hpp>
 #include <reel/finite_check.hpp>
 #include <reel/fuse.hpp>
@@ -24,4 +25,5 @@
 #include <reel/transforms.hpp>
 #include <reel/variable.hpp>
 #include <reel/version.hpp>
+#include <reel/vmap.hpp>
 #include <reel/vulkan_device.hpp>

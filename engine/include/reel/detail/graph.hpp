@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -82,6 +83,8 @@ struct REEL_API Graph {
     std::vector<int> outputs;
     /// Bit i says that input i may be overwritten, if nothing else needs it.
     std::uint32_t donated = 0;
+    /// Whether the function made it under a `NoGrad` of its own.
+    bool paused = false;
   };
 
   struct Write {
@@ -111,6 +114,17 @@ struct REEL_API Graph {
   std::vector<Write> writes;
 };
 
+/// For a graph of only those calls that depend on the arguments or on chance. All else runs as usual, in
+/// sight of the tapes, and its results are the graph's constants.
+struct PartialCapture {
+  /// Whether a call with a random stream counts as chance.
+  std::function<bool(const Invocation&)> is_random;
+  /// What was thrown if the function read such a value on the host, or wrote to a variable.
+  std::string refusal{};
+  /// The outputs of those calls that were still in use at the end.
+  std::vector<Tensor> kept{};
+};
+
 struct CaptureOptions {
   /// The name that errors are reported under.
   std::string_view op;
@@ -123,6 +137,7 @@ struct CaptureOptions {
   /// See `Observer::wants_common_kernels`.
   bool common_kernels = false;
   std::int64_t max_calls = INT32_MAX;
+  PartialCapture* partial = nullptr;
 };
 
 /// Calls `f`, and gives the graph of what it computed from `arguments`, whose ids are their own.

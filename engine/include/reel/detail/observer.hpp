@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include <reel/kernel.hpp>
@@ -32,8 +33,19 @@ class REEL_API Observer {
   virtual void variable_updating(const Variable& /*variable*/, Tensor& /*value*/) {}
   /// `variable` is about to be given `value`.
   virtual void variable_written(const Variable& /*variable*/, const Tensor& /*value*/) {}
+  /// It would have been, but an observer further out does not allow that.
+  virtual void write_forbidden(const Variable& /*variable*/) {}
   /// The elements of `x` are about to be read by the host.
   virtual void host_read(const Tensor& /*x*/) {}
+  /// Whether `x` exists only in its trace, of which the observers and tapes that were there before it know
+  /// nothing. It *claims* the calls that make or use such a tensor: they are not told of those.
+  virtual bool owns(const Tensor& /*x*/) const { return false; }
+  virtual bool claims(const Invocation& /*call*/) const { return false; }
+  /// Whether there is a recording tape among those.
+  virtual bool hides_from_tapes() const noexcept { return false; }
+  /// Whether it answers the reads of `variable` with a value that is not the variable's. No tape is told of
+  /// such a read, and writes do nothing.
+  virtual bool replaces(const Variable& /*variable*/) const { return false; }
   /// Whether variables may be assigned and updated. If not, the attempts do nothing.
   virtual bool allows_writes() const noexcept { return true; }
   /// The name of the transform for which it traces a function, in place of running it. Writes to variables
@@ -51,9 +63,19 @@ class REEL_API Observer {
   static bool any_follows_values() noexcept;
   /// What `traces_for` gives for the innermost one on this thread that traces; empty if none does.
   static std::string_view tracing() noexcept;
+  /// Whether `test` holds for one on this thread.
+  template <class Test>
+  static bool any(const Test& test) {
+    const Observer* observer = innermost();
+    while (observer != nullptr && !test(*observer)) observer = observer->outer();
+    return observer != nullptr;
+  }
+  /// How many tapes this thread had made before it.
+  std::uint64_t earlier_tapes() const noexcept { return earlier_tapes_; }
 
  private:
   Observer* outer_;
+  std::uint64_t earlier_tapes_;
 };
 
 /// Says, while it lives, that this thread is computing the gradient of a kernel.

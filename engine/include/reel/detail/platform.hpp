@@ -28,6 +28,16 @@ REEL_API std::vector<int> allowed_cores();
 /// The cores that this process may use, given its affinity mask and its cgroup's quota.
 REEL_API int usable_cores();
 
+/// Which instructions for bfloat16 an x86 processor has.
+struct Bfloat16Support {
+  bool avx512 = false;
+  bool amx = false;
+};
+REEL_API Bfloat16Support bfloat16_support() noexcept;
+
+/// Asks the system to let this process use AMX's registers, and gives whether it may.
+REEL_API bool request_amx() noexcept;
+
 /// An environment variable, unless it is unset or empty.
 REEL_API std::optional<std::string> environment(const char* name);
 

@@ -40,12 +40,25 @@ struct REEL_API TapeEntry {
   void release() noexcept;
 };
 
+/// What a tape in forward mode has in place of entries: the tangents of the values that it follows.
+class Tangents {
+ public:
+  virtual bool follows(std::uint64_t id) const noexcept = 0;
+  /// Works out those of a call's outputs. Meanwhile only the tapes further out record.
+  virtual void push(const Invocation& call) = 0;
+
+ protected:
+  ~Tangents() = default;
+};
+
 /// The recording half of a gradient tape: the calls on this thread that depend on a watched value, in order.
 /// Every such value has a slot, a small number by which the replay indexes its arrays.
 class REEL_API Tape {
  public:
   /// Starts recording.
   Tape(bool watches_variables, bool persistent) noexcept;
+  /// The same in forward mode. It cannot watch or be replayed, and all that it follows has slot 0.
+  explicit Tape(Tangents& tangents) noexcept : Tape(false, false) { tangents_ = &tangents; }
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();
@@ -63,6 +76,9 @@ class REEL_API Tape {
   bool watches_variables() const noexcept { return watches_variables_; }
   /// Whether it outlasts its backward passes, and records them.
   bool persistent() const noexcept { return persistent_; }
+  bool is_forward() const noexcept { return tangents_ != nullptr; }
+  /// A thread's tapes are numbered from 1 as they are made.
+  std::uint64_t serial() const noexcept { return serial_; }
   bool on_this_thread() const noexcept;
   int slot_count() const noexcept { return slot_count_; }
   TapeEntry* first() const noexcept { return first_; }
@@ -92,6 +108,7 @@ class REEL_API Tape {
   void bind(std::uint64_t id, int slot);
   void grow_index();
   void describe(TapeValue& value, const Tensor& tensor);
+  void push_tangents(const Invocation& call);
 
   ThreadState* thread_;
   Tape* outer_;
@@ -99,6 +116,7 @@ class REEL_API Tape {
   bool watches_variables_;
   bool persistent_;
   bool recording_ = true;
+  Tangents* tangents_ = nullptr;
 
   Arena arena_;
   TapeEntry* first_ = nullptr;
@@ -107,5 +125,8 @@ class REEL_API Tape {
   std::size_t index_used_ = 0;
   int slot_count_ = 0;
 };
+
+/// `record`, without telling the observers.
+REEL_API void record_on_tapes(const Invocation& call);
 
 }  // namespace reel::detail

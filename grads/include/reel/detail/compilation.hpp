@@ -1,8 +1,7 @@
 #pragma once
 
-#include <concepts>
+#include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <memory>
 #include <span>
 #include <tuple>
@@ -10,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <reel/tensor.hpp>
+#include <reel/detail/tree.hpp>
 
 namespace reel::detail {
 
@@ -26,9 +25,11 @@ class REEL_API Compilation {
     /// Whatever else tells one trace from another.
     std::span<const std::uint64_t> variant;
     const void* function;
-    std::vector<Tensor> (*trace)(const void* function, std::span<const Tensor> arguments);
+    /// Gives the leaves of the result, and puts its skeleton into `form` unless that is null.
+    std::vector<Tensor> (*trace)(const void* function, std::span<const Tensor> arguments,
+                                 std::shared_ptr<const void>* form);
     void* result;
-    void (*deliver)(void* result, std::span<Tensor> tensors);
+    void (*deliver)(void* result, const void* form, std::span<Tensor> tensors);
   };
 
   explicit Compilation(int max_traces, Untraceable untraceable = Untraceable::refused);
@@ -62,36 +63,6 @@ class ModelTraces {
       std::make_unique<Compilation>(max_traces, Compilation::Untraceable::called);
 };
 
-/// Between what a function gives and a list of tensors.
-template <class Result>
-struct ResultList {
-  static_assert(
-      requires { std::tuple_size<Result>::value; },
-      "a compiled function gives nothing, a Tensor, or a vector, array, pair or tuple of Tensors");
-
-  static std::vector<Tensor> of(Result result) {
-    return std::apply([](auto&... tensors) { return std::vector<Tensor>{std::move(tensors)...}; }, result);
-  }
-  static void fill(Result& result, std::span<Tensor> list) {
-    std::size_t i = 0;
-    std::apply([&](auto&... tensors) { ((tensors = std::move(list[i++])), ...); }, result);
-  }
-};
-
-template <>
-struct ResultList<Tensor> {
-  static std::vector<Tensor> of(Tensor result) { return {std::move(result)}; }
-  static void fill(Tensor& result, std::span<Tensor> list) { result = std::move(list[0]); }
-};
-
-template <>
-struct ResultList<std::vector<Tensor>> {
-  static std::vector<Tensor> of(std::vector<Tensor> result) { return result; }
-  static void fill(std::vector<Tensor>& result, std::span<Tensor> list) {
-    result.assign(std::make_move_iterator(list.begin()), std::make_move_iterator(list.end()));
-  }
-};
-
 /// `f(arguments)`, by a trace where there can be one.
 template <class F>
 auto call_compiled(const Compilation& compilation, std::span<const Tensor> arguments, const F& f,
@@ -101,15 +72,21 @@ auto call_compiled(const Compilation& compilation, std::span<const Tensor> argum
     call_compiled(
         compilation, arguments, [&](std::span<const Tensor> x) { return f(x), std::tuple<>(); }, variant);
   } else {
-    Result result;
-    const auto trace = [](const void* function, std::span<const Tensor> x) {
-      return ResultList<Result>::of((*static_cast<const F*>(function))(x));
+    Tree<Result> result;
+    const auto trace = [](const void* function, std::span<const Tensor> x,
+                          std::shared_ptr<const void>* form) {
+      const Result given = (*static_cast<const F*>(function))(x);
+      if (form != nullptr) *form = std::make_shared<Tree<Result>>(detail::skeleton_of(given));
+      return detail::leaves_of(given);
     };
-    const auto deliver = [](void* to, std::span<Tensor> list) {
-      ResultList<Result>::fill(*static_cast<Result*>(to), list);
+    const auto deliver = [](void* to, const void* form, std::span<Tensor> list) {
+      std::size_t next = 0;
+      *static_cast<Tree<Result>*>(to) =
+          detail::map_leaves(*static_cast<const Tree<Result>*>(form),
+                             [&](const Tensor& /*leaf*/) { return std::move(list[next++]); });
     };
-    if (!compilation.run({arguments, variant, &f, trace, &result, deliver})) result = f(arguments);
-    return result;
+    if (compilation.run({arguments, variant, &f, trace, &result, deliver})) return result;
+    return detail::map_leaves(f(arguments), [](const Tensor& y) { return y; });
   }
 }
 

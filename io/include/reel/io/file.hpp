@@ -43,6 +43,8 @@ struct LoadOptions {
   Limits limits{};
   /// Which tensors of a safetensors or .npz file are read, by name. By default all.
   std::function<bool(const std::string& name)> select{};
+  /// Whether NumPy's complex128 stays that, rather than becoming float64 with a last axis of 2.
+  bool complex128 = false;
 };
 
 /// Throws the `FileError` that saving to `path` would, and leaves nothing behind. Call it before long work

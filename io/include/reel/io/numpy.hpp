@@ -8,8 +8,8 @@
 namespace reel::io {
 
 /// The array in an .npy file of any version, byte order and memory order. int8, int16 and uint16 become
-/// int32; uint32 and uint64 become int64; complex128 becomes float64 with a last axis of 2. Objects, which
-/// are pickles, and text, dates and records are refused.
+/// int32; uint32 and uint64 become int64; complex128 becomes float64 with a last axis of 2, unless the
+/// options ask for it. Objects, which are pickles, and text, dates and records are refused.
 REEL_API Tensor load_npy(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Writes a tensor of any device and layout as an .npy file, atomically. bfloat16, which NumPy lacks, is

@@ -123,4 +123,29 @@ struct CrossEntropyOptions {
 REEL_API Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
                               const CrossEntropyOptions& options = {});
 
+/// The Kullback-Leibler divergence of each distribution along the last axis of `target` from the one whose
+/// logarithms are `prediction`: the sum of `target * (log(target) - prediction)`. The losses lack that axis.
+REEL_API Tensor kl_div(const Tensor& prediction, const Tensor& target, const LossOptions& options = {});
+
+/// What `ctc_loss` takes.
+struct CtcLossOptions {
+  /// How the losses become the result. The mean does not divide each by its target's length, as PyTorch's
+  /// does.
+  Reduction reduction = Reduction::mean;
+  /// As in `LossOptions`.
+  Tensor weights{};
+  /// `[batch]` integers: how many steps of each prediction count. By default all.
+  Tensor input_lengths{};
+  /// The same for the labels of each target.
+  Tensor target_lengths{};
+  /// The class that stands for no label.
+  std::int32_t blank = 0;
+};
+
+/// Connectionist temporal classification: minus the logarithm of the probability of all paths through
+/// `log_probabilities [batch, steps, classes]` that spell `targets [batch, labels]`, once repeats and then
+/// blanks are dropped. If there are too few steps for any, the loss is infinite, and has a gradient of zeros.
+REEL_API Tensor ctc_loss(const Tensor& log_probabilities, const Tensor& targets,
+                         const CtcLossOptions& options = {});
+
 }  // namespace reel::nn

@@ -108,6 +108,9 @@ class REEL_API ModuleBase {
   std::vector<Variable> parameters() const;
   /// The parameters and buffers, under their names in `state()`.
   std::map<std::string, Variable> named_variables() const;
+  /// The values of `parameters()`, each under the first of its names. Unlike those of `state()`, tapes follow
+  /// them.
+  NamedTensors parameter_values() const;
 
   /// The values of all parameters and buffers, under the names and in the layouts that PyTorch uses.
   NamedTensors state() const;
@@ -125,6 +128,12 @@ class REEL_API ModuleBase {
 
   /// Moves every parameter and buffer. They stay the same Variables, and an optimizer's state follows them.
   void to(const Device& device);
+  /// Converts the floating-point parameters and buffers to float32 or float64, and the complex ones to match.
+  /// They stay the same Variables, and an optimizer's state follows them.
+  ///
+  /// float16 and bfloat16 are for weights that are frozen. Only the matrices among the parameters take those,
+  /// which `matmul` reads as they are, and all else becomes float32.
+  void to(DType dtype);
 
  protected:
   ModuleBase() = default;

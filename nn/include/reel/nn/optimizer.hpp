@@ -23,7 +23,7 @@ struct Distribution;
 
 namespace reel::nn {
 
-/// One variable's part in a step.
+/// One variable's part in a step. The tensors of a complex one come as `view_as_real` gives them.
 struct Update {
   /// Replace it by the new value. Moving it into a kernel updates it in place.
   Tensor& value;
@@ -68,7 +68,8 @@ struct StepOptions {
 };
 
 /// Updates variables from their gradients. Frozen variables are passed over. What it remembers belongs to
-/// each variable, and follows it to another device. The usual ones are in `<reel/nn/optimizers.hpp>`.
+/// each variable, and follows it to another device or dtype. The usual ones are in
+/// `<reel/nn/optimizers.hpp>`.
 class REEL_API Optimizer {
  public:
   /// `variables` are its first group.

@@ -16,7 +16,7 @@ class REEL_API Parameter : public Variable {
  public:
   /// An absent parameter.
   Parameter() = default;
-  /// A float32 parameter on the default device, drawn from the thread's default generator.
+  /// A parameter of the default float type on the default device, drawn from the thread's default generator.
   Parameter(const Shape& shape, Initializer initializer);
 
   /// Draws a new value with another initializer. It stays the same Variable.

@@ -36,4 +36,17 @@ REEL_API Schedule step_decay(double initial, std::int64_t steps, double factor =
 /// own step 0.
 REEL_API Schedule warm_up(std::int64_t steps, Schedule then);
 
+/// The shape of `one_cycle`.
+struct OneCycleOptions {
+  /// The share of the steps in which the rate rises.
+  double rise = 0.3;
+  /// The first rate is the peak divided by this.
+  double initial_divisor = 25;
+  /// The last rate is the first divided by this.
+  double final_divisor = 1e4;
+};
+
+/// Rises along half a cosine to `peak`, falls along another until the last of `steps` steps, and stays there.
+REEL_API Schedule one_cycle(double peak, std::int64_t steps, const OneCycleOptions& options = {});
+
 }  // namespace reel::nn

@@ -14,10 +14,8 @@ bool has_kernel(Backend& backend, DType dtype) {
 /// Whether to run `K` on `x`, for an op that can also be composed of more common kernels.
 template <Kernel K>
 bool has_kernel(const Tensor& x) {
-  for (const Observer* observer = Observer::innermost(); observer != nullptr; observer = observer->outer()) {
-    if (observer->wants_common_kernels()) return false;
-  }
-  return has_kernel<K>(storage::backend(x), x.dtype());
+  return !Observer::any([](const Observer& observer) { return observer.wants_common_kernels(); }) &&
+         has_kernel<K>(storage::backend(x), x.dtype());
 }
 
 }  // namespace reel::detail

@@ -4,13 +4,13 @@
 
 namespace reel::kernels {
 
-/// (float32 re, float32 im), of one shape -> complex64.
+/// (re, im), of one shape and dtype -> complex.
 struct REEL_API Complex {
   static constexpr std::string_view name = "complex";
   static TensorSpec infer(Inputs inputs);
 };
 
-/// (z) -> a float32 view of its real or its imaginary parts.
+/// (z) -> a view of its real or its imaginary parts.
 struct REEL_API ComplexPart {
   static constexpr std::string_view name = "complex_part";
   bool imaginary = false;

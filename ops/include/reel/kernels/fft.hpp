@@ -8,7 +8,7 @@
 
 namespace reel::kernels {
 
-/// (complex64 x) -> `scale` times its discrete Fourier transform along the last axis. The two directions are
+/// (complex x) -> `scale` times its discrete Fourier transform along the last axis. The two directions are
 /// each other's adjoints.
 struct REEL_API Fft {
   static constexpr std::string_view name = "fft";
@@ -42,9 +42,10 @@ struct REEL_API Fft {
   }
 
   /// `e^(i pi j^2 / n)`. Reducing j^2 in integers keeps the angle exact.
-  static std::complex<float> chirp(std::int64_t j, std::int64_t n) {
+  template <class T = float>
+  static std::complex<T> chirp(std::int64_t j, std::int64_t n) {
     const double turns = static_cast<double>(j * j % (2 * n)) / static_cast<double>(n);
-    return std::complex<float>(std::polar(1.0, std::numbers::pi * turns));
+    return std::complex<T>(std::polar(1.0, std::numbers::pi * turns));
   }
 };
 

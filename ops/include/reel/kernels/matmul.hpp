@@ -6,6 +6,7 @@
 namespace reel::kernels {
 
 /// (a [..., m, k], b [..., k, n], bias [n]?) -> a b + bias, [..., m, n]. The leading axes broadcast.
+/// Beside a float32 a that is not transposed, b may be float16 or bfloat16.
 struct REEL_API MatMul {
   static constexpr std::string_view name = "matmul";
   bool transpose_a = false;

@@ -55,6 +55,13 @@ struct REEL_API AddToSlice {
   TensorSpec infer(Inputs inputs) const;
 };
 
+/// (part, x) -> x with `part` at `region`.
+struct REEL_API ReplaceSlice {
+  static constexpr std::string_view name = "replace_slice";
+  Slice region;
+  TensorSpec infer(Inputs inputs) const;
+};
+
 /// (x) -> a dense copy.
 struct Copy {
   static constexpr std::string_view name = "contiguous";

@@ -10,7 +10,8 @@ namespace reel {
 REEL_API Tensor cast(Tensor x, DType dtype);
 
 /// The dtype that arithmetic on both gives: the later one of bool, int32, int64, float32 and float64, or
-/// complex64. Throws for a storage type, reporting under the name `op`.
+/// complex64 and complex128. float64 with complex64 is complex128 only in a `FloatScope` of float64. Throws
+/// for a storage type, reporting under the name `op`.
 REEL_API DType promote_types(DType a, DType b, std::string_view op = "promote_types");
 
 }  // namespace reel

@@ -13,7 +13,7 @@ namespace reel {
 
 /// The dtype and device of a new tensor.
 struct TensorOptions {
-  /// By default that of the values given, or of the tensor to imitate; else float32.
+  /// By default that of the values given, or of the tensor to imitate; else `default_float()`.
   std::optional<DType> dtype{};
   /// By default that of the tensor to imitate; else the thread's default device.
   Device device{};

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <reel/default_float.hpp>
 #include <reel/ops/create.hpp>
 
 /// Tensors whose elements follow from their positions.
@@ -26,7 +27,7 @@ struct Number {
 }  // namespace detail
 
 /// `start, start + step, ...` up to, but without, `stop`. By default int32 if all three are integers, else
-/// float32. Each element is computed in 64 bits and rounded once.
+/// `default_float()`. Each element is computed in 64 bits and rounded once.
 REEL_API Tensor arange(detail::Number start, detail::Number stop, detail::Number step,
                        const TensorOptions& options = {});
 /// The same, with a step of 1.
@@ -48,7 +49,7 @@ struct OneHotOptions {
   /// The value everywhere else.
   double off = 0;
   /// That of the result.
-  DType dtype = DType::float32;
+  DType dtype = detail::initial_float();
   /// Which axis of the result is the new one.
   int axis = -1;
 };
@@ -60,6 +61,11 @@ REEL_API Tensor one_hot(const Tensor& indices, std::int64_t depth, const OneHotO
 /// A vector as the diagonal of a square matrix of zeros, or the diagonal of a matrix as a vector. A positive
 /// `offset` means a diagonal above the main one.
 REEL_API Tensor diag(const Tensor& x, std::int64_t offset = 0);
+
+/// Such a diagonal of each matrix of `x [..., m, n]`.
+REEL_API Tensor diagonal(const Tensor& x, std::int64_t offset = 0);
+/// Such a square matrix for each vector along the last axis of `x`.
+REEL_API Tensor diag_embed(const Tensor& x, std::int64_t offset = 0);
 
 /// Zeros of the shape of `x` twice over, with `x[i...]` at `[i..., i...]`. For a vector it is `diag`.
 REEL_API Tensor tensor_diag(const Tensor& x);

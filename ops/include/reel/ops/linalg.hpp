@@ -21,9 +21,43 @@ REEL_API Tensor tril(const Tensor& x, std::int64_t diagonal = 0);
 /// Each matrix of `x` with zeros below a diagonal, numbered as for `tril`.
 REEL_API Tensor triu(const Tensor& x, std::int64_t diagonal = 0);
 
-/// The determinant of each matrix of `x [..., n, n]`, by elimination with partial pivoting. Gradients exist
-/// where the first n - 1 columns are independent.
+/// The sum of products over `axis` of `a` and `b`, whose other axes broadcast. Of a complex `a` it takes the
+/// conjugate. The axis counts from the end if it is negative.
+REEL_API Tensor vecdot(const Tensor& a, const Tensor& b, int axis = -1);
+
+/// The sum of products over each pair of `a_axes[i]` and `b_axes[i]`. The result has the other axes of `a`
+/// and then those of `b`.
+REEL_API Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axes& b_axes);
+
+/// The cross product of the vectors of three elements along `axis`. The other axes broadcast.
+REEL_API Tensor cross(const Tensor& a, const Tensor& b, int axis = -1);
+
+/// A view of `x` with its last two axes swapped.
+REEL_API Tensor matrix_transpose(const Tensor& x);
+
+/// The sum of a `diagonal` of each matrix.
+REEL_API Tensor trace(const Tensor& x, std::int64_t offset = 0);
+
+/// The determinant of each matrix of `x [..., n, n]`, by elimination with partial pivoting. On the CPU a
+/// singular matrix has a first derivative too.
 REEL_API Tensor det(const Tensor& x);
+
+/// What `slogdet` gives.
+struct Slogdet {
+  /// 1 or -1, or 0 for a singular matrix.
+  Tensor sign;
+  /// The logarithm of the determinant's magnitude.
+  Tensor log_abs_det;
+};
+
+/// The determinant of each matrix, in a form that neither overflows nor underflows.
+REEL_API Slogdet slogdet(const Tensor& x);
+
+/// Each matrix multiplied by itself `power` times. A negative power is that of the `inv`.
+REEL_API Tensor matrix_power(const Tensor& x, int power);
+
+/// The exponential of each matrix, `1 + x + x x / 2 + ...`, by scaling and squaring.
+REEL_API Tensor matrix_exp(const Tensor& x);
 
 /// The form of a QR decomposition.
 struct QrOptions {

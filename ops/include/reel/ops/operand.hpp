@@ -26,11 +26,11 @@ class Operand {
         dtype_(std::is_same_v<T, bool> ? DType::boolean
                : std::is_integral_v<T> ? DType::int32
                                        : DType::float32) {}
-  /// A complex number, which makes the result complex64.
+  /// A complex number, which makes the result complex.
   template <class T>
   Operand(std::complex<T> value) noexcept
       : value_(static_cast<double>(value.real())),
-        imaginary_(static_cast<float>(value.imag())),
+        imaginary_(static_cast<double>(value.imag())),
         dtype_(DType::complex64) {}
 
   /// Whether it is a C++ number.
@@ -38,7 +38,9 @@ class Operand {
   /// The number, or its real part; 0 for a tensor.
   double number() const noexcept { return value_; }
   /// The imaginary part of a complex number; else 0.
-  float imaginary() const noexcept { return imaginary_; }
+  float imaginary() const noexcept { return static_cast<float>(imaginary_); }
+  /// Both parts of the number, unrounded.
+  std::complex<double> complex_number() const noexcept { return {value_, imaginary_}; }
   /// The tensor; undefined for a number.
   Tensor& tensor() noexcept { return tensor_; }
   /// The same, to be read.
@@ -49,7 +51,7 @@ class Operand {
  private:
   Tensor tensor_;
   double value_ = 0;
-  float imaginary_ = 0;
+  double imaginary_ = 0;
   DType dtype_;
 };
 

@@ -38,4 +38,8 @@ REEL_API Tensor argmin(const Tensor& x, int axis, const ReduceOptions& options =
 /// `x` summed down to `shape`, which must broadcast to the shape of `x`: the adjoint of `broadcast_to`.
 REEL_API Tensor sum_to(const Tensor& x, const Shape& shape);
 
+/// How many elements over `axes` are not zero, as int32.
+REEL_API Tensor count_nonzero(const Tensor& x, const Axes& axes = Axes::all(),
+                              const ReduceOptions& options = {});
+
 }  // namespace reel

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <reel/default_float.hpp>
 #include <reel/tensor.hpp>
 
 namespace reel {
@@ -32,7 +33,7 @@ struct WindowOptions {
   /// periodic and odd ones symmetric, as in TensorFlow.
   std::optional<bool> periodic{};
   /// That of the result.
-  DType dtype = DType::float32;
+  DType dtype = detail::initial_float();
   /// By default the thread's default device.
   Device device{};
 };
@@ -50,11 +51,31 @@ struct StftOptions {
   Tensor window{};
   /// As for `frame`.
   bool pad_end = false;
+  /// Whether frame t is centred on sample `t * frame_step`: the signal is first mirrored by half a frame at
+  /// each end.
+  bool center = false;
 };
 
 /// The short-time Fourier transform of the real `signal [..., samples]`: the `rfft` of each weighted frame,
-/// as complex64 `[..., frames, fft_length / 2 + 1]`.
+/// as `[..., frames, fft_length / 2 + 1]`.
 REEL_API Tensor stft(const Tensor& signal, std::int64_t frame_length, std::int64_t frame_step,
                      const StftOptions& options = {});
+
+/// How the frames of an `istft` were made, and how much of the signal is wanted.
+struct IstftOptions {
+  /// As in `StftOptions`.
+  std::optional<std::int64_t> fft_length{};
+  /// As in `StftOptions`.
+  Tensor window{};
+  /// As in `StftOptions`.
+  bool center = false;
+  /// The signal is cut, or padded with zeros, to so many samples.
+  std::optional<std::int64_t> length{};
+};
+
+/// The signal whose `stft` is nearest to `spectra [..., frames, bins]`, by least squares. A sample that no
+/// window weighs is 0.
+REEL_API Tensor istft(const Tensor& spectra, std::int64_t frame_length, std::int64_t frame_step,
+                      const IstftOptions& options = {});
 
 }  // namespace reel

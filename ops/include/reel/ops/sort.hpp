@@ -59,4 +59,7 @@ struct SearchSortedOptions {
 REEL_API Tensor searchsorted(const Tensor& sorted, const Tensor& values,
                              const SearchSortedOptions& options = {});
 
+/// Whether each element of `x` equals one of `values`.
+REEL_API Tensor isin(const Tensor& x, const Tensor& values);
+
 }  // namespace reel

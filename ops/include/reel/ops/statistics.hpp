@@ -71,4 +71,25 @@ struct MovingAverageOptions {
 REEL_API Tensor moving_average(const Tensor& average, const Tensor& x, double decay,
                                const MovingAverageOptions& options = {});
 
+/// What `normalize` divides by.
+struct NormalizeOptions {
+  /// As in `NormOptions`.
+  double order = 2;
+  /// The least that it divides by.
+  double epsilon = 1e-12;
+};
+
+/// `x` divided by its `norm` over `axes`.
+REEL_API Tensor normalize(const Tensor& x, const Axes& axes = -1, const NormalizeOptions& options = {});
+
+/// Which distance `cdist` takes.
+struct CdistOptions {
+  /// As in `NormOptions`.
+  double order = 2;
+};
+
+/// The distance from each row of `a [..., m, d]` to each of `b [..., n, d]`, as `[..., m, n]`. It forms all
+/// `m n d` differences, so points that are close lose no digits.
+REEL_API Tensor cdist(const Tensor& a, const Tensor& b, const CdistOptions& options = {});
+
 }  // namespace reel
