@@ -7,12 +7,14 @@
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/default_float.hpp>
 #include <reel/detail/chosen_device.hpp>
 #include <reel/detail/distribution.hpp>
 #include <reel/detail/fork_guard.hpp>
 #include <reel/detail/generator_of.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/ops/random.hpp>
+#include <reel/precision.hpp>
 
 #include "generator_scope.hpp"
 #include "prefetcher.hpp"
@@ -63,8 +65,11 @@ struct Batches::Pass {
                   .to_vector<std::int64_t>();
     }
     if (options.prefetch == 0) return;
-    const auto load_there = [this, device = default_device()](std::int64_t i) {
+    const auto load_there = [this, device = default_device(), dtype = default_float(),
+                             precision = current_precision()](std::int64_t i) {
       const DeviceScope scope(device);
+      const FloatScope floats(dtype);
+      const PrecisionScope products(precision);
       return load(i);
     };
     prefetcher = std::make_unique<Prefetcher>(load_there, count, options.prefetch);

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include <reel/default_float.hpp>
+#include <reel/precision.hpp>
 #include <reel/reel.hpp>
 
 #include "support/catch.hpp"
@@ -124,6 +126,18 @@ TEST_CASE("the loader runs ahead on its own thread, and its exception reaches th
   }
   CHECK(loaded <= 6);
   CHECK(elsewhere);
+}
+
+TEST_CASE("a prefetching loader has its caller's float type and precision", "[nn][data][threads]") {
+  const FloatScope floats(DType::float64);
+  const PrecisionScope products(Precision::exact);
+  const nn::Dataset dataset = nn::Dataset::from_samples(1, [](std::int64_t) {
+    return nn::Sample{full({}, 0.1), tensor(current_precision() == Precision::exact)};
+  });
+  nn::Batches batches(dataset, {.size = 1, .prefetch = 1});
+  const nn::Batch batch = *batches.begin();
+  CHECK(batch.x.item<double>() == 0.1);
+  CHECK(batch.y.item<bool>());
 }
 
 TEST_CASE("batches are prefetched to a Vulkan device", "[vulkan][data]") {
