@@ -52,4 +52,6 @@ std::string join(std::initializer_list<Piece> pieces) {
   return message;
 }
 
+void throw_invalid_argument(std::initializer_list<Piece> pieces) { throw InvalidArgument(join(pieces)); }
+
 }  // namespace reel::detail

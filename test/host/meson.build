@@ -60,6 +60,15 @@ if sanitizers != 'none' or not cpp.has_function('mallinfo2')
   subdir_done()
 endif
 
+no_exceptions = executable(
+  'reel-no-exceptions',
+  'no_exceptions.cpp',
+  cpp_args: ['-fno-exceptions', '-fno-rtti'],
+  dependencies: reel_io_dep,
+  override_options: unoptimized,
+)
+test('no-exceptions', no_exceptions, suite: 'host', timeout: 600)
+
 forking = executable('reel-fork', 'fork.cpp', dependencies: trainee, override_options: unoptimized)
 test('fork', forking, suite: 'host', timeout: 600)
 if have_vulkan

@@ -40,10 +40,16 @@ class REEL_API Piece {
 /// The pieces, written one after the other.
 REEL_API std::string join(std::initializer_list<Piece> pieces);
 
+/// Out of line, so that the public headers compile where exceptions are turned off.
+[[noreturn]] REEL_API void throw_invalid_argument(std::initializer_list<Piece> pieces);
+
 /// Throws `E` with the message "op: pieces...".
 template <class E = InvalidArgument, class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view op, const Pieces&... pieces) {
-  throw E(join({op, ": ", Piece(pieces)...}));
+#if defined(__cpp_exceptions)
+  if constexpr (!std::same_as<E, InvalidArgument>) throw E(join({op, ": ", Piece(pieces)...}));
+#endif
+  throw_invalid_argument({op, ": ", Piece(pieces)...});
 }
 
 }  // namespace reel::detail

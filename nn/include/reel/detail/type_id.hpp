@@ -6,7 +6,8 @@
 
 namespace reel::detail {
 
-/// Tells types apart, across binaries too, and also where a host has turned RTTI off.
+/// Tells types apart, across binaries too, and also where a host has turned RTTI or exceptions off. Without
+/// both, a type from another binary equals none.
 class TypeId {
  public:
   template <class T>
@@ -25,6 +26,7 @@ class TypeId {
     if (tag_ == other.tag_) return true;
     if (info_ != nullptr && other.info_ != nullptr) return *info_ == *other.info_;
     // Each binary has tags of its own. Without RTTI, only a handler can match a type from another one.
+#if defined(__cpp_exceptions)
     try {
       raise_();
     } catch (const Token<T>&) {
@@ -32,6 +34,7 @@ class TypeId {
     } catch (...) {
       return false;
     }
+#endif
     return false;
   }
 
@@ -41,7 +44,9 @@ class TypeId {
 
   template <class T>
   static void throw_token() {
+#if defined(__cpp_exceptions)
     throw Token<T>();
+#endif
   }
 
   TypeId(const void* tag, const std::type_info* info, void (*raise)())
