@@ -9,6 +9,7 @@
 #include <reel/io/safetensors.hpp>
 
 #include "checksum.hpp"
+#include "formats.hpp"
 #include "reading.hpp"
 
 namespace reel::io {
@@ -28,8 +29,9 @@ void write(const fs::path& path, const NamedTensors& state) {
   save_safetensors(path, state, {{version_key, checkpoint_version}, {checksum_key, ""}});
 }
 
-NamedTensors read(const fs::path& path) {
-  Safetensors file = load_safetensors(path, {.device = cpu()});
+NamedTensors read(const InputFile& input) {
+  const fs::path& path = input.path();
+  Contents file = read_safetensors(input, {.device = cpu()});
   const auto found = file.metadata.find(version_key);
   if (found == file.metadata.end() || file.tensors.empty())
     refuse(path, "it holds tensors, but is not a checkpoint; weights alone go to load_state");
@@ -49,11 +51,9 @@ bool is_absent(const fs::path& path) {
   return fs::status(path, error).type() == fs::file_type::not_found;
 }
 
-/// Calls `load` with the state in the file, unless it is `optional` and absent.
+/// Calls `load` with the state that the rank with the file has, unless that is empty.
 template <class Load>
-bool restore(const fs::path& path, Peers* peers, bool optional, const Load& load) {
-  NamedTensors state;
-  if (has_the_file(peers) && !(optional && is_absent(path))) state = read(path);
+bool share_and_load(const fs::path& path, NamedTensors state, Peers* peers, const Load& load) {
   if (peers != nullptr) state = peers->share(state);
   if (state.empty()) return false;
   try {
@@ -62,6 +62,13 @@ bool restore(const fs::path& path, Peers* peers, bool optional, const Load& load
     refuse(path, "the checkpoint is of another kind of run: ", error.what());
   }
   return true;
+}
+
+/// Calls `load` with the state in the file, unless it is `optional` and absent.
+template <class Load>
+bool restore(const fs::path& path, Peers* peers, bool optional, const Load& load) {
+  const bool reads = has_the_file(peers) && !(optional && is_absent(path));
+  return share_and_load(path, reads ? read(InputFile(path)) : NamedTensors(), peers, load);
 }
 
 bool restore(const fs::path& path, const nn::TrainingParts& parts, bool optional) {
@@ -77,6 +84,13 @@ void save_checkpoint(const fs::path& path, const nn::TrainingParts& parts) {
 }
 
 void load_checkpoint(const fs::path& path, const nn::TrainingParts& parts) { restore(path, parts, false); }
+
+void load_checkpoint(std::span<const std::byte> bytes, const nn::TrainingParts& parts) {
+  const InputFile file(bytes);
+  Peers* peers = Distribution::peers(parts);
+  share_and_load(file.path(), has_the_file(peers) ? read(file) : NamedTensors(), peers,
+                 [&](const NamedTensors& state) { nn::load_training_state(parts, state); });
+}
 
 bool resume_from(const fs::path& path, const nn::TrainingParts& parts) { return restore(path, parts, true); }
 

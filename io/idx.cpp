@@ -103,6 +103,10 @@ Tensor load_idx(const fs::path& path, const LoadOptions& options) {
   return read_idx(InputFile(path), options).tensors.at("");
 }
 
+Tensor load_idx(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return read_idx(InputFile(bytes), options).tensors.at("");
+}
+
 LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOptions& options) {
   const fs::path image_path = find_file(folder, split, "images", "idx3-ubyte");
   const fs::path label_path = find_file(folder, split, "labels", "idx1-ubyte");

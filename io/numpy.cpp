@@ -208,8 +208,16 @@ Tensor load_npy(const fs::path& path, const LoadOptions& options) {
   return read_npy(InputFile(path), options).tensors.at("");
 }
 
+Tensor load_npy(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return read_npy(InputFile(bytes), options).tensors.at("");
+}
+
 NamedTensors load_npz(const fs::path& path, const LoadOptions& options) {
   return read_npz(InputFile(path), options).tensors;
+}
+
+NamedTensors load_npz(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return read_npz(InputFile(bytes), options).tensors;
 }
 
 void save_npy(const fs::path& path, const Tensor& tensor) {

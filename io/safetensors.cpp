@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include <reel/detail/sizes.hpp>
+#include <reel/ops/complex.hpp>
 #include <reel/storage.hpp>
 
 #include "checksum.hpp"
@@ -25,6 +26,17 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
+
+/// The format has no complex128. Such a tensor is stored as pairs of float64, and marked by this key of the
+/// metadata.
+std::string complex_mark(const std::string& name) { return "reel.complex128/" + name; }
+
+void restore_complex(Contents& contents) {
+  for (auto& [name, tensor] : contents.tensors) {
+    const bool pairs = tensor.dtype() == DType::float64 && tensor.rank() > 0 && tensor.shape(-1) == 2;
+    if (pairs && contents.metadata.erase(complex_mark(name)) > 0) tensor = view_as_complex(tensor);
+  }
+}
 
 }  // namespace
 
@@ -54,11 +66,17 @@ Contents read_safetensors(const InputFile& file, const LoadOptions& options) {
     result.tensors.emplace(entry.name, destination.fill(entry.shape, entry.type.dtype, read));
     result.stored_dtypes.emplace(entry.name, entry.type.name());
   }
+  restore_complex(result);
   return result;
 }
 
 Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
   Contents contents = read_safetensors(InputFile(path), options);
+  return {std::move(contents.tensors), std::move(contents.metadata)};
+}
+
+Safetensors load_safetensors(std::span<const std::byte> bytes, const LoadOptions& options) {
+  Contents contents = read_safetensors(InputFile(bytes), options);
   return {std::move(contents.tensors), std::move(contents.metadata)};
 }
 
@@ -79,8 +97,11 @@ void save_safetensors(const fs::path& path, const NamedTensors& tensors, const M
   std::uint64_t offset = 0;
   for (const auto* named : order) {
     const auto& [name, tensor] = *named;
-    header[name] = {{"dtype", safetensors_name(tensor.dtype())},
-                    {"shape", std::vector<std::int64_t>(tensor.shape().begin(), tensor.shape().end())},
+    const bool pairs = tensor.dtype() == DType::complex128;
+    if (pairs) header[metadata_key][complex_mark(name)] = "";
+    const Shape shape = pairs ? view_as_real(tensor).shape() : tensor.shape();
+    header[name] = {{"dtype", safetensors_name(pairs ? DType::float64 : tensor.dtype())},
+                    {"shape", std::vector<std::int64_t>(shape.begin(), shape.end())},
                     {"data_offsets", {offset, offset + detail::byte_size(tensor)}}};
     offset += detail::byte_size(tensor);
   }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 #include <string>
 #include <system_error>
 #include <tuple>
@@ -59,15 +60,23 @@ InputFile::InputFile(std::filesystem::path path)
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 void InputFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
+  const auto ends_after = [&](std::uint64_t size) {
+    return FileError(path_, "the file is truncated: it ends after " + std::to_string(size) + " bytes");
+  };
+  if (descriptor_ < 0 && bytes > 0) {
+    if (offset > size_ || bytes > size_ - offset) throw ends_after(size_);
+    std::memcpy(to, bytes_ + offset, bytes);
+    return;
+  }
   for (std::size_t done = 0; done < bytes;) {
     const ssize_t count =
         pread(descriptor_, static_cast<char*>(to) + done, bytes - done, static_cast<off_t>(offset + done));
-    if (count == 0)
-      throw FileError(path_,
-                      "the file is truncated: it ends after " + std::to_string(offset + done) + " bytes");
+    if (count == 0) throw ends_after(offset + done);
     if (count < 0 && errno != EINTR) fail_with(path_, "read");
     if (count > 0) done += static_cast<std::size_t>(count);
   }

@@ -5,15 +5,19 @@
 #include <filesystem>
 #include <span>
 #include <string_view>
+#include <utility>
 
 // Everything that reel-io asks of the operating system. A port replaces system.cpp. Failures are
 // `FileError`s.
 namespace reel::io {
 
-/// A regular file, open for reading.
+/// A regular file, open for reading; or the bytes of one.
 class InputFile {
  public:
   explicit InputFile(std::filesystem::path path);
+  /// The bytes must outlive it. `name` stands for the path in messages.
+  explicit InputFile(std::span<const std::byte> bytes, std::filesystem::path name = "(a file in memory)")
+      : path_(std::move(name)), bytes_(bytes.data()), size_(bytes.size()) {}
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -25,7 +29,8 @@ class InputFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
+  const std::byte* bytes_ = nullptr;
   std::uint64_t size_ = 0;
 };
 

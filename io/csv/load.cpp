@@ -38,15 +38,14 @@ void check_text(const fs::path& path, std::string_view raw_start, std::string_vi
     refuse_format(path, raw_start, "a CSV or TSV file");
 }
 
-}  // namespace
-
-Table load_csv(const fs::path& path, const CsvOptions& options) {
+Table read_table(const InputFile& file, const CsvOptions& options) {
+  const fs::path& path = file.path();
   if (options.decimal != 0 && options.decimal != '.' && options.decimal != ',')
     detail::fail("load_csv", "the decimal mark is ", quote({&options.decimal, 1}), "; expected '.' or ','");
   if (std::string_view("\"\r\n").find(options.separator) != std::string::npos)
     detail::fail("load_csv", "the separator cannot be a quote or a line break");
 
-  std::string bytes = read_bytes(InputFile(path), options.limits);
+  std::string bytes = read_bytes(file, options.limits);
   const std::string start = bytes.substr(0, 64);
   const std::string encoding = options.strict && options.encoding.empty() ? "UTF-8" : options.encoding;
   const DecodedText decoded = decode_text(std::move(bytes), encoding);
@@ -62,6 +61,16 @@ Table load_csv(const fs::path& path, const CsvOptions& options) {
         "the text is not Unicode, and was read as Windows-1252; if that is wrong, set the encoding");
   if (decoded.replaced) table.notes.emplace_back("some characters are damaged, and were read as U+FFFD");
   return table;
+}
+
+}  // namespace
+
+Table load_csv(const fs::path& path, const CsvOptions& options) {
+  return read_table(InputFile(path), options);
+}
+
+Table load_csv(std::span<const std::byte> bytes, const CsvOptions& options) {
+  return read_table(InputFile(bytes), options);
 }
 
 }  // namespace reel::io

@@ -1,7 +1,6 @@
 #include <reel/io/onnx.hpp>
 
 #include <algorithm>
-#include <cstring>
 
 #include <reel/default_device.hpp>
 #include <reel/detail/chosen_device.hpp>
@@ -145,11 +144,9 @@ OnnxModel load_onnx(const std::filesystem::path& path, const OnnxOptions& option
 
 OnnxModel load_onnx(std::span<const std::byte> bytes, const OnnxOptions& options) {
   const std::filesystem::path name = "(a model in memory)";
-  const auto read = [&](std::uint64_t offset, void* to, std::size_t size) {
-    std::memcpy(to, bytes.data() + offset, size);
-  };
+  const InputFile file(bytes, name);
   return load_onnx_from(
-      name, {bytes.size(), read},
+      name, {file.size(), std::bind_front(&InputFile::read, &file)},
       options.data_folder.empty() ? std::nullopt : std::optional(ModelFolder(options.data_folder / name)),
       options);
 }

@@ -19,8 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-tfjs::Json read_document(const fs::path& path, const Limits& limits) {
-  const InputFile file(path);
+tfjs::Json read_document(const InputFile& file, const Limits& limits) {
+  const fs::path& path = file.path();
   const std::string start = read_start(file, 4096);
   const std::size_t first = start.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   if (first == std::string::npos || start[first] != '{') refuse_format(file, "a TensorFlow.js model.json");
@@ -30,17 +30,20 @@ tfjs::Json read_document(const fs::path& path, const Limits& limits) {
   return tfjs::parse_json(text);
 }
 
-std::shared_ptr<tfjs::Definition> define(const fs::path& path, const TfjsOptions& options) try {
+/// Without `shards`, those are files beside `file`.
+std::shared_ptr<tfjs::Definition> define(const InputFile& file, const TfjsShards* shards,
+                                         const TfjsOptions& options) try {
+  const fs::path& path = file.path();
   auto model =
-      std::make_shared<tfjs::Definition>(std::make_shared<tfjs::Json>(read_document(path, options.limits)));
+      std::make_shared<tfjs::Definition>(std::make_shared<tfjs::Json>(read_document(file, options.limits)));
   const tfjs::Field document(&model->document, "the model");
   const tfjs::Field topology = document["modelTopology"];
   if (!topology.is_object()) refuse(path, "it is not a TensorFlow.js model.json: it has no modelTopology");
-  model->weights = tfjs::read_weights(path, document["weightsManifest"]);
+  model->weights = tfjs::read_weights(path, document["weightsManifest"], shards);
   (topology["node"].present() ? tfjs::compile_graph : tfjs::compile_layers)(*model, options);
   return model;
 } catch (const InvalidArgument& error) {
-  refuse(path, error.what());
+  refuse(file.path(), error.what());
 }
 
 void check_shape(const TfjsInput& input, const Shape& shape) {
@@ -50,8 +53,11 @@ void check_shape(const TfjsInput& input, const Shape& shape) {
 
 }  // namespace
 
-TfjsModel::TfjsModel(std::shared_ptr<const tfjs::Definition> definition, std::vector<Variable> variables)
-    : definition_(std::move(definition)), variables_(std::move(variables)), states_(definition_->states) {}
+TfjsModel::TfjsModel(const std::shared_ptr<tfjs::Definition>& definition, const Device& device)
+    : definition_(definition), states_(definition_->states) {
+  for (tfjs::Weight& weight : definition->weights)
+    variables_.push_back(variable_for(weight.name, weight.role, weight.value, device));
+}
 
 const tfjs::Definition& TfjsModel::definition() const {
   if (definition_ == nullptr) detail::fail("TfjsModel", "the model was moved from");
@@ -120,12 +126,13 @@ void TfjsModel::reset_states() { std::ranges::fill(states_, Tensor()); }
 
 TfjsModel load_tfjs(const fs::path& path, const TfjsOptions& options) {
   const NoGrad no_grad;
-  const std::shared_ptr<tfjs::Definition> model = define(path, options);
-  const Device device = detail::device_or_default(options.device);
-  std::vector<Variable> variables;
-  for (tfjs::Weight& weight : model->weights)
-    variables.push_back(variable_for(weight.name, weight.role, weight.value, device));
-  return {model, std::move(variables)};
+  return {define(InputFile(path), nullptr, options), detail::device_or_default(options.device)};
+}
+
+TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards, const TfjsOptions& options) {
+  const NoGrad no_grad;
+  return {define(InputFile(json, "(a model in memory)"), &shards, options),
+          detail::device_or_default(options.device)};
 }
 
 void save_tfjs(const fs::path& path, const TfjsModel& model) {

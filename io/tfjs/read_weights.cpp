@@ -2,6 +2,8 @@
 // each other without gaps.
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -21,19 +23,43 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Where a model's shards are: beside it, or in memory.
+class Shards {
+ public:
+  Shards(const fs::path& model, const TfjsShards* in_memory) : in_memory_(in_memory) {
+    if (in_memory == nullptr) folder_.emplace(model);
+  }
+
+  std::unique_ptr<InputFile> open(const std::string& name) const {
+    if (folder_) return std::make_unique<InputFile>(folder_->admit("shard", name));
+    const auto found = in_memory_->find(name);
+    if (found == in_memory_->end()) reject("the shard '", name, "' is not among those that were given");
+    return std::make_unique<InputFile>(found->second, name);
+  }
+
+  /// Opens one that has not been listed before, or a small file could stand for any number of bytes.
+  std::unique_ptr<InputFile> open_new(const std::string& name) {
+    std::unique_ptr<InputFile> file = open(name);
+    if (!seen_.insert(folder_ ? ModelFolder::resolved(file->path()) : file->path()).second)
+      reject("the shard '", name, "' is listed twice");
+    return file;
+  }
+
+ private:
+  const TfjsShards* in_memory_;
+  std::optional<ModelFolder> folder_;
+  std::set<fs::path> seen_;
+};
+
 /// The bytes of one group.
 class Stream {
  public:
-  /// `seen` has the shards of the earlier groups.
-  Stream(const ModelFolder& folder, const Field& paths, std::set<fs::path>& seen) {
+  Stream(Shards& source, const Field& paths) : source_(source) {
     for (const Field& name : paths.items()) {
-      const InputFile file(folder.admit("shard", name.text()));
-      // Else a small file could stand for any number of bytes.
-      if (!seen.insert(ModelFolder::resolved(file.path())).second)
-        reject("the shard '", name.text(), "' is listed twice");
-      check_is_data(file, "a weight shard");
-      shards_.emplace_back(file.path(), file.size());
-      left_ += file.size();
+      const std::unique_ptr<InputFile> file = source.open_new(name.text());
+      check_is_data(*file, "a weight shard");
+      shards_.emplace_back(name.text(), file->size());
+      left_ += file->size();
     }
   }
 
@@ -47,8 +73,8 @@ class Stream {
     expect(bytes);
     left_ -= bytes;
     while (bytes > 0) {
-      const auto& [path, size] = shards_[index_];
-      if (!file_) file_.emplace(path);
+      const auto& [name, size] = shards_[index_];
+      if (!file_) file_ = source_.open(name);
       const std::uint64_t part = std::min(bytes, size - offset_);
       file_->read(offset_, to, part);
       to += part;
@@ -75,13 +101,13 @@ class Stream {
  private:
   std::string names() const {
     if (shards_.empty()) return "the group has";
-    const std::string first = shards_.front().first.filename().string();
-    return shards_.size() == 1 ? first + " has"
-                               : first + " to " + shards_.back().first.filename().string() + " have";
+    const std::string& first = shards_.front().first;
+    return shards_.size() == 1 ? first + " has" : first + " to " + shards_.back().first + " have";
   }
 
-  std::vector<std::pair<fs::path, std::uint64_t>> shards_;
-  std::optional<InputFile> file_;
+  const Shards& source_;
+  std::vector<std::pair<std::string, std::uint64_t>> shards_;
+  std::unique_ptr<InputFile> file_;
   std::size_t index_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t left_ = 0;
@@ -160,13 +186,12 @@ Weight read_weight(const fs::path& path, Stream& stream, const Field& entry) {
 
 }  // namespace
 
-std::vector<Weight> read_weights(const fs::path& path, const Field& manifest) {
-  const ModelFolder folder(path);
-  std::set<fs::path> shards;
+std::vector<Weight> read_weights(const fs::path& path, const Field& manifest, const TfjsShards* in_memory) {
+  Shards shards(path, in_memory);
   std::vector<Weight> weights;
   std::set<std::string_view> names;
   for (const Field& group : manifest.items()) {
-    Stream stream(folder, group["paths"], shards);
+    Stream stream(shards, group["paths"]);
     for (const Field& entry : group["weights"].items()) {
       const std::string& name =
           within("a weight", [&]() -> const std::string& { return entry["name"].text(); });

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <reel/io/tfjs.hpp>
 #include <reel/tensor.hpp>
 
 #include "../model/role.hpp"
@@ -23,8 +24,10 @@ struct Weight {
   Role role = Role::none;
 };
 
-/// Reads a manifest's weights to the CPU, decoded. Those of an optimizer are left out.
-std::vector<Weight> read_weights(const std::filesystem::path& path, const Field& manifest);
+/// Reads a manifest's weights to the CPU, decoded. Those of an optimizer are left out. Without `in_memory`,
+/// the shards are files beside `path`.
+std::vector<Weight> read_weights(const std::filesystem::path& path, const Field& manifest,
+                                 const TfjsShards* in_memory);
 
 /// Writes the weights as one shard, and then `document`, with their manifest, as `path`.
 void write_model(const std::filesystem::path& path, Json document, std::vector<Weight> weights);

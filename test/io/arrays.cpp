@@ -18,9 +18,23 @@ using samples::npy;
 using samples::zip;
 using namespace std::string_literals;
 
+/// Reads them from memory and from a file, which must give the same tensors or the same cause.
 io::Contents read(const std::string& bytes, const io::LoadOptions& options = {}) {
   const TemporaryFolder folder;
-  return io::load_contents(folder.write("file", bytes), options);
+  const std::filesystem::path path = folder.write("file", bytes);
+  io::Contents from_memory;
+  try {
+    from_memory = io::load_contents(std::as_bytes(std::span(bytes)), options);
+  } catch (const FileError& error) {
+    const std::string message = error.what();
+    CHECK_REFUSED(FileError, message.substr(message.find(": ")), io::load_contents(path, options));
+    throw;
+  }
+  io::Contents contents = io::load_contents(path, options);
+  CHECK(contents.stored_dtypes == from_memory.stored_dtypes);
+  for (const auto& [name, x] : contents.tensors)
+    CHECK_FINE(difference(from_memory.tensors.at(name), x, exact));
+  return contents;
 }
 
 Tensor only(const std::string& bytes) { return read(bytes).tensors.at(""); }

@@ -114,7 +114,18 @@ TEST_CASE("NumPy's files hold complex128, which is loaded as pairs unless it is 
   io::save_npy(folder / "z.npy", z);
   CHECK_FINE(difference(io::load_npy(folder / "z.npy"), view_as_real(z), exact));
   CHECK_FINE(difference(io::load_npy(folder / "z.npy", {.complex128 = true}), z, exact));
-  CHECK_REFUSED(Error, "no type for complex128", io::save(folder / "z.safetensors", {{"z", z}}));
+  io::save_safetensors(folder / "z.safetensors", {{"z", z}, {"parts", view_as_real(z)}}, {{"k", "v"}});
+  const io::Safetensors file = io::load_safetensors(folder / "z.safetensors");
+  CHECK_FINE(difference(file.tensors.at("z"), z, exact));
+  CHECK_FINE(difference(file.tensors.at("parts"), view_as_real(z), exact));
+  CHECK(file.metadata == io::Metadata{{"k", "v"}});
+
+  const Variable w(z);
+  nn::Adam adam({w});
+  io::save_checkpoint(folder / "run.safetensors", {.optimizers = {&adam}});
+  adam.minimize([&] { return sum(abs(w)); });
+  io::load_checkpoint(folder / "run.safetensors", {.optimizers = {&adam}});
+  CHECK_FINE(difference(w, z, exact));
 }
 
 TEST_CASE("logarithms are whole at the powers of their base", "[float64]") {

@@ -1,6 +1,6 @@
 # What a user of a release after 1.0 may have written. A file is frozen with the release that adds it, so a later addition
 # to the same area gets a new file. A new op family's file is named in ops/families/meson.build instead.
-later_sources = ['compile.cpp', 'csv_encoding.cpp', 'cut_model.cpp', 'event_file.cpp', 'integers_and_edges.cpp', 'lists.cpp', 'onnx.cpp', 'precision.cpp', 'transforms.cpp']
+later_sources = ['compile.cpp', 'csv_encoding.cpp', 'cut_model.cpp', 'event_file.cpp', 'from_memory.cpp', 'integers_and_edges.cpp', 'lists.cpp', 'onnx.cpp', 'precision.cpp', 'transforms.cpp']
 
 compat_later = executable(
   'compat-later',

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 
 #include <reel/io/file.hpp>
 #include <reel/nn/callback.hpp>
@@ -17,6 +19,8 @@ REEL_API void save_checkpoint(const std::filesystem::path& path, const nn::Train
 /// Puts the parts, and the thread's default generator, back as they were saved. If the file is no checkpoint
 /// or does not fit them, it throws `FileError`, and nothing has changed.
 REEL_API void load_checkpoint(const std::filesystem::path& path, const nn::TrainingParts& parts);
+/// The same, from a file's bytes.
+REEL_API void load_checkpoint(std::span<const std::byte> bytes, const nn::TrainingParts& parts);
 
 /// `load_checkpoint` if there is such a file. Says whether there was.
 REEL_API bool resume_from(const std::filesystem::path& path, const nn::TrainingParts& parts);

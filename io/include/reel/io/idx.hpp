@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 
 #include <reel/io/file.hpp>
 #include <reel/tensor.hpp>
@@ -11,6 +13,8 @@ namespace reel::io {
 /// The tensor in an IDX file, the format of MNIST, plain or gzipped. It has the file's dtype, but signed
 /// bytes and 16-bit integers become int32.
 REEL_API Tensor load_idx(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API Tensor load_idx(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 /// The two parts of MNIST.
 enum class Split : std::uint8_t {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <span>
 
 #include <reel/io/file.hpp>
 #include <reel/named_tensors.hpp>
@@ -11,6 +13,8 @@ namespace reel::io {
 /// int32; uint32 and uint64 become int64; complex128 becomes float64 with a last axis of 2, unless the
 /// options ask for it. Objects, which are pickles, and text, dates and records are refused.
 REEL_API Tensor load_npy(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API Tensor load_npy(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 /// Writes a tensor of any device and layout as an .npy file, atomically. bfloat16, which NumPy lacks, is
 /// written as float32.
@@ -18,6 +22,8 @@ REEL_API void save_npy(const std::filesystem::path& path, const Tensor& tensor);
 
 /// The arrays in an .npz file, compressed or not, each as `load_npy` would give it.
 REEL_API NamedTensors load_npz(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API NamedTensors load_npz(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 /// How an .npz file is written.
 struct NpzOptions {

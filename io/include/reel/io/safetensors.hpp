@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 
 #include <reel/io/file.hpp>
@@ -23,6 +25,8 @@ struct Safetensors {
 /// Reads a safetensors file. I8, I16 and U16 become int32; U32 and U64 become int64; 8-bit floats become
 /// float16, or bfloat16 for F8_E8M0.
 REEL_API Safetensors load_safetensors(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API Safetensors load_safetensors(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 /// Writes tensors of any device and layout as a safetensors file. Whatever happens, `path` holds either its
 /// old contents or all of the new.

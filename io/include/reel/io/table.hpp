@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -73,5 +75,7 @@ struct CsvOptions {
 /// The table in a CSV or TSV file, plain or gzipped, as spreadsheets and scripts of any locale save it. What
 /// is ambiguous is refused with its line, its column, and the option that settles it.
 REEL_API Table load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API Table load_csv(std::span<const std::byte> bytes, const CsvOptions& options = {});
 
 }  // namespace reel::io

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 
 #include <reel/io/safetensors.hpp>
@@ -17,6 +19,8 @@ REEL_API void save(const std::filesystem::path& path, const NamedTensors& tensor
 /// four hold one tensor, whose name is empty. A Hugging Face `NAME.index.json` gives those of its safetensors
 /// shards.
 REEL_API NamedTensors load(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes, which are not needed afterwards.
+REEL_API NamedTensors load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 /// A file's tensors, and what else it says.
 struct Contents {
@@ -30,5 +34,7 @@ struct Contents {
 
 /// Like `load`, for tools that show or convert files.
 REEL_API Contents load_contents(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same, from a file's bytes.
+REEL_API Contents load_contents(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 }  // namespace reel::io

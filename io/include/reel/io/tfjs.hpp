@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +33,9 @@ struct TfjsOptions {
   /// they depend on is not run. Those of the model's own inputs that are still needed follow them.
   std::vector<std::string> inputs{};
 };
+
+/// The bytes of a model's weight shards, under the names that its `model.json` has for them.
+using TfjsShards = std::map<std::string, std::span<const std::byte>>;
 
 /// What a model expects as one of its inputs.
 struct TfjsInput {
@@ -64,12 +70,16 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
   /// Makes stateful recurrent layers start from zeros again. They carry their state from call to call, so a
   /// model that has any is for one thread at a time.
   void reset_states();
+  /// Whether it has any such layer.
+  bool is_stateful() const noexcept { return !states_.empty(); }
 
  private:
   friend TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options);
+  friend TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards,
+                             const TfjsOptions& options);
   friend void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
 
-  TfjsModel(std::shared_ptr<const tfjs::Definition> definition, std::vector<Variable> variables);
+  TfjsModel(const std::shared_ptr<tfjs::Definition>& definition, const Device& device);
   const tfjs::Definition& definition() const;
 
   std::shared_ptr<const tfjs::Definition> definition_;
@@ -81,6 +91,9 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
 /// Reads a `model.json` and the weight shards that it names, which must lie in its folder or below. Control
 /// flow and unknown ops or layers are all named in one `FileError`.
 REEL_API TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options = {});
+/// The same from the bytes of those files, which are not needed afterwards.
+REEL_API TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards,
+                             const TfjsOptions& options = {});
 
 /// Writes the whole model that was loaded, with its present weights and without quantization, as `path` and
 /// one shard beside it. The folder is made if need be. Whatever happens, `path` leads to either the old model
