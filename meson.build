@@ -41,6 +41,7 @@ grouping = meson.is_subproject() ? ['unity=on', 'unity_size=16'] : []
 # Meson 1.0 expects one object too many from a library whose sources fill their last group exactly.
 regrouping = (meson.is_subproject() ? ['unity=on'] : []) + ['unity_size=17']
 
+version_arg = '-DREEL_PROJECT_VERSION="@0@"'.format(meson.project_version())
 system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]
 
 # Each folder builds with only the include paths that it may use, and reel/ joins these parts into the libraries.
@@ -55,6 +56,7 @@ subdir('vk')
 subdir('nn')
 subdir('io')
 subdir('nn/mpi')
+subdir('capi')
 subdir('reel')
 
 if not meson.is_subproject()

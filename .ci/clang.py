@@ -65,7 +65,7 @@ def units() -> list[Unit]:
         used = {(BUILD / name).resolve() for name in includes.get(entry["output"], [])}
         parts = sorted(digest(file) for file in (used - {path}) | sources) if used else [os.urandom(32)]
         key = hashlib.sha256(b"".join([configuration, *parts])).hexdigest()
-        if sources:
+        if sources and path.suffix == ".cpp":
             flags = [word for word in words if not UNKNOWN_TO_CLANG.match(word)]
             found[sources] = Unit(path, sources, flags + FOR_CLANG, key)
     return sorted(found.values(), key=lambda unit: len(unit.sources), reverse=True)

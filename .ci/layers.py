@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 CORE = {"engine", "ops", "ops/cpu", "grads", "vk", "nn"}
-LIBRARIES = CORE | {"reel", "io", "nn/mpi"}
+LIBRARIES = CORE | {"reel", "io", "capi", "nn/mpi"}
 # The folders whose public headers each may include. test/ may include anything, and subprojects/ is not ours.
 MAY_INCLUDE: dict[str, set[str]] = {
     "engine": set(),
@@ -29,10 +29,12 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "nn/mpi": CORE | {"reel"},
     "io": {"engine", "ops", "grads", "nn"},
     "reel": CORE,
+    "capi": CORE | {"reel", "io"},
     "examples": LIBRARIES,
     "docs": LIBRARIES,
 }
-AT_THE_TOP = {*MAY_INCLUDE, "test", "subprojects", "meson.build", "meson_options.txt", "README.md", "dev"}
+BUILD_FILES = {"meson.build", "meson_options.txt", "CMakeLists.txt"}
+AT_THE_TOP = {*MAY_INCLUDE, *BUILD_FILES, "test", "subprojects", "README.md", "dev"}
 AS_A_USER = {"examples", "docs"}
 
 # Where the headers that are neither ours nor the C++ library's may be included. Any other is the operating system's.
@@ -44,6 +46,7 @@ THIRD_PARTY = {
     r"nlohmann/|protozero/|zip\.h|iconv\.h|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
     r"mpi\.h": ("nn/mpi/",),
     r"CLI/": ("examples/",),
+    r"std\w+\.h": ("capi/include/", "examples/"),
     r"sanitizer/": ("engine/",),
     r"\w+intrin\.h|arm_neon\.h": ("engine/include/reel/detail/float_mode.hpp", "ops/cpu/simd/"),
 }

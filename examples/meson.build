@@ -1,4 +1,5 @@
 vulkan_examples = []
+c_examples = []
 if have_vulkan
   # NAME.comp becomes NAME.inc: the words of its SPIR-V, to include in an array.
   glsl_to_words = generator(
@@ -32,6 +33,10 @@ tabular = executable('tabular', 'tabular.cpp', link_with: example_support, depen
 inspect = executable('inspect', 'inspect.cpp', dependencies: [reel_io_dep, cli11])
 fine_tune = executable('fine-tune', 'fine_tune.cpp', link_with: example_support, dependencies: reel_io_dep)
 predict = executable('predict', 'predict.cpp', link_with: example_support, dependencies: reel_io_dep)
+
+if add_languages('c', native: false, required: get_option('examples'))
+  c_examples += executable('train-from-c', 'train_from_c.c', dependencies: reel_c_dep, override_options: ['c_std=c99', 'unity=off'])
+endif
 
 if have_vulkan
   vulkan_examples += executable('custom-op', 'custom_op.cpp', glsl_to_words.process('snake.comp'), dependencies: reel_dep)

@@ -3,11 +3,13 @@ parts += static_library(
   'reel-front',
   'open_device.cpp',
   'version.cpp',
-  cpp_args: ['-DREEL_PROJECT_VERSION="@0@"'.format(meson.project_version())] + export_args,
+  cpp_args: [version_arg] + export_args,
   include_directories: reel_include,
 )
+export_map = meson.current_source_dir() / 'exports.map'
 
-# `private` is what a library links, and `public` what its headers need as well.
+# Joins the parts into the libraries. `private` is what one links, `public` what its headers need as well, and `uses` lists
+# the others that it is built on.
 libraries = {
   'reel': {
     'description': 'Tensors, autodiff and neural networks, on the CPU and on Vulkan',
@@ -25,6 +27,17 @@ if have_io
       'folders': ['io'],
       'include': io_include,
       'private': io_links,
+      'uses': ['reel'],
+    },
+    'reel-c': {
+      'description': 'Reel for C, and for the languages that call it',
+      'parts': capi_part,
+      'folders': ['capi'],
+      'include': capi_include,
+      'private': [],
+      'uses': ['reel-io', 'reel'],
+      'exports': capi_export_map,
+      'for_c': true,
     },
   }
 endif
@@ -38,15 +51,14 @@ if have_mpi
       'private': [],
       'public': [mpi],
       'args': mpi_args,
+      'uses': ['reel'],
     },
   }
 endif
 
-# Options gain members from one minor version to the next, so the ABI holds only within one.
+# Options gain members from one minor version to the next, so the ABI of C++ holds only within one. That of C stays.
 version_parts = meson.project_version().split('.')
 abi_version = version_parts[0] + '.' + version_parts[1]
-export_map = meson.current_source_dir() / 'exports.map'
-export_link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_map, '-Wl,-Bsymbolic-functions')
 
 # One set of objects serves both kinds of library. So that a plug-in does not export the copy of Reel that it holds,
 # which another copy would then bind to, the linker is told to hide these archives.
@@ -58,6 +70,7 @@ endforeach
 install_static = get_option('default_library') != 'shared' and not meson.is_subproject()
 static_deps = {}
 shared_deps = {}
+shared_targets = {}
 shared_libraries = []
 foreach name, spec : libraries
   public = declare_dependency(
@@ -66,6 +79,12 @@ foreach name, spec : libraries
     dependencies: spec.get('public', []),
     version: meson.project_version(),
   )
+  used_static = []
+  used_shared = []
+  foreach used : spec.get('uses', [])
+    used_static += static_deps[used]
+    used_shared += shared_deps.get(used, [])
+  endforeach
   archive = static_library(
     name,
     link_whole: spec['parts'],
@@ -77,22 +96,25 @@ foreach name, spec : libraries
     name: declare_dependency(
       link_with: archive,
       link_args: hiding_link_args,
-      dependencies: [public, static_deps.get('reel', [])],
+      dependencies: [public, used_static],
     ),
   }
   if build_shared
+    exports = spec.get('exports', export_map)
+    for_c = spec.get('for_c', false)
     shared = shared_library(
       name,
       link_whole: spec['parts'],
-      link_args: export_link_args,
-      link_depends: export_map,
-      dependencies: [public, spec['private'], shared_deps.get('reel', [])],
+      link_args: cpp.get_supported_link_arguments('-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions'),
+      link_depends: exports,
+      dependencies: [public, spec['private'], used_shared],
       version: meson.project_version(),
-      soversion: abi_version,
+      soversion: for_c ? version_parts[0] : abi_version,
       install: true,
       install_rpath: name == 'reel' ? '' : '$ORIGIN',
     )
-    shared_deps += {name: declare_dependency(link_with: shared, dependencies: [public, shared_deps.get('reel', [])])}
+    shared_deps += {name: declare_dependency(link_with: shared, dependencies: [public, for_c ? [] : used_shared])}
+    shared_targets += {name: shared}
     shared_libraries += shared
   endif
   meson.override_dependency(name, shared_deps.get(name, static_deps[name]))
@@ -105,4 +127,5 @@ endif
 # The examples and most tests link statically.
 reel_dep = static_deps['reel']
 reel_io_dep = static_deps.get('reel-io', [])
+reel_c_dep = static_deps.get('reel-c', [])
 reel_mpi_dep = static_deps.get('reel-mpi', [])

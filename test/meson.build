@@ -51,6 +51,7 @@ test_main = declare_dependency(
 )
 
 test_sources = files(
+  'capi/interface.cpp',
   'engine/arena.cpp',
   'engine/backend.cpp',
   'engine/cgroup.cpp',
@@ -160,7 +161,7 @@ endif
 
 counts_heap_calls = get_option('b_sanitize') == 'none' and cpp.has_function('__libc_malloc')
 if counts_heap_calls
-  test_sources += files('ops/real_time.cpp', 'support/heap_calls.cpp')
+  test_sources += files('capi/real_time.cpp', 'ops/real_time.cpp', 'support/heap_calls.cpp')
 endif
 
 reel_tests = executable(
@@ -168,7 +169,7 @@ reel_tests = executable(
   test_sources,
   link_with: [support, source_folder],
   cpp_args: '-DZLIB_CONST',
-  dependencies: [reel_io_dep, test_main, eigen, json, protozero, vk_internals, xtensor, zlib],
+  dependencies: [reel_c_dep, test_main, eigen, json, protozero, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )
 
@@ -212,6 +213,7 @@ if have_examples
   endif
 endif
 subdir('host')
+subdir('capi')
 subdir('mpi')
 subdir('docs')
 subdir('compat')

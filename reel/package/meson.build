@@ -1,15 +1,24 @@
 # What an installed Reel has beside its libraries: the headers, pkg-config files and a CMake package.
 pkgconfig = import('pkgconfig')
+cpp_runtime = cpp.has_header_symbol('version', '_LIBCPP_VERSION') ? '-lc++' : '-lstdc++'
 foreach name, spec : libraries
   foreach folder : spec['folders']
     install_subdir(meson.project_source_root() / folder / 'include' / 'reel', install_dir: get_option('includedir'))
   endforeach
+  uses = []
+  foreach used : spec.get('uses', [])
+    uses += used + ' = ' + meson.project_version()
+  endforeach
+  # The user of a shared library for C needs none of the others, and a C compiler links no C++ runtime by itself.
+  for_c = spec.get('for_c', false)
+  links = spec['private'] + (name == 'reel' ? [cpp_runtime, '-lm'] : [])
   pkgconfig.generate(
     name: name,
     description: spec['description'],
-    requires: name == 'reel' ? [] : ['reel = ' + meson.project_version()],
-    libraries: ['-L${libdir}', '-l' + name, spec.get('public', []), build_shared ? [] : spec['private']],
-    libraries_private: [spec['private'], hiding_link_args],
+    requires: for_c and build_shared ? [] : uses,
+    requires_private: for_c and build_shared ? uses : [],
+    libraries: ['-L${libdir}', '-l' + name, spec.get('public', []), build_shared ? [] : links],
+    libraries_private: [links, hiding_link_args],
     extra_cflags: spec.get('args', []),
   )
 endforeach

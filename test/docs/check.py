@@ -20,7 +20,7 @@ from manual import ROOT
 BUILD = Path(sys.argv[1]).resolve()
 PAGES = {page.name: page for page in manual.pages()}
 BLOCKS = [block for page in PAGES.values() for block in page.blocks]
-LIBRARY = ["engine", "ops", "grads", "vk", "spirv", "nn", "io", "reel"]
+LIBRARY = ["engine", "ops", "grads", "vk", "spirv", "nn", "io", "capi", "reel"]
 FOLDERS = [*LIBRARY, "examples", "test", "docs", "subprojects", ".ci"]
 OPTIONS = re.findall(r"^option\(\s*'([\w-]+)'", (ROOT / "meson_options.txt").read_text(), re.MULTILINE)
 BUILD_OPTIONS = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
@@ -106,7 +106,7 @@ def missing_paths():
     for page in PAGES.values():
         for span in spans(page):
             path = span.split()[0]
-            if header := re.fullmatch(r"<(reel/[\w/]+\.hpp)>", path):
+            if header := re.fullmatch(r"<(reel/[\w/]+\.h(?:pp)?)>", path):
                 found = [*ROOT.glob(f"*/include/{header[1]}"), *ROOT.glob(f"*/*/include/{header[1]}")]
             elif "/" in path and path.split("/")[0] in FOLDERS and not re.search(r"[A-Z]{2}", path):
                 found = [*ROOT.glob(path.rstrip("/"))]
@@ -129,7 +129,11 @@ def flags_text(program, command):
     if program == "./dev":
         if command == "train":
             return flags_text("build/examples/fashion-mnist", "")
-        passed_to = {"test": ["meson", "test"], "bench": [sys.executable, ROOT / "test/bench/compare.py"]}
+        passed_to = {
+            "test": ["meson", "test"],
+            "bench": [sys.executable, ROOT / "test/bench/compare.py"],
+            "spills": [sys.executable, ROOT / "test/vk/spills.py"],
+        }
         return help_of(*passed_to.get(command, [ROOT / "dev"]))
     if program.endswith("reel-replay"):  # It has no --help.
         return (ROOT / "test/replay/main.cpp").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include <reel/tensor.hpp>
 
@@ -29,6 +30,7 @@ struct TensorAccess {
     tensor.node_ = node;
     return tensor;
   }
+  static Node* release(Tensor tensor) noexcept { return std::exchange(tensor.node_, nullptr); }
 };
 
 /// `storage::view` for a layout that is known to be within the buffer.
