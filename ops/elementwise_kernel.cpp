@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 
+#include <reel/default_float.hpp>
 #include <reel/ops/cast.hpp>
 #include <reel/ops/create.hpp>
 
@@ -119,7 +120,6 @@ Tensor detail::apply(const KernelType& type, kernels::Formula formula, std::span
 const detail::KernelType& detail::row_type(kernels::Formula formula) noexcept {
   static constexpr std::array types{
 #define REEL_ROW(Type, ...) &kernel_type<kernels::Type>,
-#include <reel/default_float.hpp>
 #include <reel/kernels/elementwise.def>
 #undef REEL_ROW
   };

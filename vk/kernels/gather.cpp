@@ -4,6 +4,7 @@
 
 #include <reel/detail/message.hpp>
 #include <reel/kernels/gather.hpp>
+#include <reel/ops/elementwise.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/join.hpp>
 #include <reel/ops/view.hpp>
