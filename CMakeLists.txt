@@ -29,9 +29,23 @@ if(EXISTS "${build}/build.ninja")
   list(APPEND options --reconfigure)
 endif()
 
+set(compiler "${CMAKE_CXX_COMPILER}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  # It lies in Visual Studio's VC/Tools/Llvm, and MSVC in VC/Tools/MSVC/VERSION/bin/HOST/TARGET.
+  get_filename_component(tools "${compiler}/../../../../../.." ABSOLUTE)
+  find_program(REEL_CLANG_CL clang-cl HINTS "${tools}/Llvm/x64/bin")
+  if(NOT REEL_CLANG_CL)
+    message(FATAL_ERROR "For MSVC, Reel is compiled by clang-cl. Install Visual Studio's Clang tools, or set REEL_CLANG_CL.")
+  endif()
+  set(compiler "${REEL_CLANG_CL}")
+endif()
+if(MSVC AND CMAKE_BUILD_TYPE STREQUAL "Debug")
+  list(APPEND options -Db_vscrt=mdd)
+endif()
+
 list(JOIN CMAKE_CXX_COMPILER_LAUNCHER " " launcher)
 execute_process(
-  COMMAND "${CMAKE_COMMAND}" -E env "CXX=${launcher} '${CMAKE_CXX_COMPILER}'" "CXXFLAGS=${CMAKE_CXX_FLAGS}"
+  COMMAND "${CMAKE_COMMAND}" -E env "CXX=${launcher} \"${compiler}\"" "CXXFLAGS=${CMAKE_CXX_FLAGS}"
           "${REEL_MESON}" setup "${build}" "${PROJECT_SOURCE_DIR}" "--prefix=${stage}" --libdir=lib
           -Ddefault_library=static ${options} ${REEL_MESON_OPTIONS}
   RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)

@@ -1,11 +1,12 @@
 project(
   'reel',
   'cpp',
-  version: '1.0.0',
+  version: '1.1.0',
   meson_version: '>=0.63',
   default_options: [
     'cpp_std=c++20',
     'debug=false',
+    'b_vscrt=md',
     'optimization=2',
     'default_library=both',
     'warning_level=3',
@@ -16,22 +17,40 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-add_project_arguments(
-  cpp.get_supported_arguments(
-    # A switch that leaves out a dtype, or another enumerator, must not compile.
-    '-Werror=switch',
-    '-Wshadow',
-    '-Wconversion',
-    '-Wno-sign-conversion',
-    '-fvect-cost-model=dynamic',
-    '-fvisibility=hidden',
-    '-fvisibility-inlines-hidden',
-    '-fno-semantic-interposition',
-    # A unique symbol would pin a plug-in that holds Reel in memory.
-    '-fno-gnu-unique',
-  ),
-  language: 'cpp',
+on_windows = host_machine.system() == 'windows'
+if cpp.get_id() == 'msvc'
+  error('The SIMD loops of Reel use vector extensions that MSVC lacks. Build it with clang-cl, which comes with',
+    'Visual Studio, by setting CXX=clang-cl. Programs that MSVC compiles can link the result.')
+endif
+msvc_syntax = cpp.get_argument_syntax() == 'msvc'
+# What goes before a flag that is spelled as for GCC.
+gnu = msvc_syntax ? '/clang:' : ''
+
+project_args = cpp.get_supported_arguments(
+  # A switch that leaves out a dtype, or another enumerator, must not compile.
+  '-Werror=switch',
+  '-Wshadow',
+  '-fvect-cost-model=dynamic',
+  '-fvisibility=hidden',
+  '-fvisibility-inlines-hidden',
+  '-fno-semantic-interposition',
+  # A unique symbol would pin a plug-in that holds Reel in memory.
+  '-fno-gnu-unique',
 )
+# Sizes have 64 bits everywhere. Those of memory that has been allocated fit a narrower size_t too.
+if cpp.sizeof('void*') == 8
+  project_args += cpp.get_supported_arguments('-Wconversion', '-Wno-sign-conversion')
+endif
+if host_machine.cpu_family() == 'x86'
+  # The x87 unit rounds otherwise than all other processors.
+  project_args += [gnu + '-msse2', gnu + '-mfpmath=sse']
+endif
+if on_windows
+  project_args += ['-DNOMINMAX', '-DWIN32_LEAN_AND_MEAN', '-D_CRT_SECURE_NO_WARNINGS']
+  project_args += msvc_syntax ? ['/utf-8', '/bigobj'] : ['-Wa,-mbig-obj']
+  project_args += cpp.get_supported_arguments(msvc_syntax ? '/Zc:dllexportInlines-' : '-fno-keep-inline-dllexport')
+endif
+add_project_arguments(project_args, language: 'cpp')
 
 # Inside another project, Reel becomes part of the program unless a shared library is asked for by name.
 build_shared = get_option('default_library') == 'shared' or (get_option('default_library') == 'both' and not meson.is_subproject())

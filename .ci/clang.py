@@ -35,7 +35,7 @@ class Unit:
     path: Path
     sources: frozenset[Path]
     flags: list[str]
-    key: str
+    key: str | None
 
 
 @functools.cache
@@ -71,6 +71,16 @@ def units() -> list[Unit]:
     return sorted(found.values(), key=lambda unit: len(unit.sources), reverse=True)
 
 
+def windows_units() -> list[Unit]:
+    """The build has none of the files for Windows. They are few, so they are always checked, with MinGW's headers."""
+    headers = Path("/usr/lib/gcc/x86_64-w64-mingw32/12-posix/include/c++")
+    flags = ["--target=x86_64-w64-mingw32", "-std=c++20", "-DNOMINMAX", "-Wall", "-Wextra", "-nostdinc++"]
+    flags += [f"-isystem{headers}", f"-isystem{headers}/x86_64-w64-mingw32", *FOR_CLANG]
+    flags += [f"-I{folder}" for folder in ROOT.glob("*/include")]
+    files = (ROOT / name for name in output_of("git", "-C", str(ROOT), "ls-files", "*windows.cpp").split())
+    return [Unit(file, frozenset([file]), flags, None) for file in files]
+
+
 def tidy(unit: Unit) -> list[list[str]]:
     return [[TIDY, "--quiet", str(unit.path), "--", *unit.flags, "-w"]]
 
@@ -97,12 +107,12 @@ def main() -> int:
 
     def check(unit: Unit) -> bool:
         passed = sum(not passes(command) for command in checks[name](unit)) == 0
-        if passed:
+        if passed and unit.key:
             (stamps / unit.key).touch()
         return passed
 
-    chosen = (unit for unit in units() if not wanted or unit.sources & wanted)
-    unchecked = [unit for unit in chosen if not (stamps / unit.key).exists()]
+    chosen = (unit for unit in units() + windows_units() if not wanted or unit.sources & wanted)
+    unchecked = [unit for unit in chosen if not (unit.key and (stamps / unit.key).exists())]
     print(
         f"{name}: {sum(len(unit.sources) for unit in unchecked)} files in {len(unchecked)} groups", flush=True
     )

@@ -2,7 +2,8 @@
 """Usage: .ci/layers.py  Checks the shape of the tracked tree, as docs/architecture.md describes it.
 
 It prints a line for each entry that does not belong at the top, each include that a folder may not have, each heavy
-header that <reel/reel.hpp> reaches, and each source that nothing builds or includes.
+header that <reel/reel.hpp> reaches, each extension of a compiler in an installed header, and each source that nothing
+builds or includes.
 """
 
 import ast
@@ -37,20 +38,26 @@ BUILD_FILES = {"meson.build", "meson_options.txt", "CMakeLists.txt"}
 AT_THE_TOP = {*MAY_INCLUDE, *BUILD_FILES, "test", "subprojects", "README.md", "dev"}
 AS_A_USER = {"examples", "docs"}
 
+PORTABILITY = "engine/include/reel/detail/portability.hpp"
+EXTENSION = re.compile(
+    r"__builtin|__attribute|__restrict|__int128|__asm|\basm\b|gnu::|clang::|#\s*pragma (?!once)"
+)
+
 # Where the headers that are neither ours nor the C++ library's may be included. Any other is the operating system's.
 THIRD_PARTY = {
     r"xsimd/": ("ops/cpu/simd/",),
     r"xtensor/": ("ops/cpu/",),
     r"Eigen/": ("ops/cpu/linalg/", "ops/cpu/include/"),
     r"vulkan/": ("vk/", "examples/"),
+    r"fast_float/": ("io/text.cpp",),
     r"nlohmann/|protozero/|zip\.h|iconv\.h|zlib\.h|png\.h|jpeglib\.h|jerror\.h": ("io/",),
     r"mpi\.h": ("nn/mpi/",),
     r"CLI/": ("examples/",),
     r"std\w+\.h": ("capi/include/", "examples/"),
     r"sanitizer/": ("engine/",),
-    r"\w+intrin\.h|arm_neon\.h": ("engine/include/reel/detail/float_mode.hpp", "ops/cpu/simd/"),
+    r"\w*intrin\.h|arm_neon\.h": (PORTABILITY, "ops/cpu/simd/"),
 }
-OPERATING_SYSTEM = ("engine/platform.cpp", "io/system.cpp")
+OPERATING_SYSTEM = ("engine/platform/", "io/system/")
 
 UMBRELLA = "reel/include/reel/reel.hpp"
 GENERATED = {"shaders.hpp": {"vk"}, "families.hpp": {"ops/cpu", "grads", "vk"}}
@@ -158,6 +165,9 @@ def faults(tree: Tree) -> Iterator[str]:
                 yield f"{file}: includes {name}, but {fault}"
         if folder_of(file) in AS_A_USER and re.search(r"\bdetail::|::detail\b", tree.text[file]):
             yield f"{file}: uses reel::detail"
+    for file in (file for file in tree.public.values() if file.endswith(".hpp") and file != PORTABILITY):
+        if extension := EXTENSION.search(tree.text[file]):
+            yield f"{file}: uses {extension[0]}, which belongs in {PORTABILITY}"
     umbrella = tree.reach([UMBRELLA])
     for name in sorted(name for name, file in tree.public.items() if file not in umbrella):
         if name.startswith("reel/ops/"):

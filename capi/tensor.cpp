@@ -34,6 +34,17 @@ std::size_t check_buffer(const Call& call, const TensorSpec& spec, const void* d
   return static_cast<std::size_t>(count);
 }
 
+/// Makes a tensor from the caller's elements, once they are checked.
+template <class Make>
+reel_status from_buffer(std::string_view name, reel_dtype dtype, const std::int64_t* shape, std::size_t rank,
+                        const void* data, std::size_t bytes, reel_tensor** result, const Make& make) {
+  return guarded(name, [&](const Call& call) {
+    reel_tensor*& place = call.required(result, "tensor");
+    const TensorSpec spec{dims_of(call, shape, rank, "shape"), dtype_named(call, dtype)};
+    place = handle_of(make(call, spec, check_buffer(call, spec, data, bytes)));
+  });
+}
+
 /// Makes a tensor from another.
 template <class Op>
 reel_status derive(std::string_view name, const reel_tensor* tensor, reel_tensor** result, const Op& op) {
@@ -80,26 +91,21 @@ using namespace reel::capi;
 
 reel_status reel_tensor_create(const reel_device* device, reel_dtype dtype, const int64_t* shape, size_t rank,
                                const void* data, size_t bytes, reel_tensor** tensor) {
-  return guarded(__func__, [&](const Call& call) {
-    reel_tensor*& result = call.required(tensor, "tensor");
-    const reel::TensorSpec spec{dims_of(call, shape, rank, "shape"), dtype_named(call, dtype)};
-    const std::size_t count = check_buffer(call, spec, data, bytes);
+  const auto copy = [&](const Call& /*call*/, const reel::TensorSpec& spec, std::size_t count) {
     // Other languages have other values for true.
     const reel::DType given = dtype == REEL_BOOL ? reel::DType::uint8 : spec.dtype;
-    result =
-        handle_of(reel::detail::from_host(data, count, given, spec.shape, {spec.dtype, device_of(device)}));
-  });
+    return reel::detail::from_host(data, count, given, spec.shape, {spec.dtype, device_of(device)});
+  };
+  return from_buffer(__func__, dtype, shape, rank, data, bytes, tensor, copy);
 }
 
 reel_status reel_tensor_borrow(const reel_device* device, reel_dtype dtype, const int64_t* shape, size_t rank,
                                const void* data, size_t bytes, reel_tensor** tensor) {
-  return guarded(__func__, [&](const Call& call) {
-    reel_tensor*& result = call.required(tensor, "tensor");
-    const reel::TensorSpec spec{dims_of(call, shape, rank, "shape"), dtype_named(call, dtype)};
-    const std::size_t count = check_buffer(call, spec, data, bytes);
+  const auto borrow = [&](const Call& call, const reel::TensorSpec& spec, std::size_t count) {
     check_aligned(call, data, spec.dtype);
-    result = handle_of(reel::detail::borrow(data, count, spec.dtype, spec.shape, device_of(device), {}));
-  });
+    return reel::detail::borrow(data, count, spec.dtype, spec.shape, device_of(device), {});
+  };
+  return from_buffer(__func__, dtype, shape, rank, data, bytes, tensor, borrow);
 }
 
 void reel_tensor_release(reel_tensor* tensor) { reel::detail::TensorAccess::adopt(node_of(tensor)); }

@@ -1,5 +1,6 @@
 #include "fixed_heap.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -15,7 +16,7 @@ namespace reel::detail {
 namespace {
 
 constexpr std::uint64_t one_push = std::uint64_t{1} << 32U;
-constexpr auto most_heap_bytes = static_cast<std::int64_t>((one_push - 1) * size_class::step);
+constexpr auto most_heap_bytes = std::min<std::int64_t>((one_push - 1) * size_class::step, PTRDIFF_MAX);
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 

@@ -4,13 +4,14 @@
 #include <utility>
 
 #include <reel/detail/platform.hpp>
+#include <reel/detail/spin_lock.hpp>
 
 #include "registry.hpp"
 
 namespace reel::detail {
 namespace {
 
-constinit std::mutex guard_list_mutex;
+constinit SpinLock guard_list_mutex;
 constinit ForkGuard* newest_guard = nullptr;
 
 }  // namespace

@@ -17,17 +17,21 @@ sources = [
   'fork_guard.cpp',
   'message.cpp',
   'observer.cpp',
-  'platform.cpp',
+  'platform/common.cpp',
+  'platform/x86.cpp',
   'pool.cpp',
   'print.cpp',
   'profiler.cpp',
   'registry.cpp',
   'shape.cpp',
+  'spin_lock.cpp',
   'storage.cpp',
   'tape.cpp',
   'tensor.cpp',
   'thread_state.cpp',
   'variable.cpp',
+  # Last, so that the system's macros reach no other file of its group.
+  on_windows ? 'platform/windows.cpp' : 'platform/posix.cpp',
 ]
 parts += static_library(
   'reel-engine',

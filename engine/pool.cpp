@@ -1,6 +1,7 @@
 #include <reel/detail/pool.hpp>
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include <reel/backend.hpp>
@@ -13,32 +14,19 @@
 
 namespace reel::detail {
 
-/// Held for a few instructions at a time, so spinning beats a mutex.
-class Pool::Lock {
- public:
-  explicit Lock(const Pool& pool) noexcept : pool_(pool) { take(pool); }
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock() { give_up(pool_); }
+namespace {
 
-  static void take(const Pool& pool) noexcept {
-    for (int spins = 0; pool.locked_.exchange(true, std::memory_order_acquire); ++spins) {
-      spins < 64 ? platform::relax() : platform::yield();
-    }
-  }
-  static void give_up(const Pool& pool) noexcept { pool.locked_.store(false, std::memory_order_release); }
+void release_after_fork(void* lock) { static_cast<SpinLock*>(lock)->unlock(); }
 
-  static constexpr ForkGuard::Steps across_fork{
-      .before = [](void* pool) { take(*static_cast<Pool*>(pool)); },
-      .in_parent = [](void* pool) { give_up(*static_cast<Pool*>(pool)); },
-      .in_child = [](void* pool) { give_up(*static_cast<Pool*>(pool)); }};
+constexpr ForkGuard::Steps held_across_fork{
+    .before = [](void* lock) { static_cast<SpinLock*>(lock)->lock(); },
+    .in_parent = release_after_fork,
+    .in_child = release_after_fork};
 
- private:
-  const Pool& pool_;
-};
+}  // namespace
 
-Pool::Pool(Backend& owner) noexcept : owner_(owner), fork_guard_(this, Lock::across_fork) {
-  static_assert(classes == size_class::count);
+Pool::Pool(Backend& owner) noexcept : owner_(owner), fork_guard_(&lock_, held_across_fork) {
+  static_assert(classes >= size_class::count);
 }
 
 Pool::~Pool() { trim(); }
@@ -58,7 +46,7 @@ void* Pool::allocate(std::size_t bytes, Use use) {
   if (fixed_) return fixed_->allocate(bytes);
   if (bytes <= size_class::largest_bytes) {
     const std::size_t index = size_class::holding(bytes);
-    const Lock lock(*this);
+    const std::scoped_lock lock(lock_);
     if (Block* block = free_[index]) {
       ASAN_UNPOISON_MEMORY_REGION(block, std::max(bytes, sizeof(Block)));
       free_[index] = block->next;
@@ -76,7 +64,7 @@ void* Pool::allocate_new(std::size_t bytes, Use use) {
   constexpr std::int64_t always_kept = std::int64_t{64} << 20U;
   bool stale = false;
   {
-    const Lock lock(*this);
+    const std::scoped_lock lock(lock_);
     highest_live_bytes_ = std::max(highest_live_bytes_, memory_.peak_bytes);
     stale = memory_.cached_bytes > std::max(always_kept, 2 * highest_live_bytes_);
   }
@@ -93,7 +81,7 @@ void* Pool::allocate_new(std::size_t bytes, Use use) {
     fail<OutOfMemory>(owner_.info().name, "cannot allocate ", bytes, " bytes of host memory");
   ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(block) + bytes, rounded - bytes);
   misses_.fetch_add(1, std::memory_order_relaxed);
-  const Lock lock(*this);
+  const std::scoped_lock lock(lock_);
   if (use == Use::live) count_live(rounded);
   return block;
 }
@@ -103,7 +91,7 @@ void Pool::release(void* block, std::size_t bytes, Use use) noexcept {
   const std::size_t index = size_class::holding(bytes);
   const auto rounded = static_cast<std::int64_t>(size_class::bytes(index));
   std::shared_ptr<Backend> last_reference;  // Outlives the lock, which it may destroy.
-  const Lock lock(*this);
+  const std::scoped_lock lock(lock_);
   ASAN_UNPOISON_MEMORY_REGION(block, sizeof(Block));
   free_[index] = new (block) Block{free_[index]};
   // The link stays readable: LeakSanitizer does not follow poisoned pointers.
@@ -136,7 +124,7 @@ void Pool::release_form(void* block, std::size_t bytes) noexcept {
 void Pool::trim() noexcept {
   std::array<Block*, classes> lists{};
   {
-    const Lock lock(*this);
+    const std::scoped_lock lock(lock_);
     std::swap(lists, free_);
     memory_.cached_bytes = 0;
   }
@@ -150,14 +138,14 @@ void Pool::trim() noexcept {
 
 void Pool::reset_peak() noexcept {
   if (fixed_) return fixed_->reset_peak();
-  const Lock lock(*this);
+  const std::scoped_lock lock(lock_);
   highest_live_bytes_ = std::max(highest_live_bytes_, memory_.peak_bytes);
   memory_.peak_bytes = memory_.live_bytes;
 }
 
 MemoryStats Pool::memory() const noexcept {
   const auto counted = [&] {
-    const Lock lock(*this);
+    const std::scoped_lock lock(lock_);
     return memory_;
   };
   MemoryStats stats = fixed_ ? fixed_->memory() : counted();

@@ -27,7 +27,7 @@ class RcuCell {
     Node* node = tensor.defined() ? const_cast<Node*>(&TensorAccess::node(tensor)) : nullptr;
     if (published_.exchange(node) == nullptr) return;
     for (int spins = 0; readers_.load() != 0; ++spins)
-      spins < spins_before_yielding ? platform::relax() : platform::yield();
+      spins < spins_before_yielding ? detail::relax() : platform::yield();
   }
 
  private:

@@ -10,6 +10,7 @@
 
 #include <reel/backend.hpp>
 #include <reel/detail/message.hpp>
+#include <reel/detail/spin_lock.hpp>
 #include <reel/grad_config.hpp>
 
 namespace reel {
@@ -26,7 +27,7 @@ struct KernelRow {
   std::string_view name() const { return {characters.data(), length}; }
 };
 
-constinit std::mutex mutex;
+constinit SpinLock mutex;
 constinit std::array<KernelRow, max_kernels> rows{};
 constinit std::size_t last_row = 0;
 constinit KernelTable* first_table = nullptr;
@@ -41,7 +42,7 @@ std::size_t row_of(std::string_view name) {
 
 }  // namespace
 
-std::mutex& registry_mutex() noexcept { return mutex; }
+SpinLock& registry_mutex() noexcept { return mutex; }
 
 int KernelType::assign_index() const {
   const std::scoped_lock lock(mutex);

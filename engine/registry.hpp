@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
+#include <reel/detail/spin_lock.hpp>
 
 namespace reel::detail {
 
 /// Guards the names of kernels, their grad configs and the list of kernel tables.
-std::mutex& registry_mutex() noexcept;
+SpinLock& registry_mutex() noexcept;
 
 }  // namespace reel::detail

@@ -10,7 +10,7 @@ namespace reel::detail::size_class {
 
 inline constexpr std::size_t step = 64;
 inline constexpr std::size_t small = 16;
-inline constexpr std::size_t largest_bytes = std::size_t{1} << 48U;
+inline constexpr std::size_t largest_bytes = std::size_t{1} << (sizeof(std::size_t) == 8 ? 48U : 31U);
 
 /// The smallest class that holds `bytes`.
 constexpr std::size_t holding(std::size_t bytes) {

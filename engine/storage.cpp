@@ -71,7 +71,11 @@ Tensor new_view(const Node& base, const Layout& layout, DType dtype, std::int64_
 /// Its buffer has `room` more bytes than its elements need.
 Tensor allocate_with_room(Backend& backend, const TensorSpec& spec, std::size_t room, std::string_view op) {
   const std::int64_t size = detail::check_size(op, spec.shape);
-  const std::size_t bytes = static_cast<std::size_t>(size) * size_of(spec.dtype) + room;
+  const std::uint64_t wanted = static_cast<std::uint64_t>(size) * size_of(spec.dtype) + room;
+  if (wanted > PTRDIFF_MAX)
+    fail<OutOfMemory>(op, "no memory for a ", spec.dtype, " tensor of shape ", spec.shape,
+                      " in a 32-bit process");
+  const auto bytes = static_cast<std::size_t>(wanted);
   const bool embedded = bytes <= most_embedded_bytes && backend.info().host_memory;
   Node* node = new_node(backend, embedded ? Node::Storage::embedded : Node::Storage::backend, spec.dtype,
                         size, {spec.shape, dense_strides(spec.shape), 0}, bytes);
@@ -94,9 +98,9 @@ Tensor allocate_with_room(Backend& backend, const TensorSpec& spec, std::size_t 
 
 void detail::check_room(std::string_view op, const Shape& shape) {
   // A GPU may have more memory than its host, but not a terabyte.
-  constexpr std::size_t terabyte = std::size_t{1} << 40U;
-  const std::size_t bytes = static_cast<std::size_t>(check_size(op, shape)) * sizeof(float);
-  if (bytes > terabyte && bytes > platform::memory_bytes())
+  constexpr std::uint64_t terabyte = std::uint64_t{1} << 40U;
+  const std::uint64_t bytes = static_cast<std::uint64_t>(check_size(op, shape)) * sizeof(float);
+  if (bytes > PTRDIFF_MAX || (bytes > terabyte && bytes > platform::memory_bytes()))
     fail<OutOfMemory>(op, "no device has the memory for shape ", shape);
 }
 
@@ -112,6 +116,8 @@ Tensor detail::allocate_after(const Tensor& head, const TensorSpec& spec, std::s
   const std::size_t element = size_of(spec.dtype);
   const std::int64_t size = check_size(op, spec.shape);
   const std::size_t kept = static_cast<std::size_t>(node.size) * element;
+  if (static_cast<std::uint64_t>(size) * element > PTRDIFF_MAX)
+    return allocate_with_room(*node.backend, spec, 0, op);
   const std::size_t added = static_cast<std::size_t>(size) * element - kept;
   std::size_t end = static_cast<std::size_t>(node.layout.offset) * element + kept;
   const bool grows = node.owner->claimed_bytes.load(std::memory_order_relaxed) == end;
@@ -170,7 +176,7 @@ Tensor wrap_buffer(Backend& backend, std::shared_ptr<void> buffer, std::size_t b
   if (size == 0) return allocate(backend, spec, op);
   if (buffer == nullptr) fail(op, "the buffer of a tensor of shape ", spec.shape, " is null");
   if (offset < 0 ||
-      static_cast<std::size_t>(offset) + static_cast<std::size_t>(size) > bytes / size_of(spec.dtype)) {
+      static_cast<std::uint64_t>(offset) + static_cast<std::uint64_t>(size) > bytes / size_of(spec.dtype)) {
     fail(op, "a ", spec.dtype, " tensor of shape ", spec.shape, " at offset ", offset, " leaves a buffer of ",
          bytes, " bytes");
   }
@@ -187,7 +193,7 @@ Tensor view(const Tensor& base, const Layout& layout, DType dtype, std::string_v
   const std::int64_t size = detail::check_size(op, layout.shape);
   if (size == 0) return new_view(node, {layout.shape, dense_strides(layout.shape), 0}, dtype, 0, true);
   if (const auto [low, high] = extent(layout, op);
-      low < 0 || static_cast<std::size_t>(high) >= node.buffer_bytes / size_of(dtype)) {
+      low < 0 || static_cast<std::uint64_t>(high) >= node.buffer_bytes / size_of(dtype)) {
     fail(op, "shape ", layout.shape, " with strides ", layout.strides, " at offset ", layout.offset,
          " leaves a buffer of ", node.buffer_bytes, " bytes");
   }

@@ -77,7 +77,8 @@ Tape* Tape::outer() const noexcept {
 
 Tape::Bucket& Tape::bucket(std::uint64_t id) const noexcept {
   // Fibonacci hashing spreads consecutive ids evenly.
-  std::size_t i = (id * 0x9e3779b97f4a7c15U) >> static_cast<unsigned>(std::countl_zero(index_.size()) + 1);
+  const int bits = std::countr_zero(index_.size());
+  auto i = static_cast<std::size_t>((id * 0x9e3779b97f4a7c15U) >> (64 - bits));
   while (index_[i].id != id && index_[i].id != 0) i = (i + 1) & (index_.size() - 1);
   return index_[i];
 }

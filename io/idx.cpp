@@ -15,6 +15,7 @@
 #include "reading.hpp"
 #include "staging.hpp"
 #include "stored_type.hpp"
+#include "text.hpp"
 
 namespace reel::io {
 namespace {
@@ -122,7 +123,7 @@ LabelledImages load_mnist(const fs::path& folder, Split split, const MnistOption
   const Tensor labels = load_idx(label_path, on_cpu);
   if (labels.dtype() != DType::uint8 || labels.shape() != Shape{images.shape()[0]}) {
     refuse(label_path, "it holds ", labels.dtype(), " ", labels.shape(), "; expected labels: uint8 [",
-           images.shape()[0], "], one for each image in ", image_path.filename().string());
+           images.shape()[0], "], one for each image in ", utf8_of(image_path.filename()));
   }
   const int highest =
       *std::max_element(labels.data<std::uint8_t>(), labels.data<std::uint8_t>() + labels.size());

@@ -27,7 +27,7 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
+    const std::string name = utf8_of(entry->path().filename());
     if (!name.starts_with('.') && name != "__MACOSX") entries.push_back(entry->path());
   }
   if (error) refuse(folder, "cannot list it: ", error.message());
@@ -83,7 +83,7 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
       skipped.push_back(entry);
       continue;
     }
-    const std::string name = entry.filename().string();
+    const std::string name = utf8_of(entry.filename());
     if (options.classes.empty()) classes.push_back(name);
     const auto found = std::ranges::find(classes, name);
     if (found == classes.end()) refuse(entry, quote(name), " is not among the given classes");
@@ -102,7 +102,7 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageFolderOptions& 
     Tensor image = load_image(files[index], reading);
     if (const Dims found = image.shape().slice(0, 2); found != size) {
       if (!resizes)
-        refuse(files[index], "the image is ", found, ", and ", files[0].string(), " is ", size,
+        refuse(files[index], "the image is ", found, ", and ", utf8_of(files[0]), " is ", size,
                "; set a size for all");
       image = stretch(image, size);
     }

@@ -7,6 +7,7 @@
 #include <jpeglib.h>
 
 #include <jerror.h>
+#include <utility>
 
 #include "codecs.hpp"
 #include "reading.hpp"
@@ -120,9 +121,11 @@ Raster read_jpeg(const fs::path& path, std::string_view bytes, const ImageOption
   Jpeg<jpeg_decompress_struct> jpeg(path,
                                     "its JPEG data is corrupt, or of a kind that libjpeg cannot read: ");
   jpeg_decompress_struct& state = jpeg.state;
+  if (!std::in_range<unsigned long>(bytes.size())) refuse(path, "it is too large for libjpeg on this system");
   jpeg.run([&] {
     jpeg_create_decompress(&state);
-    jpeg_mem_src(&state, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_mem_src(&state, reinterpret_cast<const unsigned char*>(bytes.data()),
+                 static_cast<unsigned long>(bytes.size()));
     jpeg_save_markers(&state, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&state, TRUE);
   });

@@ -4,13 +4,15 @@ png = dependency('libpng', required: get_option('io'), include_type: 'system')
 jpeg = dependency('libjpeg', required: get_option('io'), include_type: 'system')
 zip = dependency('libzip', version: '>=1.7', required: get_option('io'), include_type: 'system')
 iconv = dependency('iconv', required: get_option('io'))
-# protozero is only headers, and has no pkg-config file.
-protozero = declare_dependency()
-if not cpp.has_header('protozero/pbf_writer.hpp')
-  protozero = dependency('protozero', method: 'pkg-config', required: get_option('io'))
-endif
+# These are only headers, and have no pkg-config file.
+header_libraries = []
+foreach name, header : {'protozero': 'protozero/pbf_writer.hpp', 'fast_float': 'fast_float/fast_float.h'}
+  if not cpp.has_header(header)
+    header_libraries += dependency(name, method: 'pkg-config', required: get_option('io'), include_type: 'system')
+  endif
+endforeach
 io_links = [zip, zlib, png, jpeg, iconv]
-io_dependencies = io_links + [json, protozero]
+io_dependencies = io_links + [json] + header_libraries
 have_io = true
 foreach needed : io_dependencies
   have_io = have_io and needed.found()
@@ -55,12 +57,14 @@ sources = onnx_sources + tfjs_sources + [
   'safetensors_index.cpp',
   'staging.cpp',
   'stored_type.cpp',
-  'system.cpp',
+  'system/common.cpp',
   'table.cpp',
   'tensor_file.cpp',
   'tensorboard.cpp',
   'text.cpp',
   'zip.cpp',
+  # Last, so that the system's macros reach no other file of its group.
+  on_windows ? 'system/windows.cpp' : 'system/posix.cpp',
 ]
 io_part = static_library(
   'reel-io-part',

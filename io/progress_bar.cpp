@@ -86,8 +86,10 @@ void ProgressBar::show() {
         "[" + std::string(filled, '#') + std::string(static_cast<std::size_t>(width) - filled, '.') + "] ";
   }
   line_open_ = done_ < steps_;
-  *out_ << '\r' << (line + figures.str()).substr(0, static_cast<std::size_t>(columns - 1)) << "\x1b[K"
-        << (line_open_ ? "" : "\n") << std::flush;
+  // Spaces wipe out a longer line before it. A console of Windows may not know the escape sequence for that.
+  line += figures.str();
+  line.resize(static_cast<std::size_t>(columns - 1), ' ');
+  *out_ << '\r' << line << (line_open_ ? "" : "\n") << std::flush;
 }
 
 ProgressLog::ProgressLog(ProgressOptions options) : options_(std::move(options)) {}

@@ -101,6 +101,6 @@ void check_decompressed_size(const std::filesystem::path& path, std::uint64_t by
   }
 }
 
-std::string extension_of(const std::filesystem::path& path) { return lower(path.extension().string()); }
+std::string extension_of(const std::filesystem::path& path) { return lower(utf8_of(path.extension())); }
 
 }  // namespace reel::io

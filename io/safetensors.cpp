@@ -38,6 +38,10 @@ void restore_complex(Contents& contents) {
   }
 }
 
+Safetensors as_safetensors(Contents contents) {
+  return {std::move(contents.tensors), std::move(contents.metadata)};
+}
+
 }  // namespace
 
 // No header is as long as 2^32 bytes.
@@ -71,13 +75,11 @@ Contents read_safetensors(const InputFile& file, const LoadOptions& options) {
 }
 
 Safetensors load_safetensors(const fs::path& path, const LoadOptions& options) {
-  Contents contents = read_safetensors(InputFile(path), options);
-  return {std::move(contents.tensors), std::move(contents.metadata)};
+  return as_safetensors(read_safetensors(InputFile(path), options));
 }
 
 Safetensors load_safetensors(std::span<const std::byte> bytes, const LoadOptions& options) {
-  Contents contents = read_safetensors(InputFile(bytes), options);
-  return {std::move(contents.tensors), std::move(contents.metadata)};
+  return as_safetensors(read_safetensors(InputFile(bytes), options));
 }
 
 void save_safetensors(const fs::path& path, const NamedTensors& tensors, const Metadata& metadata) {

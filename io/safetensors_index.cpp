@@ -29,7 +29,7 @@ std::map<std::string, std::set<std::string>> list_shards(const InputFile& file, 
   for (const auto& entry : weight_map->items()) {
     // A cache keeps its shards as links, so only the name is confined to the folder.
     const std::string shard = entry.value().is_string() ? entry.value().get<std::string>() : "";
-    if (shard.empty() || std::filesystem::path(shard).filename() != shard)
+    if (shard.empty() || path_from_utf8(shard).filename() != path_from_utf8(shard))
       refuse(path, "the shard of tensor ", quote(entry.key()),
              " must be the name of a file beside the index");
     shards[shard].insert(entry.key());
@@ -46,7 +46,8 @@ Contents read_safetensors_index(const InputFile& file, const LoadOptions& option
     if (listed.empty()) continue;
     LoadOptions from_shard = options;
     from_shard.select = [&names = listed](const std::string& name) { return names.contains(name); };
-    Contents part = read_safetensors(InputFile(file.path().parent_path() / shard), from_shard);
+    Contents part =
+        read_safetensors(InputFile(file.path().parent_path() / path_from_utf8(shard)), from_shard);
     for (const std::string& name : listed) {
       if (!part.tensors.contains(name))
         refuse(file.path(), "it lists tensor ", quote(name), " in ", quote(shard),

@@ -3,13 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
-// Everything that reel-io asks of the operating system. A port replaces system.cpp. Failures are
-// `FileError`s.
+// Everything that reel-io asks of the operating system. system/ has a file for each kind.
+// Failures are `FileError`s.
 namespace reel::io {
+
+/// A file descriptor, or a handle of Windows.
+using FileHandle = std::intptr_t;
+inline constexpr FileHandle no_file = -1;
 
 /// A regular file, open for reading; or the bytes of one.
 class InputFile {
@@ -28,8 +34,11 @@ class InputFile {
   void read(std::uint64_t offset, void* to, std::size_t bytes) const;
 
  private:
+  /// Gives how many bytes it read, which is 0 only at the end.
+  std::size_t read_some(std::uint64_t offset, void* to, std::size_t bytes) const;
+
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  FileHandle file_ = no_file;
   const std::byte* bytes_ = nullptr;
   std::uint64_t size_ = 0;
 };
@@ -51,13 +60,15 @@ class AtomicFile {
   void commit();
 
  private:
-  template <class Claim>
-  void name_temporary(const Claim& claim);
+  /// Follows the links of `path_`, and refuses what is no regular file.
+  void find_target();
+  /// Tries names beside the target until `claim` takes one.
+  void name_temporary(unsigned long process, const std::function<bool(const std::filesystem::path&)>& claim);
 
   std::filesystem::path path_;       // As the caller wrote it.
   std::filesystem::path target_;     // With symbolic links followed.
   std::filesystem::path temporary_;  // Empty while the new file has no name.
-  int descriptor_ = -1;
+  FileHandle file_ = no_file;
 };
 
 /// Writes a whole `AtomicFile`.
@@ -66,10 +77,16 @@ void replace_file(const std::filesystem::path& path, std::span<const std::byte> 
 /// Adds `bytes` to the end of a file, which is made if need be. If that fails, the file is as it was.
 void append_to(const std::filesystem::path& path, std::string_view bytes);
 
+/// The absolute path of something that exists, with all links followed; else empty.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
 /// Asks that memory which is not yet written get small pages. Only a hint, and it splits a mapping in two.
 void prefer_small_pages(void* memory, std::size_t bytes) noexcept;
 
 /// The width of the terminal on standard output, or 0 if there is none that can redraw a line.
 int terminal_columns();
+
+/// Throws "path: cannot action: reason", in the same words on each system where they have the same error.
+[[noreturn]] void fail_to(const std::filesystem::path& path, const char* action, std::error_code error);
 
 }  // namespace reel::io

@@ -3,10 +3,10 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <utility>
 
+#include <fast_float/fast_float.h>
 #include <reel/detail/message.hpp>
 
 namespace reel::io {
@@ -67,10 +67,11 @@ class Transcoder {
 
  private:
   void convert(char** from, std::size_t* left, std::string& text) {
-    for (bool full = true; full;) {
-      char* to = buffer_.data();
+    // Until it makes no progress, since on Windows iconv may set the errno of another C library.
+    for (char* to = nullptr; to != buffer_.data();) {
+      to = buffer_.data();
       std::size_t room = buffer_.size();
-      full = iconv(state_, from, left, &to, &room) == static_cast<std::size_t>(-1) && errno == E2BIG;
+      iconv(state_, from, left, &to, &room);
       text.append(buffer_.data(), to);
     }
   }
@@ -144,6 +145,23 @@ DecodedText decode_text(std::string bytes, const std::string& encoding) {
   }
   if (result.text.starts_with("\ufeff")) result.text.erase(0, 3);
   return result;
+}
+
+std::filesystem::path path_from_utf8(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
+std::string utf8_of(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::optional<double> parse_double(std::string_view text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const fast_float::from_chars_result result = fast_float::from_chars(text.data(), end, value);
+  if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
+  return value;
 }
 
 std::string lower(std::string_view text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +24,13 @@ struct DecodedText {
 /// Decodes `encoding`, which is a name that iconv knows. Without one: UTF-8, UTF-16, UTF-32 with a byte-order
 /// mark, or else Windows-1252, with U+FFFD for what is invalid.
 DecodedText decode_text(std::string bytes, const std::string& encoding);
+
+/// Files name other files in UTF-8, whatever the code page of Windows.
+std::filesystem::path path_from_utf8(std::string_view text);
+std::string utf8_of(const std::filesystem::path& path);
+
+/// The number, if all of `text` is one as C writes it. One that is out of range becomes infinity or 0.
+std::optional<double> parse_double(std::string_view text);
 
 /// With the ASCII letters in lower case.
 std::string lower(std::string_view text);

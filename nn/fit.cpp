@@ -32,7 +32,7 @@ struct Progress {
 
   /// `names` are those of the tally.
   NamedTensors state(const std::vector<std::string>& names) const {
-    NamedTensors state{{"epochs", entry(std::ssize(history))},
+    NamedTensors state{{"epochs", entry(std::int64_t{std::ssize(history)})},
                        {"step", entry(step)},
                        {"epoch_step", entry(epoch_step)},
                        {"learning_rate", entry(learning_rate)},

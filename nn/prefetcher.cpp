@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <reel/detail/platform.hpp>
+
 namespace reel::nn {
 
 Prefetcher::Prefetcher(std::function<Batch(std::int64_t)> load, std::int64_t count, int depth)
@@ -11,12 +13,12 @@ Prefetcher::Prefetcher(std::function<Batch(std::int64_t)> load, std::int64_t cou
       thread_([this, count] { work(count); }) {}
 
 Prefetcher::~Prefetcher() {
+  if (detail::platform::other_threads_were_ended()) return;
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
-  thread_.join();
 }
 
 Prefetcher::Result& Prefetcher::place_of(std::int64_t index) {

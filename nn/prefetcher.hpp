@@ -5,9 +5,9 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
 #include <vector>
 
+#include <reel/detail/thread.hpp>
 #include <reel/nn/data.hpp>
 
 namespace reel::nn {
@@ -42,7 +42,7 @@ class Prefetcher {
   bool stopping_ = false;
   Result taken_;
   std::int64_t taken_index_ = -1;
-  std::thread thread_;
+  detail::platform::Thread thread_;  // Last, so that it ends first.
 };
 
 }  // namespace reel::nn

@@ -17,4 +17,14 @@ inline Tensor fit(const Tensor& x, int axis, std::int64_t size, double value = 0
                                 : run(kernels::Embed{shape, corner(x.shape()), value}, x);
 }
 
+/// A view of `count` elements along `axis`, from `first` on and `step` apart.
+inline Tensor stretch(const Tensor& x, int axis, std::int64_t first, std::int64_t count,
+                      std::int64_t step = 1) {
+  kernels::Slice part = corner(x.shape());
+  part.begin[axis] = first;
+  part.size[axis] = count;
+  part.step[axis] = step;
+  return run_view(part, x);
+}
+
 }  // namespace reel::detail

@@ -10,33 +10,25 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "fit.hpp"
 #include "pad.hpp"
 
 namespace reel {
 namespace {
-
-/// The `size` elements along `axis` that lie `step` apart, from `first` on.
-Tensor stretch_of(const Tensor& x, int axis, std::int64_t first, std::int64_t size, std::int64_t step = 1) {
-  kernels::Slice part = detail::corner(x.shape());
-  part.begin[axis] = first;
-  part.size[axis] = size;
-  part.step[axis] = step;
-  return run_view(part, x);
-}
 
 /// `x` between mirror images of its ends along `axis`, which leave out the outermost `skipped` elements.
 Tensor mirror(const Tensor& x, int axis, Margin margin, std::int64_t skipped) {
   const std::int64_t length = x.shape()[axis];
   if (const std::int64_t widest = std::max(margin.before, margin.after); widest > length - skipped)
     detail::fail("pad", "a margin of ", widest, " is too wide to mirror axis ", axis, ", of size ", length);
-  return concat({stretch_of(x, axis, margin.before - 1 + skipped, margin.before, -1), x,
-                 stretch_of(x, axis, length - 1 - skipped, margin.after, -1)},
+  return concat({detail::stretch(x, axis, margin.before - 1 + skipped, margin.before, -1), x,
+                 detail::stretch(x, axis, length - 1 - skipped, margin.after, -1)},
                 axis);
 }
 
 Tensor extend_edges(const Tensor& x, int axis, Margin margin) {
   const auto copies = [&](std::int64_t position, std::int64_t count) {
-    return broadcast_to(stretch_of(x, axis, position, 1), detail::replaced(x.shape(), axis, count));
+    return broadcast_to(detail::stretch(x, axis, position, 1), detail::replaced(x.shape(), axis, count));
   };
   return concat({copies(0, margin.before), x, copies(x.shape(axis) - 1, margin.after)}, axis);
 }
@@ -45,8 +37,8 @@ Tensor wrap_around(const Tensor& x, int axis, Margin margin) {
   const std::int64_t length = x.shape(axis);
   const std::int64_t turns = detail::ceil_div(std::max(margin.before, margin.after), length);
   const Tensor cycle = turns > 1 ? tile(x, detail::replaced(Dims::filled(x.rank(), 1), axis, turns)) : x;
-  return concat({stretch_of(cycle, axis, turns * length - margin.before, margin.before), x,
-                 stretch_of(cycle, axis, 0, margin.after)},
+  return concat({detail::stretch(cycle, axis, turns * length - margin.before, margin.before), x,
+                 detail::stretch(cycle, axis, 0, margin.after)},
                 axis);
 }
 

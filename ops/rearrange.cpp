@@ -13,6 +13,7 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "fit.hpp"
 #include "indices.hpp"
 #include "subscripts.hpp"
 
@@ -20,15 +21,6 @@ namespace reel {
 namespace {
 
 using detail::fail;
-
-/// `count` elements along `axis`, from `first` on.
-Tensor stretch(const Tensor& x, int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) {
-  kernels::Slice kernel = detail::corner(x.shape());
-  kernel.begin[axis] = first;
-  kernel.size[axis] = count;
-  kernel.step[axis] = step;
-  return run_view(kernel, x);
-}
 
 Tensor updated(const Tensor& x, std::span<const Subscript> subscripts, const Operand& values) {
   constexpr std::string_view op = "slice_update";
@@ -58,7 +50,9 @@ Tensor roll(const Tensor& x, const Dims& shifts, const Axes& axes) {
     const std::int64_t length = x.shape(axis);
     const std::int64_t shift = (shifts[shifts.size() == 1 ? 0 : i] % length + length) % length;
     if (shift != 0)
-      y = concat({stretch(y, axis, length - shift, shift), stretch(y, axis, 0, length - shift)}, axis);
+      y = concat(
+          {detail::stretch(y, axis, length - shift, shift), detail::stretch(y, axis, 0, length - shift)},
+          axis);
   }
   return y;
 }
@@ -91,7 +85,7 @@ Tensor diff(const Tensor& x, const DiffOptions& options) {
   if (options.order < 0) fail("diff", "the order is ", options.order, "; expected 0 or more");
   Tensor y = x;
   for (int i = 0; i < options.order && y.shape(axis) > 0; ++i)
-    y = stretch(y, axis, 1, y.shape(axis) - 1) - stretch(y, axis, 0, y.shape(axis) - 1);
+    y = detail::stretch(y, axis, 1, y.shape(axis) - 1) - detail::stretch(y, axis, 0, y.shape(axis) - 1);
   return y;
 }
 
@@ -121,7 +115,7 @@ Tensor unfold(const Tensor& images, const Dims& size, const UnfoldOptions& optio
   Tensor y = pad(images, {{0, 0}, {margins[0], margins[0]}, {margins[1], margins[1]}, {0, 0}});
   for (const int i : {1, 0}) {
     const Tensor spans = frame(y, (sizes[i] - 1) * dilations[i] + 1, strides[i], {.axis = i + 1});
-    y = stretch(spans, i + 2, 0, sizes[i], dilations[i]);
+    y = detail::stretch(spans, i + 2, 0, sizes[i], dilations[i]);
   }
   return flatten(swapaxes(y, 2, 3), 3);
 }

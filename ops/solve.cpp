@@ -59,7 +59,7 @@ Tensor inverse_of(std::string_view op, const kernels::Solve& kernel, const Tenso
   return run(kernel, a, detail::identity_like(a));
 }
 
-double rank_tolerance(std::string_view op, const Tensor& a, const RankOptions& options) {
+double rank_tolerance(std::string_view op, const Tensor& a, const MatrixRankOptions& options) {
   const double epsilon = a.dtype() == DType::float64 ? 0x1p-52 : 0x1p-23;
   const double tolerance =
       options.tolerance.value_or(static_cast<double>(std::max(a.shape(-2), a.shape(-1))) * epsilon);
@@ -107,7 +107,7 @@ Tensor solve(const Tensor& a, const Tensor& b) {
   return shaped_as(b, solve_stacks("solve", kernels::Solve{"solve"}, a, b));
 }
 
-Attempt try_solve(const Tensor& a, const Tensor& b) {
+SolverResult try_solve(const Tensor& a, const Tensor& b) {
   const Tensor x = solve_stacks("try_solve", kernels::Solve{}, a, b);
   return {shaped_as(b, x), are_finite(x)};
 }
@@ -118,7 +118,7 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, const TriangularOption
       b, solve_stacks(op, kernels::SolveTriangular{options.upper, options.unit_diagonal, op}, a, b));
 }
 
-Attempt try_solve_triangular(const Tensor& a, const Tensor& b, const TriangularOptions& options) {
+SolverResult try_solve_triangular(const Tensor& a, const Tensor& b, const TriangularOptions& options) {
   const Tensor x = solve_stacks("try_solve_triangular",
                                 kernels::SolveTriangular{options.upper, options.unit_diagonal}, a, b);
   return {shaped_as(b, x), are_finite(x)};
@@ -128,24 +128,24 @@ Tensor cholesky(const Tensor& x) {
   return run(kernels::Cholesky{"cholesky"}, detail::square_matrices("cholesky", x));
 }
 
-Attempt try_cholesky(const Tensor& x) {
+SolverResult try_cholesky(const Tensor& x) {
   const Tensor l = run(kernels::Cholesky{}, detail::square_matrices("try_cholesky", x));
   return {l, are_finite(l)};
 }
 
 Tensor inv(const Tensor& x) { return inverse_of("inv", {"inv"}, x); }
 
-Attempt try_inv(const Tensor& x) {
+SolverResult try_inv(const Tensor& x) {
   const Tensor y = inverse_of("try_inv", {}, x);
   return {y, are_finite(y)};
 }
 
-Tensor pinv(const Tensor& x, const RankOptions& options) {
+Tensor pinv(const Tensor& x, const MatrixRankOptions& options) {
   const Tensor a = detail::real_matrices("pinv", x);
   return run(kernels::Pinv{rank_tolerance("pinv", a, options)}, a);
 }
 
-Tensor lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
+Tensor lstsq(const Tensor& a, const Tensor& b, const MatrixRankOptions& options) {
   constexpr std::string_view op = "lstsq";
   detail::check_min_rank(op, "a", a, 2);
   const Tensor matrices = cast(a, detail::real_dtype(op, {&a, &b}));
@@ -154,7 +154,7 @@ Tensor lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
                           run(kernels::Pinv{rank_tolerance(op, matrices, options)}, matrices), columns));
 }
 
-Tensor matrix_rank(const Tensor& x, const RankOptions& options) {
+Tensor matrix_rank(const Tensor& x, const MatrixRankOptions& options) {
   const Tensor a = detail::real_matrices("matrix_rank", stop_gradient(x));
   const double tolerance = rank_tolerance("matrix_rank", a, options);
   if (a.size() == 0) return zeros(stack_shape(a), {DType::int32, a.device()});

@@ -63,10 +63,12 @@ abi_version = version_parts[0] + '.' + version_parts[1]
 # One set of objects serves both kinds of library. So that a plug-in does not export the copy of Reel that it holds,
 # which another copy would then bind to, the linker is told to hide these archives.
 hiding_link_args = []
-foreach name : build_shared ? libraries.keys() : []
+is_elf = host_machine.system() not in ['windows', 'darwin']
+foreach name : build_shared and is_elf ? libraries.keys() : []
   hiding_link_args += cpp.get_supported_link_arguments('-Wl,--exclude-libs,lib@0@.a'.format(name))
 endforeach
 
+own_folder = is_elf ? '$ORIGIN' : '@loader_path'
 install_static = get_option('default_library') != 'shared' and not meson.is_subproject()
 static_deps = {}
 shared_deps = {}
@@ -105,13 +107,13 @@ foreach name, spec : libraries
     shared = shared_library(
       name,
       link_whole: spec['parts'],
-      link_args: cpp.get_supported_link_arguments('-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions'),
+      link_args: is_elf ? cpp.get_supported_link_arguments('-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions') : [],
       link_depends: exports,
       dependencies: [public, spec['private'], used_shared],
       version: meson.project_version(),
       soversion: for_c ? version_parts[0] : abi_version,
       install: true,
-      install_rpath: name == 'reel' ? '' : '$ORIGIN',
+      install_rpath: name == 'reel' ? '' : own_folder,
     )
     shared_deps += {name: declare_dependency(link_with: shared, dependencies: [public, for_c ? [] : used_shared])}
     shared_targets += {name: shared}

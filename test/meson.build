@@ -54,7 +54,6 @@ test_sources = files(
   'capi/interface.cpp',
   'engine/arena.cpp',
   'engine/backend.cpp',
-  'engine/cgroup.cpp',
   'engine/debugging.cpp',
   'engine/tensor.cpp',
   'fuzz/mutations.cpp',
@@ -101,6 +100,9 @@ test_sources = files(
   'tfjs/saving.cpp',
   'tfjs/support.cpp',
 )
+if host_machine.system() == 'linux'
+  test_sources += files('engine/cgroup.cpp')
+endif
 other_op_tests = [
   'conv_variants.cpp',
   'cpu_backend.cpp',
@@ -169,7 +171,7 @@ reel_tests = executable(
   test_sources,
   link_with: [support, source_folder],
   cpp_args: '-DZLIB_CONST',
-  dependencies: [reel_c_dep, test_main, eigen, json, protozero, vk_internals, xtensor, zlib],
+  dependencies: [reel_c_dep, test_main, eigen, json, header_libraries, vk_internals, xtensor, zlib],
   override_options: unoptimized,
 )
 
@@ -216,6 +218,9 @@ subdir('host')
 subdir('capi')
 subdir('mpi')
 subdir('docs')
+if on_windows
+  system_dependencies += declare_dependency(include_directories: 'ports/shims', sources: 'ports/shims/dlfcn.h')
+endif
 subdir('compat')
 
 foreach example : vulkan_examples

@@ -7,6 +7,7 @@
 
 #include <reel/detail/message.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/detail/spin_lock.hpp>
 
 #include "stream.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr const char* exit_reason = "the process is exiting, and the driver may be gone";
 
-constinit std::mutex guards_mutex;
+constinit detail::SpinLock guards_mutex;
 constinit ExitGuard* first_guard = nullptr;
 constinit std::atomic<bool> exiting{false};
 /// Written only while the process has one thread.
@@ -60,7 +61,8 @@ void ExitGuard::disown(void* guard) noexcept {
 
 void ExitGuard::abandon_devices() noexcept {
   // Unloading a plug-in runs its exit handlers too, but its devices keep their drivers until they close.
-  if (detail::platform::finalizing() || forked || exiting.exchange(true)) return;
+  // Under Windows' loader lock they cannot close, since a driver would wait for threads of its own.
+  if (detail::platform::unloading_freely() || forked || exiting.exchange(true)) return;
   const std::scoped_lock lock(guards_mutex);
   for (ExitGuard* guard = first_guard; guard != nullptr; guard = guard->next_) {
     guard->never_closed_ = guard->backend_.weak_from_this().lock();

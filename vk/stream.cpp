@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <reel/detail/message.hpp>
+#include <reel/detail/platform.hpp>
 #include <reel/kernels/linalg.hpp>
 
 #include "allocator.hpp"
@@ -277,8 +278,11 @@ void Stream::synchronize() { finish({}, nullptr, true); }
 void Stream::drain() { finish({}, nullptr, false); }
 
 void Stream::abandon(const char* reason) noexcept {
-  const std::scoped_lock lock(mutex_);
-  submissions_.wait_for_all();
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!detail::platform::other_threads_were_ended()) {
+    lock.lock();
+    submissions_.wait_for_all();
+  }
   lost_.emplace(reason);
 }
 

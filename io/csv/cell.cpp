@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <limits>
 
 #include "../text.hpp"
 
@@ -65,21 +63,15 @@ std::optional<double> read_digits(std::string_view text, char decimal) {
     plain.append(".").append(take_digits(text));
   }
   if (plain.empty()) return std::nullopt;
-  plain += text;
-  double value = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  if (end != plain.data() + plain.size()) return std::nullopt;
-  if (error == std::errc()) return value;
-  // Out of range.
-  return text.find('-') != std::string::npos ? 0 : std::numeric_limits<double>::infinity();
+  return parse_double(plain.append(text));
 }
 
 /// Most cells are a number as C writes it. That is no number with a decimal comma, unless it is whole, or has
 /// three digits after the point and so needs the long way.
 std::optional<Number> read_plain(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  const std::optional<double> parsed = parse_double(text);
+  if (!parsed) return std::nullopt;
+  const double value = *parsed;
   if (std::isnan(value)) return Number{};
   const std::size_t point = text.find('.');
   if (point == std::string::npos) return Number{value, value};
@@ -144,13 +136,7 @@ Number parse_number(std::string_view text) {
 Number parse_plain_number(std::string_view text, char decimal) {
   std::string plain(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
   for (char& c : plain) c = c == decimal ? '.' : c == '.' ? ' ' : c;
-  double value = 0;
-  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  if (end != plain.data() + plain.size() || plain.empty()) return {};
-  if (error == std::errc()) return {value, value};
-  const double magnitude =
-      plain.find('-', 1) != std::string::npos ? 0 : std::numeric_limits<double>::infinity();
-  value = plain[0] == '-' ? -magnitude : magnitude;
+  const std::optional<double> value = parse_double(plain);
   return {value, value};
 }
 

@@ -19,9 +19,6 @@ class ModelFolder {
   /// `kind`.
   std::filesystem::path admit(std::string_view kind, const std::string& name) const;
 
-  /// With all links followed. Empty for a file that is not there, which opening it will report.
-  static std::filesystem::path resolved(const std::filesystem::path& path);
-
  private:
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> homes_;

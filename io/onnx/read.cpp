@@ -223,7 +223,7 @@ class Reader {
              " at ", offset);
     // Tensors may share their bytes, so a small file could stand for any number.
     external_bytes_ += length;
-    if (data_files_.insert(ModelFolder::resolved(file.path())).second) data_file_bytes_ += file.size();
+    if (data_files_.insert(real_path(file.path())).second) data_file_bytes_ += file.size();
     if (external_bytes_ > data_file_bytes_)
       check_decompressed_size(file.path(), external_bytes_ - data_file_bytes_, limits_);
     return read_verbatim(info, shape, {file.size(), std::bind_front(&InputFile::read, &file)},

@@ -14,6 +14,7 @@
 #include <reel/storage.hpp>
 
 #include "../staging.hpp"
+#include "../text.hpp"
 #include "document.hpp"
 
 namespace reel::io::onnx {
@@ -137,9 +138,9 @@ struct Assembler {
 
 /// "model.onnx.0123456789.data".
 std::string data_name(const fs::path& path, uLong checksum) {
-  constexpr uLong eleven_digits = 10'000'000'000;
+  constexpr std::uint64_t eleven_digits = 10'000'000'000;
   std::string name =
-      path.filename().string() + "." + std::to_string(eleven_digits + checksum).substr(1) + ".data";
+      utf8_of(path.filename()) + "." + std::to_string(eleven_digits + checksum).substr(1) + ".data";
   std::ranges::replace(name, ':', '-');
   return name;
 }
@@ -154,7 +155,7 @@ void remove_old_data(const fs::path& path, const std::string& current) {
   };
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path() / ".", ignored)) {
-    const std::string name = entry.path().filename().string();
+    const std::string name = utf8_of(entry.path().filename());
     if (name != current && without_digits(name) == data_name(path, 0)) fs::remove(entry.path(), ignored);
   }
 }
@@ -180,7 +181,7 @@ void write_document(const fs::path& path, const Document& document, const OnnxSa
   AtomicFile file(path);
   model.write(file);
   if (assembler.data.size > 0) {
-    AtomicFile data(path.parent_path() / assembler.location);
+    AtomicFile data(path.parent_path() / path_from_utf8(assembler.location));
     assembler.data.write(data);
     data.commit();
   }

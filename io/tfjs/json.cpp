@@ -1,10 +1,11 @@
 #include "json.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include <nlohmann/json.hpp>
+
+#include "../text.hpp"
 
 namespace reel::io::tfjs {
 namespace {
@@ -123,12 +124,9 @@ std::vector<Field> Field::members() const {
 
 double Field::number() const {
   if (is_number()) return json_->get<double>();
-  if (!is_text()) refuse("a number");
-  double value = 0;
-  const char* end = text().data() + text().size();
-  const std::from_chars_result result = std::from_chars(text().data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end) refuse("a number");
-  return value;
+  const std::optional<double> value = is_text() ? parse_double(text()) : std::nullopt;
+  if (!value) refuse("a number");
+  return *value;
 }
 
 int Field::integer() const {

@@ -16,6 +16,7 @@
 #include "../model/folder.hpp"
 #include "../reading.hpp"
 #include "../stored_type.hpp"
+#include "../text.hpp"
 #include "weights.hpp"
 
 namespace reel::io::tfjs {
@@ -34,13 +35,13 @@ class Shards {
     if (folder_) return std::make_unique<InputFile>(folder_->admit("shard", name));
     const auto found = in_memory_->find(name);
     if (found == in_memory_->end()) reject("the shard '", name, "' is not among those that were given");
-    return std::make_unique<InputFile>(found->second, name);
+    return std::make_unique<InputFile>(found->second, path_from_utf8(name));
   }
 
   /// Opens one that has not been listed before, or a small file could stand for any number of bytes.
   std::unique_ptr<InputFile> open_new(const std::string& name) {
     std::unique_ptr<InputFile> file = open(name);
-    if (!seen_.insert(folder_ ? ModelFolder::resolved(file->path()) : file->path()).second)
+    if (!seen_.insert(folder_ ? real_path(file->path()) : file->path()).second)
       reject("the shard '", name, "' is listed twice");
     return file;
   }

@@ -14,6 +14,7 @@
 
 #include "../reading.hpp"
 #include "../staging.hpp"
+#include "../text.hpp"
 #include "weights.hpp"
 
 namespace reel::io::tfjs {
@@ -24,7 +25,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view hex_digits = "0123456789abcdef";
 
 std::string shard_name(const fs::path& path, std::uint32_t checksum) {
-  std::string name = path.stem().string() + ".";
+  std::string name = utf8_of(path.stem()) + ".";
   std::ranges::replace(name, ':', '-');
   for (int shift = 28; shift >= 0; shift -= 4) name += hex_digits[(checksum >> shift) & 15U];
   return name + ".bin";
@@ -77,12 +78,12 @@ void write_model(const fs::path& path, Json document, std::vector<Weight> weight
   const std::string replaced = own_shard(path);
   AtomicFile description(path);
   description.write(text.data(), text.size());
-  AtomicFile data(folder / shard);
+  AtomicFile data(folder / path_from_utf8(shard));
   for (const Weight& weight : weights)
     data.write(storage::address(weight.value), detail::byte_size(weight.value));
   data.commit();
   description.commit();
-  if (!replaced.empty() && replaced != shard) fs::remove(folder / replaced, ignored);
+  if (!replaced.empty() && replaced != shard) fs::remove(folder / path_from_utf8(replaced), ignored);
 }
 
 }  // namespace reel::io::tfjs

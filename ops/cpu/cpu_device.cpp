@@ -69,13 +69,10 @@ Device open_cpu(std::string name, const CpuOptions& options) {
 }  // namespace
 
 std::vector<std::string> cpu_instruction_sets() {
-#if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return {"sse2"};
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512vl");
-  if (!avx512) return {"sse2", "avx2"};
+#if defined(__SSE2__)
+  const platform::X86Features features = platform::x86_features();
+  if (!features.avx2) return {"sse2"};
+  if (!features.avx512) return {"sse2", "avx2"};
   return {"sse2", "avx2", "avx512"};
 #else
   return {"neon"};

@@ -6,7 +6,7 @@ eigen_args = ['-DEigen=reel_eigen', '-DEIGEN_NO_DEBUG', '-DEIGEN_DONT_PARALLELIZ
 eigen_args += cpp.get_supported_arguments('-Wno-deprecated-declarations', '-Wno-maybe-uninitialized')
 
 # int32 arithmetic wraps, and no kernel looks at errno.
-cpu_args = ['-fwrapv', '-fno-math-errno']
+cpu_args = [gnu + '-fwrapv', gnu + '-fno-math-errno']
 
 simd_sources = []
 foreach file : family_sources['simd'] + ['copy.cpp', 'depthwise.cpp', 'dots.cpp', 'gemm.cpp', 'halves.cpp', 'rounded.cpp', 'winograd.cpp']
@@ -17,10 +17,11 @@ instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   # GCC 12 warns about its own AVX-512 header.
   quiet = cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : []
+  # On Windows, GCC spills wide registers to a stack that it has not aligned for them.
+  unaligned = cpp.get_id() == 'gcc' and on_windows ? ['-Wa,-muse-unaligned-vector-move'] : []
   instruction_sets += {
-    # Every processor with these two has F16C.
-    'avx2': ['-mavx2', '-mfma', '-mf16c'],
-    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + quiet,
+    'avx2': ['-mavx2', '-mfma', '-mf16c'] + unaligned,
+    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + quiet + unaligned,
   }
 endif
 
@@ -81,7 +82,7 @@ parts += static_library(
   sources,
   configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['cpu']}),
   # On Arm the compiler would fuse products into sums, and random numbers, for one, would differ from x86's.
-  cpp_args: cpu_args + ['-ffp-contract=off'] + export_args,
+  cpp_args: cpu_args + [gnu + '-ffp-contract=off'] + export_args,
   include_directories: cpu_include,
   dependencies: system_dependencies,
   override_options: sources.length() % 16 == 0 ? regrouping : grouping,
@@ -93,7 +94,7 @@ parts += static_library(
   'linalg/factorizations.cpp',
   'linalg/qr_iteration.cpp',
   'linalg/spectral.cpp',
-  cpp_args: cpu_args + ['-ffp-contract=off'] + export_args + eigen_args,
+  cpp_args: cpu_args + [gnu + '-ffp-contract=off'] + export_args + eigen_args,
   include_directories: cpu_include,
   dependencies: eigen,
   override_options: ['unity=off'],

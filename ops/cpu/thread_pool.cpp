@@ -5,12 +5,13 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
-#include <thread>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <reel/detail/float_mode.hpp>
 #include <reel/detail/platform.hpp>
+#include <reel/detail/thread.hpp>
 
 namespace reel::cpu_backend {
 namespace {
@@ -25,7 +26,7 @@ bool spin_until(const Done& done, std::chrono::steady_clock::duration patience) 
   for (int round = 0;; ++round) {
     for (int i = 0; i < 256; ++i) {
       if (done()) return true;
-      platform::relax();
+      detail::relax();
     }
     const auto now = std::chrono::steady_clock::now();
     if (round == 0) start = now;
@@ -40,16 +41,13 @@ class ThreadPool::Workers {
  public:
   using Call = void (*)(const void*, std::int64_t, int);
 
-  explicit Workers(int threads) : shares_(static_cast<std::size_t>(threads)) {
-    threads_.reserve(shares_.size());
-  }
+  explicit Workers(int threads) : shares_(static_cast<std::size_t>(threads)), threads_(shares_.size() - 1) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
   ~Workers() {
     stopping_.store(true);
     announce();
-    for (std::thread& thread : threads_) thread.join();
   }
 
   /// False, with nothing done, if another job is under way.
@@ -84,7 +82,7 @@ class ThreadPool::Workers {
   void start() noexcept {
     try {
       for (std::size_t i = 1; i < shares_.size(); ++i)
-        threads_.emplace_back([this, i] { serve(static_cast<int>(i)); });
+        threads_[i - 1].emplace([this, i] { serve(static_cast<int>(i)); });
     } catch (const std::exception&) {
       return;  // The system has no more threads; those that did start take over the other shares.
     }
@@ -92,7 +90,7 @@ class ThreadPool::Workers {
 
   void announce() {
     epoch_.fetch_add(1);
-    if (sleepers_.load() == 0) return;
+    if (sleepers_.load() == 0 || platform::other_threads_were_ended()) return;
     const std::scoped_lock lock(mutex_);
     wake_.notify_all();
   }
@@ -143,7 +141,7 @@ class ThreadPool::Workers {
   std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::vector<std::thread> threads_;
+  std::vector<std::optional<platform::Thread>> threads_;  // Last, so that they end first.
 };
 
 ThreadPool::ThreadPool(int threads)
@@ -162,7 +160,10 @@ void ThreadPool::replace_workers(void* pool) noexcept {
   }
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  if (platform::other_threads_were_ended())
+    static_cast<void>(workers_.release());  // NOLINT(*-unused-return-value)
+}
 
 void ThreadPool::run(std::int64_t tasks, const void* callable, void (*call)(const void*, std::int64_t, int)) {
   if (workers_->try_run(tasks, callable, call)) return;

@@ -11,7 +11,7 @@ foreach name, spec : libraries
   endforeach
   # The user of a shared library for C needs none of the others, and a C compiler links no C++ runtime by itself.
   for_c = spec.get('for_c', false)
-  links = spec['private'] + (name == 'reel' ? [cpp_runtime, '-lm'] : [])
+  links = spec['private'] + (name == 'reel' and not msvc_syntax ? [cpp_runtime, '-lm'] : [])
   pkgconfig.generate(
     name: name,
     description: spec['description'],
@@ -24,11 +24,17 @@ foreach name, spec : libraries
 endforeach
 
 package_folder = get_option('libdir') / 'cmake' / 'reel'
+dlls = []
+foreach name, target : on_windows ? shared_targets : {}
+  dlls += import('fs').name(target.full_path())
+endforeach
 package_values = {
   'VERSION': meson.project_version(),
   'POINTER_SIZE': cpp.sizeof('void*'),
   'PACKAGE_FOLDER': get_option('prefix') / package_folder,
   'INCLUDE_FOLDER': get_option('prefix') / get_option('includedir'),
+  'DLL_FOLDER': get_option('prefix') / get_option('bindir'),
+  'DLLS': ' '.join(dlls),
   'LIBRARIES': ' '.join(libraries.keys()),
   'HAS_SHARED': build_shared ? 'TRUE' : 'FALSE',
   'HAS_STATIC': install_static ? 'TRUE' : 'FALSE',

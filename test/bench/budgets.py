@@ -34,7 +34,7 @@ def measure():
     yield "a clean build, with tests and examples", build / 60, 8, "min"
 
     seconds("meson", "install", "-C", "build", "--no-rebuild", "--strip")
-    yield "libreel.so, stripped", (prefix / "lib/libreel.so").stat().st_size / 1e6, 12, "MB"
+    yield "libreel.so, stripped", (prefix / "lib/libreel.so").stat().st_size / 1e6, 8, "MB"
 
     page = (ROOT / "docs/embedding.md").read_text()
     Path("main.cpp").write_text(re.search(r"// main\.cpp\n(.*?)```", page, re.DOTALL)[1])

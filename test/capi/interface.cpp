@@ -81,7 +81,7 @@ TEST_CASE("a stateful model goes on through C, also on a real-time device", "[c]
   REQUIRE(reel_device_open("cpu", &arena, &device) == REEL_OK);
   options.device = device;
   reel_model* model = nullptr;
-  REQUIRE(reel_model_load_tfjs(path.c_str(), &options, &model) == REEL_OK);
+  REQUIRE(reel_model_load_tfjs(path.string().c_str(), &options, &model) == REEL_OK);
   reel_device_release(device);
 
   const std::array<std::int64_t, 3> shape{1, 1, 1};
@@ -114,9 +114,9 @@ void check_training_through_c(const char* device_name, reel_precision precision)
   reel_named_tensors* data = nullptr;
   reel_tensor* x = nullptr;
   reel_tensor* y = nullptr;
-  REQUIRE(reel_model_load_onnx((folder / "xor.onnx").c_str(), &options, &model) == REEL_OK);
+  REQUIRE(reel_model_load_onnx((folder / "xor.onnx").string().c_str(), &options, &model) == REEL_OK);
   REQUIRE(reel_trainer_create(model, &training, &trainer) == REEL_OK);
-  REQUIRE(reel_named_tensors_load(nullptr, (folder / "xor.npz").c_str(), &data) == REEL_OK);
+  REQUIRE(reel_named_tensors_load(nullptr, (folder / "xor.npz").string().c_str(), &data) == REEL_OK);
   REQUIRE(
       (reel_named_tensors_get(data, "x", &x) == REEL_OK && reel_named_tensors_get(data, "y", &y) == REEL_OK));
   // The trainer and the tensors hold on to what they need.

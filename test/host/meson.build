@@ -31,8 +31,8 @@ foreach device : ['cpu'] + (have_vulkan ? ['vulkan'] : [])
   endforeach
 endforeach
 
-if sanitizers.contains('thread')
-  test('allocation-failures', skip, args: ['-c', 'echo "ThreadSanitizer needs its own allocators"; exit 77'], suite: 'host')
+if sanitizers.contains('thread') or host_machine.system() != 'linux'
+  test('allocation-failures', skip, args: ['-c', 'echo "it needs Linux, without ThreadSanitizer"; exit 77'], suite: 'host')
 else
   failures = executable(
     'reel-allocation-failures',
@@ -55,39 +55,48 @@ else
   endif
 endif
 
-if sanitizers != 'none' or not cpp.has_function('mallinfo2')
-  test('plug-ins-and-fork', skip, args: ['-c', 'echo "it needs the malloc of glibc, without a sanitizer"; exit 77'], suite: 'host')
+if sanitizers != 'none' or not (on_windows or cpp.has_function('mallinfo2'))
+  test('plug-ins-and-fork', skip, args: ['-c', 'echo "it needs Windows or glibc, without a sanitizer"; exit 77'], suite: 'host')
   subdir_done()
 endif
 
 no_exceptions = executable(
   'reel-no-exceptions',
   'no_exceptions.cpp',
-  cpp_args: ['-fno-exceptions', '-fno-rtti'],
+  cpp_args: msvc_syntax ? ['/EHs-c-', '/GR-'] : ['-fno-exceptions', '-fno-rtti'],
   dependencies: reel_io_dep,
   override_options: unoptimized,
 )
 test('no-exceptions', no_exceptions, suite: 'host', timeout: 600)
 
-forking = executable('reel-fork', 'fork.cpp', dependencies: trainee, override_options: unoptimized)
-test('fork', forking, suite: 'host', timeout: 600)
-if have_vulkan
-  test('fork-with-vulkan', forking, args: 'vulkan', suite: ['host', 'vulkan'], timeout: 600)
+if not on_windows
+  forking = executable('reel-fork', 'fork.cpp', dependencies: trainee, override_options: unoptimized)
+  test('fork', forking, suite: 'host', timeout: 600)
+  if have_vulkan
+    test('fork-with-vulkan', forking, args: 'vulkan', suite: ['host', 'vulkan'], timeout: 600)
+  endif
 endif
 
 # `exposed` is built as by a user who has not hidden the plug-in's symbols.
 plugins = {}
 foreach kind, flags : {'hidden': [], 'exposed': cpp.get_supported_arguments('-fvisibility=default', '-fgnu-unique')}
-  code = static_library(kind + '-plugin', 'plugin.cpp', cpp_args: flags, dependencies: reel_dep, override_options: unoptimized)
+  code = static_library(kind + '-plugin', 'plugin.cpp', cpp_args: flags, include_directories: reel_include, override_options: unoptimized)
   plugins += {kind: [], kind + '-code': code}
   foreach copy : ['one', 'other']
     plugins += {kind: plugins[kind] + shared_module(kind + '-' + copy, link_whole: code, dependencies: reel_dep)}
   endforeach
 endforeach
 
-plugin_host = executable('reel-plugin-host', 'plugin_host.cpp', dependencies: system_dependencies, override_options: unoptimized)
+plugin_host = executable(
+  'reel-plugin-host',
+  'plugin_host.cpp',
+  on_windows ? 'process_windows.cpp' : 'process_linux.cpp',
+  dependencies: system_dependencies,
+  override_options: unoptimized,
+)
 plugin_runs = {
   'reloading': ['reload', plugins['hidden'][0]],
+  'exiting': ['exit', plugins['hidden'][0], 'cpu'],
   'side-by-side': ['global', plugins['hidden']],
   'side-by-side-and-exposed': ['local', plugins['exposed']],
 }
@@ -100,7 +109,10 @@ if build_shared
   }
 endif
 if have_vulkan
-  plugin_runs += {'reloading-on-vulkan': ['vulkan', plugins['hidden'][0]]}
+  plugin_runs += {
+    'reloading-on-vulkan': ['vulkan', plugins['hidden'][0]],
+    'exiting-on-vulkan': ['exit', plugins['hidden'][0], 'vulkan'],
+  }
 endif
 uncached = {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1:glibc.pthread.stack_cache_size=0'}
 foreach name, arguments : plugin_runs

@@ -92,3 +92,7 @@ const char* plugin_step(float* loss) {
       throw std::logic_error("the kernel or its gradient is another plug-in's");
   });
 }
+
+const char* plugin_stop() {
+  return reason_of_failure([] { learner.reset(); });
+}

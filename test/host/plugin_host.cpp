@@ -3,16 +3,13 @@
 //     reload PLUGIN [REEL]     loads and unloads it 100 times, while the library REEL stays loaded
 //     vulkan PLUGIN            the same on Vulkan, a few times
 //     local|global ONE OTHER   runs two at once, loaded with RTLD_LOCAL or RTLD_GLOBAL
-
-#include <dlfcn.h>
-#include <malloc.h>
+//     exit PLUGIN DEVICE       ends with it loaded and at work
 
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <future>
 #include <iostream>
 #include <memory>
@@ -21,11 +18,19 @@
 #include <thread>
 #include <vector>
 
+#include "../support/system.hpp"
 #include "plugin.hpp"
+#include "process.hpp"
 
 namespace {
 
 constexpr int workers = 2;
+
+#if defined(_WIN32)
+constexpr bool closes_vulkan_while_unloading = false;
+#else
+constexpr bool closes_vulkan_while_unloading = true;
+#endif
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) throw std::runtime_error(complaint);
@@ -33,13 +38,10 @@ void require(bool holds, const std::string& complaint) {
 
 class Library {
  public:
-  explicit Library(const std::string& path, int scope = RTLD_LOCAL)
-      : handle_(dlopen(path.c_str(), RTLD_NOW | scope)) {
-    if (handle_ == nullptr) throw std::runtime_error(dlerror());
-  }
+  explicit Library(const std::string& path, bool global = false) : handle_(open_library(path, global)) {}
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
-  ~Library() { dlclose(handle_); }
+  ~Library() { close_library(handle_); }
 
   void start(const char* device, int factor) const {
     call<decltype(plugin_start)>("plugin_start", device, factor);
@@ -51,68 +53,47 @@ class Library {
     return loss;
   }
 
+  void stop() const { call<decltype(plugin_stop)>("plugin_stop"); }
+
  private:
   template <class Function, class... Arguments>
   void call(const char* name, Arguments... arguments) const {
-    if (const char* reason = reinterpret_cast<Function*>(dlsym(handle_, name))(arguments...))
+    if (const char* reason = reinterpret_cast<Function*>(find_symbol(handle_, name))(arguments...))
       throw std::runtime_error(reason);
   }
 
   void* handle_;
 };
 
-std::ptrdiff_t threads() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "Threads:") continue;
-  std::ptrdiff_t count = 0;
-  status >> count;
-  return count;
-}
-
 /// One, unless the program runs in an emulator.
-const std::ptrdiff_t own_threads = threads();
+const std::ptrdiff_t own_threads = count_threads();
 
 /// A thread that has been joined stays listed until the kernel has cleared it away.
 void require_threads(std::ptrdiff_t count) {
   const auto patience = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (threads() > count && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
-  require(threads() == count, std::to_string(threads() - count) + " threads are left");
+  while (count_threads() > count && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+  require(count_threads() == count, std::to_string(count_threads() - count) + " threads are left");
 }
-
-/// The bytes of the mappings whose line in the process's map contains `text`, without heap and stack.
-std::uint64_t mapped_bytes(const std::string& text = "") {
-  std::ifstream map("/proc/self/maps");
-  std::uint64_t bytes = 0;
-  for (std::string line; std::getline(map, line);) {
-    if (line.find(text) == std::string::npos || line.ends_with("[heap]") || line.ends_with("[stack]"))
-      continue;
-    bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, 16) - std::stoull(line, nullptr, 16);
-  }
-  return bytes;
-}
-
-/// Exact only with the caches of glibc turned off, as meson.build does.
-std::uint64_t bytes_in_use() { return mapped_bytes() + mallinfo2().uordblks; }
 
 /// Whatever the plug-in needs and the host does not hold has to go with it.
 void reload(const std::string& plugin, const char* device, int times, bool reel_stays) {
-  const std::string file = std::filesystem::path(plugin).filename();
+  const std::string file = std::filesystem::path(plugin).filename().string();
   const auto cycle = [&](std::ptrdiff_t least_threads) {
     const Library library(plugin);
     library.start(device, 2);
     library.step();
     std::async(std::launch::async, [&] { library.step(); }).get();
-    require(mapped_bytes(file) > 0, "the plug-in is not in the map");
-    require(threads() >= least_threads, "the plug-in has started no thread");
+    require(is_loaded(file), "the plug-in is not in the map");
+    require(count_threads() >= least_threads, "the plug-in has started no thread");
+    if (device != std::string("cpu") && !closes_vulkan_while_unloading) library.stop();
   };
   const std::ptrdiff_t idle_threads = own_threads + (reel_stays ? workers : 0);
   std::uint64_t settled = 0;
   for (int i = 0; i < times; ++i) {
     cycle(idle_threads + (reel_stays ? 0 : 1));
-    require(mapped_bytes(file) == 0, "the plug-in is still mapped");
-    require(reel_stays || mapped_bytes("/libreel.so") == 0, "Reel is still mapped");
-    require(mapped_bytes("/libvulkan.so") == 0, "Vulkan is still open");
+    require(!is_loaded(file), "the plug-in is still mapped");
+    require(reel_stays || !(is_loaded("libreel.so") || is_loaded("libreel-1")), "Reel is still mapped");
+    require(!is_loaded("libvulkan.so") && !is_loaded("vulkan-1"), "Vulkan is still open");
     require_threads(idle_threads);
     if (i == times / 10) settled = bytes_in_use();
   }
@@ -123,7 +104,7 @@ void reload(const std::string& plugin, const char* device, int times, bool reel_
   require(growth < 16 * times || device != std::string("cpu"), "memory is left behind");
 }
 
-void run_side_by_side(const std::string& first_plugin, const std::string& second_plugin, int scope) {
+void run_side_by_side(const std::string& first_plugin, const std::string& second_plugin, bool global) {
   const auto alone = [](const std::string& plugin, int factor) {
     const Library library(plugin);
     library.start("cpu", factor);
@@ -133,8 +114,8 @@ void run_side_by_side(const std::string& first_plugin, const std::string& second
   const std::array second_losses = alone(second_plugin, 3);
   require(first_losses != second_losses, "the two cannot be told apart");
 
-  auto first = std::make_unique<Library>(first_plugin, scope);
-  const Library second(second_plugin, scope);
+  auto first = std::make_unique<Library>(first_plugin, global);
+  const Library second(second_plugin, global);
   first->start("cpu", 2);
   second.start("cpu", 3);
   for (std::size_t i = 0; i < 2; ++i) {
@@ -147,7 +128,9 @@ void run_side_by_side(const std::string& first_plugin, const std::string& second
 
 bool has_vulkan(const std::string& plugin) {
   try {
-    Library(plugin).start("vulkan", 2);
+    const Library library(plugin);
+    library.start("vulkan", 2);
+    library.stop();
     return true;
   } catch (const std::runtime_error&) {
     const char* setting = std::getenv("REEL_TEST_VULKAN");
@@ -162,15 +145,21 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::string& mode = arguments.at(0);
   const std::string& plugin = arguments.at(1);
-  setenv("REEL_THREADS", std::to_string(workers + 1).c_str(), 1);
+  reel::test::set_environment("REEL_THREADS", std::to_string(workers + 1).c_str());
   if (mode == "reload") {
     const auto reel = arguments.size() > 2 ? std::make_unique<Library>(arguments[2]) : nullptr;
     reload(plugin, "cpu", 100, reel != nullptr);
   } else if (mode == "vulkan") {
     if (!has_vulkan(plugin)) return 77;
     reload(plugin, "vulkan", 3, false);
+  } else if (mode == "exit") {
+    if (arguments.at(2) == "vulkan" && !has_vulkan(plugin)) return 77;
+    const Library library(plugin);
+    library.start(arguments.at(2).c_str(), 2);
+    library.step();
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
   } else {
-    run_side_by_side(plugin, arguments.at(2), mode == "global" ? RTLD_GLOBAL : RTLD_LOCAL);
+    run_side_by_side(plugin, arguments.at(2), mode == "global");
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

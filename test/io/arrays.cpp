@@ -150,7 +150,7 @@ TEST_CASE("a bad NumPy file is refused with the cause", "[io][numpy]") {
       {npy("<f4", "()", "1234", false, 4), "version 4"},
       {npy("<u8", "()", std::string(8, '\xff')), "18446744073709551615, which int64 cannot hold"},
       {huge, "truncated"},
-      {zip({{"a.npy", huge, true, huge.size() + 4'000'000'000}}, true), "cannot be as long as it says"},
+      {zip({{"a.npy", huge, true, huge.size() + 4'000'000'000U}}, true), "cannot be as long as it says"},
       {zip({{"a.npy", array}, {"a.npy", array}}), "'a' is there twice"},
       {zip({{"notes.txt", "some long text"}}), "'notes.txt' is not in the .npy format"},
       {zip({{"model/data.pkl", "\x80\x02"}}), "pickle from torch.save"},

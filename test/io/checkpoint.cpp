@@ -1,6 +1,8 @@
+#if !defined(_WIN32)
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -233,6 +235,7 @@ TEST_CASE("a file that does not fit is refused, and changes nothing", "[io][chec
   CHECK_FINE(state_difference(nn::training_state(run.parts()), before));
 }
 
+#if !defined(_WIN32)
 /// Saves in a child process whose files cannot grow beyond `room` bytes, and gives its wait status.
 int save_with_room(const fs::path& path, const nn::TrainingParts& parts, std::size_t room,
                    void (*at_limit)(int)) {
@@ -268,6 +271,7 @@ TEST_CASE("a full disk, or kill -9 during a save, leaves the last checkpoint who
   io::load_checkpoint(folder / "run", run.parts());
   CHECK(run.adam.steps() == 1);
 }
+#endif
 
 // The file is what `Run(1).fit(folder, 9)` wrote with version 1, and the numbers are those of
 // an unbroken run. Later versions must go on reading it.

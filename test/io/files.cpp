@@ -1,7 +1,10 @@
+#if !defined(_WIN32)
 #include <sys/resource.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <sstream>
 
 #include <reel/io.hpp>
@@ -9,6 +12,7 @@
 
 #include "samples.hpp"
 #include "support/catch.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace reel::test {
@@ -90,6 +94,11 @@ TEST_CASE("a failed save leaves the old file, and nothing else", "[io]") {
   CHECK_REFUSED(FileError, "cannot write: No such file", io::check_writable(folder / "missing/a"));
   io::check_writable(path);
 
+#if defined(_WIN32)
+  // There, a file that another program has open cannot be replaced.
+  const std::ifstream reader(path);
+  CHECK_REFUSED(FileError, "cannot write", io::save(path, {{"a", ones({1000})}}));
+#else
   // A limit on the size of files stands in for a full disk.
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
@@ -101,6 +110,7 @@ TEST_CASE("a failed save leaves the old file, and nothing else", "[io]") {
   setrlimit(RLIMIT_FSIZE, &limit);
   std::signal(SIGXFSZ, handler);
   CHECK_FINE(problem);
+#endif
   CHECK(folder.read("a.safetensors") == "old");
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
 }
@@ -143,13 +153,14 @@ TEST_CASE("the progress bar prints plain lines, or redraws one", "[io]") {
   std::ostringstream terminal;
   io::ProgressBar("unfinished", 2, {.stream = &terminal, .redraw = true}).step(tensor(1.F), 1);
   CHECK(terminal.str().starts_with("\runfinished "));
-  CHECK(terminal.str().ends_with(" left\x1b[K\n"));
+  CHECK(terminal.str().find("] 1/2  loss 1.0000  ") != std::string::npos);
+  CHECK(terminal.str().find_first_of("\n\x1b") == terminal.str().size() - 1);
 }
 
 TEST_CASE("saving follows a link whose target does not exist yet", "[io]") {
   const TemporaryFolder folder;
-  std::filesystem::create_symlink("second.npy", folder / "first.npy");
-  std::filesystem::create_symlink("target.npy", folder / "second.npy");
+  if (!make_link("second.npy", folder / "first.npy")) return;
+  make_link("target.npy", folder / "second.npy");
   io::save(folder / "first.npy", {{"", ones({2})}});
   CHECK(std::filesystem::is_symlink(folder / "first.npy"));
   CHECK(std::filesystem::is_symlink(folder / "second.npy"));

@@ -8,6 +8,7 @@
 
 #include "samples.hpp"
 #include "support/catch.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace reel::test {
@@ -144,7 +145,7 @@ TEST_CASE("what is no image is not written", "[io][image]") {
 TEST_CASE("a folder of images is a dataset", "[io][image]") {
   const TemporaryFolder folder;
   for (const char* name : {"dog/more", "cat", ".cache"}) std::filesystem::create_directories(folder / name);
-  std::filesystem::create_directory_symlink(folder / "dog", folder / "dog/more/again");
+  make_link(folder / "dog", folder / "dog/more/again");
   io::save_image(folder / "cat/b.png", tensor({{0.F, 1.F}}));
   io::save_image(folder / "cat/a.JPG", ones({1, 2, 3}));
   folder.write("dog/more/c.png", png({1, 8, 1}, "\0\x87"s));

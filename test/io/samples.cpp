@@ -17,7 +17,7 @@ std::uint64_t checksum(const std::string& bytes) {
 std::string deflated(const std::string& bytes, int window) {
   z_stream stream{};
   deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, window, 8, Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  std::string packed(deflateBound(&stream, static_cast<uInt>(bytes.size())), '\0');
   stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());

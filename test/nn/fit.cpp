@@ -176,7 +176,8 @@ TEST_CASE("the logs of fit", "[io][fit]") {
   CHECK(screen.str().ends_with("\nepoch 2 mean  loss 6.750  a, \"b\" 45.62\n"));
 
   using namespace std::string_literals;
-  const std::string name = std::filesystem::directory_iterator(folder / "runs/first")->path().filename();
+  const std::string name =
+      std::filesystem::directory_iterator(folder / "runs/first")->path().filename().string();
   CHECK(name.starts_with("events.out.tfevents."));
   const std::string events = folder.read("runs/first/" + name);
   // A length of 26 with its checksum; then step 4 with the value 6.75 as "step/loss".

@@ -6,6 +6,7 @@
 #include "proto.hpp"
 #include "support/catch.hpp"
 #include "support/expect.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace reel::test::proto {
@@ -113,7 +114,7 @@ TEST_CASE("external data is read from the model's folder alone", "[onnx]") {
   std::filesystem::create_directory(folder / "in");
   folder.write("in/data", "skip\0\0\x80\x3f"s);
   folder.write("in/pointer", "version https://git-lfs.github.com/spec/v1\n");
-  std::filesystem::create_symlink(folder.write("outside", "skip\0\0\x80\x3f"s), folder / "in/link");
+  const bool linked = make_link(folder.write("outside", "skip\0\0\x80\x3f"s), folder / "in/link");
   const auto at = [](const std::string& location, const std::string& offset = "4") {
     return model(external("w", {1}, {{"location", location}, {"offset", offset}}) + output("w"));
   };
@@ -128,8 +129,8 @@ TEST_CASE("external data is read from the model's folder alone", "[onnx]") {
   CHECK_REFUSED(FileError, "the data file 'data' is truncated", open(at("data", "5")));
   CHECK_REFUSED(FileError, "expected a number", open(at("data", "4x")));
   CHECK_REFUSED(FileError, "leaves the model's folder", open(at("../outside")));
-  CHECK_REFUSED(FileError, "through a symbolic link", open(at("link")));
-  CHECK_REFUSED(FileError, "is absolute", open(at(folder / "outside")));
+  if (linked) CHECK_REFUSED(FileError, "through a symbolic link", open(at("link")));
+  CHECK_REFUSED(FileError, "is absolute", open(at((folder / "outside").string())));
 }
 
 TEST_CASE("a loaded ONNX model is saved whole, with its present weights", "[onnx]") {

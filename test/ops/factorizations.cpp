@@ -119,8 +119,8 @@ TEST_CASE("many small systems are solved as each is alone", "[linalg]") {
 void check_attempts(const Device& device) {
   const DeviceScope scope(device);
   const Tensor a = stack({eye(3) * 4, ones({3, 3}), full({3, 3}, NAN)});
-  for (const Attempt& attempt : {try_solve(a, ones({3})), try_inv(a), try_cholesky(a),
-                                 try_solve_triangular(a * (a - 1), ones({3, 2}))}) {
+  for (const SolverResult& attempt : {try_solve(a, ones({3})), try_inv(a), try_cholesky(a),
+                                      try_solve_triangular(a * (a - 1), ones({3, 2}))}) {
     CHECK(attempt.ok.to_vector<bool>() == std::vector{true, false, false});
     CHECK(all(isnan(index(attempt.value, {Range{1}}))).item<bool>());
   }

@@ -4,6 +4,7 @@
 
 #include "support.hpp"
 #include "support/catch.hpp"
+#include "support/system.hpp"
 
 namespace reel::test::tfjs {
 namespace {
@@ -64,7 +65,7 @@ TEST_CASE("weights are decoded from one stream of shards", "[tfjs]") {
 TEST_CASE("a shard must lie in the model's folder", "[tfjs]") {
   const TemporaryFolder folder;
   const TemporaryFolder other;
-  const std::string outside = other.write("w.bin", "1234");
+  const std::string outside = other.write("w.bin", "1234").generic_string();
   const auto load = [&](const std::string& name) {
     return io::load_tfjs(with_manifest(folder, entry("[1]"), '"' + name + '"'));
   };
@@ -76,11 +77,11 @@ TEST_CASE("a shard must lie in the model's folder", "[tfjs]") {
   CHECK_REFUSED(FileError, "no valid path", load(R"(w.bin\u0000)"));
   CHECK_REFUSED(FileError, "w.bin: cannot open", load("w.bin"));
   CHECK_REFUSED(FileError, "it is a folder", load("."));
-  std::filesystem::create_symlink(outside, folder / "w.bin");
+  if (!make_link(outside, folder / "w.bin")) return;
   CHECK_REFUSED(FileError, "through a symbolic link", load("w.bin"));
 
   // A cache that links the model too.
-  std::filesystem::create_symlink(other.write("blob", folder.read("model.json")), folder / "cached.json");
+  make_link(other.write("blob", folder.read("model.json")), folder / "cached.json");
   CHECK(constant_of(folder / "cached.json").size() == 1);
 }
 

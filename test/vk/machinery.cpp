@@ -14,6 +14,7 @@
 #include "hazards.hpp"
 #include "plans.hpp"
 #include "support.hpp"
+#include "support/system.hpp"
 
 namespace reel::test {
 namespace {
@@ -24,11 +25,11 @@ constexpr std::int64_t mebibyte = std::int64_t{1} << 20U;
 class Setting {
  public:
   Setting(const char* name, const char* value) : name_(name), old_(detail::platform::environment(name)) {
-    setenv(name, value, 1);
+    set_environment(name, value);
   }
   Setting(const Setting&) = delete;
   Setting& operator=(const Setting&) = delete;
-  ~Setting() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+  ~Setting() { set_environment(name_, old_.value_or("").c_str()); }
 
  private:
   const char* name_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

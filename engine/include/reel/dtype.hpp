@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

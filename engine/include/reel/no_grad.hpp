@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

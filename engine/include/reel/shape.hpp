@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

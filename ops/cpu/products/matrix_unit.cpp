@@ -57,8 +57,8 @@ int64_t pairs_for(int64_t depth) { return round_up(depth, 2 * pair_step) / 2; }
 
 std::string_view matrix_unit_name(Isa isa) {
   if (isa != Isa::avx512) return "";
-  const detail::platform::Bfloat16Support support = detail::platform::bfloat16_support();
-  return !support.avx512 ? "" : support.amx ? "AMX" : "AVX512-BF16";
+  const detail::platform::X86Features features = detail::platform::x86_features();
+  return features.amx_bfloat16 ? "AMX" : features.avx512_bfloat16 ? "AVX512-BF16" : "";
 }
 
 MatrixUnit open_matrix_unit([[maybe_unused]] Isa isa) {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel {
 

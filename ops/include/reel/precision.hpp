@@ -10,8 +10,7 @@ namespace reel {
 /// How products of float32 tensors may be computed. Tensors, weights and sums stay float32 at each level.
 enum class Precision : std::uint8_t {
   /// By any float32 method. Winograd's mixes the pixels of a tile, so a huge one under a zero weight costs
-  /// its
-  /// neighbours some digits.
+  /// its neighbours some digits.
   standard,
   /// By plain sums of products, for masked and causal filters.
   exact,

@@ -2,12 +2,12 @@
 
 #include <string_view>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 /// The first number of these headers' version.
 #define REEL_VERSION_MAJOR 1
 /// The second number. It rises when the API gains something.
-#define REEL_VERSION_MINOR 0
+#define REEL_VERSION_MINOR 1
 /// The third number.
 #define REEL_VERSION_PATCH 0
 

@@ -20,7 +20,7 @@ endforeach
 configure_file(input: 'zipconf.h.in', output: 'zipconf.h', format: 'cmake', configuration: public)
 
 private = configuration_data({'SIZEOF_OFF_T': cc.sizeof('off_t', prefix: '#include <sys/types.h>'), 'SIZEOF_SIZE_T': cc.sizeof('size_t')})
-foreach name : ['fchmod', 'fileno', 'fseeko', 'ftello', 'localtime_r', 'snprintf', 'strcasecmp', 'strdup', 'strtoll', 'strtoull']
+foreach name : ['fchmod', 'fileno', 'fseeko', 'ftello', 'localtime_r', 'snprintf', 'strcasecmp', 'strdup', 'strtoll', 'strtoull', '_stricmp', '_snwprintf_s']
   private.set('HAVE_' + name.to_upper(), cc.has_function(name))
 endforeach
 foreach name : ['stdbool.h', 'strings.h', 'unistd.h']
@@ -31,9 +31,9 @@ configure_file(output: 'config.h', configuration: private)
 zlib = dependency('zlib')
 libzip = static_library(
   'zip',
-  run_command(helper, 'sources', check: true).stdout().split(),
+  run_command(helper, 'sources', host_machine.system(), check: true).stdout().split(),
   configure_file(output: 'zip_err_str.c', command: [helper, 'messages'], capture: true),
-  c_args: ['-include', 'zipconf.h'],
+  c_args: cc.get_argument_syntax() == 'msvc' ? '/FIzipconf.h' : ['-include', 'zipconf.h'],
   include_directories: 'lib',
   dependencies: zlib,
   gnu_symbol_visibility: 'hidden',

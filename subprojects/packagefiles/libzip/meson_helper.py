@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""Usage: meson_helper.py sources|messages  Prints libzip's portable sources, or its tables of error messages."""
+"""Usage: meson_helper.py sources SYSTEM|messages  Prints libzip's sources, or its tables of error messages."""
 
 import re
 import sys
 from pathlib import Path
 
 LIB = Path(__file__).parent / "lib"
-LEFT_OUT = re.compile(r"bzip2|_xz|zstd|crypto|winzip_aes|win32|uwp")
+OTHER_SYSTEM = r"stdio_named|unix" if sys.argv[-1] == "windows" else r"win32"
+LEFT_OUT = re.compile(r"bzip2|_xz|zstd|crypto|winzip_aes|uwp|" + OTHER_SYSTEM)
 KINDS = {
     "L": "ZIP_ET_LIBZIP",
     "N": "ZIP_ET_NONE",

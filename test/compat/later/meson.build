@@ -1,14 +1,30 @@
 # What a user of a release after 1.0 may have written. A file is frozen with the release that adds it, so a later addition
 # to the same area gets a new file. A new op family's file is named in ops/families/meson.build instead.
-later_sources = ['compile.cpp', 'csv_encoding.cpp', 'cut_model.cpp', 'event_file.cpp', 'from_memory.cpp', 'integers_and_edges.cpp', 'lists.cpp', 'onnx.cpp', 'precision.cpp', 'transforms.cpp']
+later_sources = [
+  'compile.cpp',
+  'csv_encoding.cpp',
+  'cut_model.cpp',
+  'eigen.cpp',
+  'event_file.cpp',
+  'from_memory.cpp',
+  'integers_and_edges.cpp',
+  'lists.cpp',
+  'onnx.cpp',
+  'precision.cpp',
+  'transforms.cpp',
+  'type_names.cpp',
+]
 
 compat_later = executable(
   'compat-later',
   'main.cpp',
   later_sources,
   family_sources['compat'],
-  dependencies: compat_deps['reel-io'],
+  dependencies: [compat_deps['reel-io'], eigen],
   override_options: unoptimized,
 )
 compat_programs += compat_later
 test('compat-later', compat_later, args: meson.current_build_dir() / 'scratch', suite: 'compat', timeout: 300)
+
+# It only has to compile.
+static_library('compat-windows-macros', 'windows_macros.cpp', dependencies: static_deps['reel-c'], override_options: unoptimized)

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel::detail {
 

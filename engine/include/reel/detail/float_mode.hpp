@@ -2,9 +2,7 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#endif
+#include <reel/detail/portability.hpp>
 
 namespace reel::detail {
 
@@ -17,36 +15,15 @@ class FloatMode {
     keep,   ///< For conversions, which must lose nothing.
   };
 
-  explicit FloatMode(Denormals denormals) noexcept : previous_(read()) { write(control(denormals)); }
+  explicit FloatMode(Denormals denormals) noexcept : previous_(FloatControl::read()) {
+    FloatControl::write(FloatControl::usual(previous_, denormals == Denormals::flush));
+  }
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
-  ~FloatMode() { write(previous_); }
+  ~FloatMode() { FloatControl::write(previous_); }
 
  private:
-#if defined(__x86_64__)
-  using Register = unsigned;
-  static Register read() noexcept { return _mm_getcsr(); }
-  static void write(Register value) noexcept { _mm_setcsr(value); }
-  // The sticky flags stay as they are: changing them is much slower than changing the mode.
-  Register control(Denormals denormals) const noexcept {
-    return (previous_ & 0x3fU) | (denormals == Denormals::flush ? 0x9fc0U : 0x1f80U);
-  }
-#elif defined(__aarch64__)
-  using Register = std::uint64_t;
-  static Register read() noexcept {
-    Register value = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(value));
-    return value;
-  }
-  static void write(Register value) noexcept { asm volatile("msr fpcr, %0" : : "r"(value) : "memory"); }
-  static Register control(Denormals denormals) noexcept {
-    return denormals == Denormals::flush ? Register{1} << 24U : 0;
-  }
-#else
-#error "Reel supports x86-64 and AArch64"
-#endif
-
-  Register previous_;
+  FloatControl::Bits previous_;
 };
 
 }  // namespace reel::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel::detail {
 

@@ -45,7 +45,7 @@ REEL_API std::string join(std::initializer_list<Piece> pieces);
 
 /// Throws `E` with the message "op: pieces...".
 template <class E = InvalidArgument, class... Pieces>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view op, const Pieces&... pieces) {
+[[noreturn]] REEL_COLD void fail(std::string_view op, const Pieces&... pieces) {
 #if defined(__cpp_exceptions)
   if constexpr (!std::same_as<E, InvalidArgument>) throw E(join({op, ": ", Piece(pieces)...}));
 #endif

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include <reel/detail/fork_guard.hpp>
+#include <reel/detail/spin_lock.hpp>
 #include <reel/device.hpp>
 
 namespace reel::detail {
@@ -51,7 +52,6 @@ class REEL_API Pool {
   struct Block {
     Block* next;
   };
-  class Lock;
   enum class Use : std::uint8_t { live, form };
   static constexpr std::size_t classes = 168;
 
@@ -62,7 +62,7 @@ class REEL_API Pool {
 
   Backend& owner_;
   std::unique_ptr<FixedHeap> fixed_;
-  mutable std::atomic<bool> locked_{false};
+  mutable SpinLock lock_;
   std::shared_ptr<Backend> keep_alive_;
   MemoryStats memory_;
   std::int64_t highest_live_bytes_ = 0;
@@ -80,7 +80,7 @@ class Scratch {
  public:
   Scratch(Pool& pool, std::int64_t count)
       : pool_(pool),
-        bytes_(static_cast<std::size_t>(count) * sizeof(T)),
+        bytes_(count > most_elements ? SIZE_MAX : static_cast<std::size_t>(count) * sizeof(T)),
         data_(count > 0 ? static_cast<T*>(pool.allocate(bytes_)) : nullptr) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -92,6 +92,8 @@ class Scratch {
   T& operator[](std::int64_t i) const noexcept { return data_[i]; }
 
  private:
+  static constexpr std::int64_t most_elements = PTRDIFF_MAX / sizeof(T);
+
   Pool& pool_;
   std::size_t bytes_;
   T* data_;

@@ -34,7 +34,7 @@ inline std::int64_t check_size(std::string_view op, const Shape& shape) {
   for (const std::int64_t size : shape) {
     if (size < 0) fail(op, "shape ", shape, " has a negative size");
     empty |= size == 0;
-    if (size > 0 && (__builtin_mul_overflow(product, size, &product) || product > most_elements)) {
+    if (size > 0 && (product_overflows(product, size) || product > most_elements)) {
       fail(op, "shape ", shape, " has too many elements");
     }
   }

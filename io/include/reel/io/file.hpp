@@ -10,12 +10,13 @@
 
 namespace reel::io {
 
-/// A file that cannot be read or written, or is not what it should be. The message is "path: cause".
+/// A file that cannot be read or written, or is not what it should be. The message is "path: cause", in
+/// UTF-8.
 class REEL_THROWN FileError : public Error {
  public:
   /// `cause` says what is wrong with the file.
   FileError(const std::filesystem::path& path, const std::string& cause)
-      : Error(path.string() + ": " + cause) {}
+      : Error(reinterpret_cast<const char*>(path.u8string().c_str()) + (": " + cause)) {}
 };
 
 /// How much a file may ask for. One that asks for more is refused before the memory is taken.

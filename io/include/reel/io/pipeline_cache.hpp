@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel::io {
 

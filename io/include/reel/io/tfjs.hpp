@@ -74,10 +74,10 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
   bool is_stateful() const noexcept { return !states_.empty(); }
 
  private:
-  friend TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options);
-  friend TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards,
+  friend REEL_API TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options);
+  friend REEL_API TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards,
                              const TfjsOptions& options);
-  friend void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
+  friend REEL_API void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
 
   TfjsModel(const std::shared_ptr<tfjs::Definition>& definition, const Device& device);
   const tfjs::Definition& definition() const;

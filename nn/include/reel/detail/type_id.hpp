@@ -2,7 +2,7 @@
 
 #include <typeinfo>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel::detail {
 

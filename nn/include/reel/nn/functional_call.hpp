@@ -28,8 +28,8 @@ namespace reel::nn {
 /// `module(arguments...)`, with `values` in the place of the parameters and buffers of those names. Gradients
 /// reach the values, and those members are neither read nor written. Other threads see no change.
 ///
-///     auto loss = [&](const NamedTensors& w) { return nn::cross_entropy(nn::functional_call(model, w, x),
-///     y); }; NamedTensors gradients = grad(loss)(model.parameter_values());
+///     auto loss = [&](const NamedTensors& w) { return mean(square(nn::functional_call(model, w, x) - y)); };
+///     NamedTensors gradients = grad(loss)(model.parameter_values());
 template <class M, class... Arguments>
 auto functional_call(const M& module, const NamedTensors& values, Arguments&&... arguments) {
   const detail::Substitution substitution(module, values);

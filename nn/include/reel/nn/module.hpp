@@ -153,7 +153,7 @@ class REEL_API ModuleBase {
   friend class Sequential;
 
   /// Allows copies on this thread while it lives.
-  class Cloning {
+  class REEL_API Cloning {
    public:
     Cloning() noexcept;
     Cloning(const Cloning&) = delete;

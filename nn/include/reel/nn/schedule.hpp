@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include <reel/detail/visibility.hpp>
+#include <reel/detail/portability.hpp>
 
 namespace reel::nn {
 

@@ -31,8 +31,9 @@ class EigenView : public detail::StridedMap<T> {
  public:
   /// For `to_eigen`.
   explicit EigenView(Tensor matrix)
-      : detail::StridedMap<T>(matrix.data<T>(), matrix.shape(0), matrix.shape(1),
-                              {matrix.strides()[1], matrix.strides()[0]}),
+      : detail::StridedMap<T>(
+            matrix.data<T>(), matrix.shape(0), matrix.shape(1),
+            Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>(matrix.strides()[1], matrix.strides()[0])),
         held_(std::move(matrix)) {}
 
  private:

@@ -18,9 +18,9 @@ REEL_API Tensor mean(const Tensor& x, const Axes& axes = Axes::all(), const Redu
 REEL_API Tensor prod(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 /// The greatest over `axes`: NaN if any is, and the lowest value of the dtype if there are none. Ties share
 /// the gradient evenly.
-REEL_API Tensor max(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+REEL_API Tensor(max)(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 /// The least over `axes`, in the manner of `max`.
-REEL_API Tensor min(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
+REEL_API Tensor(min)(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});
 
 /// Whether every element over `axes` is true, or not zero. True if there are none.
 REEL_API Tensor all(const Tensor& x, const Axes& axes = Axes::all(), const ReduceOptions& options = {});

@@ -13,7 +13,7 @@
 namespace reel {
 
 /// What the `try_` forms give.
-struct Attempt {
+struct SolverResult {
   /// NaN for each matrix that failed.
   Tensor value;
   /// For each matrix, a bool that says whether its value is finite.
@@ -23,7 +23,7 @@ struct Attempt {
 /// The x of `a x = b`, by elimination with partial pivoting.
 REEL_API Tensor solve(const Tensor& a, const Tensor& b);
 /// The same, for real-time threads and for batches of which some may fail.
-REEL_API Attempt try_solve(const Tensor& a, const Tensor& b);
+REEL_API SolverResult try_solve(const Tensor& a, const Tensor& b);
 
 /// Which elements of a matrix `solve_triangular` reads.
 struct TriangularOptions {
@@ -36,32 +36,32 @@ struct TriangularOptions {
 /// The x of `a x = b` for a triangular `a`, by substitution.
 REEL_API Tensor solve_triangular(const Tensor& a, const Tensor& b, const TriangularOptions& options = {});
 /// The same, without an exception.
-REEL_API Attempt try_solve_triangular(const Tensor& a, const Tensor& b,
-                                      const TriangularOptions& options = {});
+REEL_API SolverResult try_solve_triangular(const Tensor& a, const Tensor& b,
+                                           const TriangularOptions& options = {});
 
 /// The lower triangular l, with a positive diagonal, for which `l l^T` is the symmetric part of `x`.
 REEL_API Tensor cholesky(const Tensor& x);
 /// The same, without an exception.
-REEL_API Attempt try_cholesky(const Tensor& x);
+REEL_API SolverResult try_cholesky(const Tensor& x);
 
 /// The inverse of each matrix. To multiply by it, `solve` is faster and more accurate.
 REEL_API Tensor inv(const Tensor& x);
 /// The same, without an exception.
-REEL_API Attempt try_inv(const Tensor& x);
+REEL_API SolverResult try_inv(const Tensor& x);
 
 /// Which singular values count as zero.
-struct RankOptions {
+struct MatrixRankOptions {
   /// Those up to this share of the greatest. By default the longer side of the matrix times its dtype's
   /// epsilon.
   std::optional<double> tolerance{};
 };
 
 /// The Moore-Penrose pseudoinverse of each matrix. Its gradient takes the rank to be constant.
-REEL_API Tensor pinv(const Tensor& x, const RankOptions& options = {});
+REEL_API Tensor pinv(const Tensor& x, const MatrixRankOptions& options = {});
 /// The x that minimizes `norm(a x - b)`, and is the shortest of those that do. `a` may have any shape and
 /// rank.
-REEL_API Tensor lstsq(const Tensor& a, const Tensor& b, const RankOptions& options = {});
+REEL_API Tensor lstsq(const Tensor& a, const Tensor& b, const MatrixRankOptions& options = {});
 /// The number of singular values of each matrix that do not count as zero, as int32.
-REEL_API Tensor matrix_rank(const Tensor& x, const RankOptions& options = {});
+REEL_API Tensor matrix_rank(const Tensor& x, const MatrixRankOptions& options = {});
 
 }  // namespace reel
