@@ -168,6 +168,8 @@ def faults(tree: Tree) -> Iterator[str]:
     for file in (file for file in tree.public.values() if file.endswith(".hpp") and file != PORTABILITY):
         if extension := EXTENSION.search(tree.text[file]):
             yield f"{file}: uses {extension[0]}, which belongs in {PORTABILITY}"
+        for name in re.findall(r"^class (\w+) : public \w*Error\b", tree.text[file], re.MULTILINE):
+            yield f"{file}: {name} lacks REEL_THROWN, so libc++ would not catch it from a shared library"
     umbrella = tree.reach([UMBRELLA])
     for name in sorted(name for name, file in tree.public.items() if file not in umbrella):
         if name.startswith("reel/ops/"):

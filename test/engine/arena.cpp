@@ -18,7 +18,7 @@ TEST_CASE("A device with an arena takes no other memory, and stays usable when i
   const Device device = with_arena(1 << 20);
   const DeviceScope scope(device);
   CHECK_REFUSED(OutOfMemory, "raise CpuOptions::arena_bytes", zeros({1 << 18}));
-  CHECK_REFUSED(OutOfMemory, "arena of 1048576 bytes", zeros({1LL << 50U}));
+  CHECK_REFUSED(OutOfMemory, "arena of 1048576 bytes", zeros({1 << 28U}));
   {
     std::vector<Tensor> held;
     CHECK_THROWS_AS(

@@ -55,7 +55,7 @@ debian_packages() {
   for package in "$sysroot"/apt/*.deb; do dpkg-deb --extract "$package" "$sysroot"; done
   # Without the links to the shared libraries, which other packages hold, the static ones are taken.
   find "$sysroot" -xtype l -delete
-  find "$sysroot/usr/include" -maxdepth 1 -name '*-linux-gnu' -exec cp -r '{}/.' "$sysroot/usr/include" ';'
+  find "$sysroot" -maxdepth 3 -path "$sysroot/usr/include/*-linux-gnu" -exec cp -r '{}/.' "$sysroot/usr/include" ';'
   rm -r "${sysroot:?}/apt"
   printf "[constants]\nsysroot = '%s'\n" "$sysroot" >"$sysroot/sysroot.ini"
   echo "$*" >"$sysroot/packages"

@@ -7,7 +7,7 @@
 namespace reel {
 
 /// What a `FiniteCheck` throws.
-class NotFinite : public Error {
+class REEL_THROWN NotFinite : public Error {
  public:
   using Error::Error;
 };
