@@ -114,6 +114,7 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
   kernels::Attention kernel{scale, options.causal, std::min(options.causal_offset, k.shape(-2)),
                             options.dropout};
   if (kernel.rate > 0) kernel.stream = detail::generator_of(options).next();
+  kernel.precision = current_precision();
   kernel.saves = detail::Tape::innermost() != nullptr && !storage::backend(q).info().host_memory;
   return std::move(run(kernel, prepare(q), prepare(k), prepare(v), bias)[0]);
 }

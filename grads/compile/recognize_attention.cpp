@@ -48,7 +48,8 @@ class AttentionMatcher {
     for (std::size_t i = 0; product == nullptr && masking != nullptr && i < masking->inputs.size(); ++i) {
       if (masks(*masking, i)) product = first_product(masking->inputs[scored = i]);
     }
-    if (product == nullptr) return false;
+    if (product == nullptr || product->kernel.as<MatMul>().precision != last_.kernel.as<MatMul>().precision)
+      return false;
 
     batch_ = batch_of(graph_.shape((masking != nullptr ? masking : product)->outputs[0]));
     const std::optional<int> q = operand(*product, without_scale(product->inputs[0]), false);
@@ -60,8 +61,8 @@ class AttentionMatcher {
     const int bias = masking != nullptr ? bias_of(*masking, scored) : Graph::absent;
     const TensorSpec spec{batch_.concat(matrix_of(result.shape)), result.dtype};
     const TensorSpec no_statistics{batch_.concat({result.shape[result.shape.size() - 2], 0}), result.dtype};
-    graph_.replace(last_.outputs[0],
-                   graph_.emit(kernels::Attention{scale_}, {*q, *k, *v, bias}, {spec, no_statistics}, *q));
+    const kernels::Attention kernel{.scale = scale_, .precision = last_.kernel.as<MatMul>().precision};
+    graph_.replace(last_.outputs[0], graph_.emit(kernel, {*q, *k, *v, bias}, {spec, no_statistics}, *q));
     return true;
   }
 

@@ -38,31 +38,41 @@ struct Matrix {
   Matrix transposed() const { return {data, column_stride, row_stride}; }
 };
 
+/// `c = a b` for `a [rows, depth]` and `b [depth, columns]`.
+template <class T>
+Product<T> product_of(const Matrix<T>& a, const Matrix<T>& b, int64_t rows, int64_t depth, int64_t columns,
+                      T* c, int64_t c_stride) {
+  Product<T> p;
+  p.a = a.data;
+  p.b = b.data;
+  p.c = c;
+  p.rows.add(rows, {a.row_stride, c_stride});
+  p.depth.add(depth, {a.column_stride, b.row_stride});
+  p.columns = columns;
+  p.b_column_stride = b.column_stride;
+  return p;
+}
+
 /// The right side of the products of all blocks of queries. It is packed, unless they are too few to repay
 /// that.
 template <class T>
 class Factor {
  public:
-  Factor(CpuBackend& backend, const Matrix<T>& b, int64_t depth, int64_t columns, int64_t queries)
+  Factor(CpuBackend& backend, const Matrix<T>& b, int64_t depth, int64_t columns, int64_t queries,
+         bool rounds)
       : backend_(backend), b_(b) {
     constexpr int64_t max_queries_not_worth_packing = 8;
-    if (queries > max_queries_not_worth_packing)
-      packed_.emplace(backend, b.data, depth, columns, b.row_stride, b.column_stride);
+    if (queries <= max_queries_not_worth_packing) return;
+    Product<T> whole = product_of<T>({nullptr}, b, queries, depth, columns, nullptr, 0);
+    whole.may_round = rounds;
+    packed_.emplace(backend, whole);
   }
 
   /// `c = a b`, with the first `depth` rows and `columns` columns of b. The rows of `a` are dense.
   void multiply(const Matrix<T>& a, int64_t rows, int64_t depth, int64_t columns, T* c,
                 int64_t c_stride) const {
     if (packed_) return packed_->multiply(a.data, a.row_stride, rows, depth, columns, nullptr, c, c_stride);
-    Product<T> p;
-    p.a = a.data;
-    p.b = b_.data;
-    p.c = c;
-    p.rows.add(rows, {a.row_stride, c_stride});
-    p.depth.add(depth, {1, b_.row_stride});
-    p.columns = columns;
-    p.b_column_stride = b_.column_stride;
-    cpu_backend::multiply(backend_, p);
+    cpu_backend::multiply(backend_, product_of(a, b_, rows, depth, columns, c, c_stride));
   }
 
  private:
@@ -82,10 +92,11 @@ class Head {
         depth(call.inputs[0].shape(-1)),
         width(call.inputs[2].shape(-1)),
         pitch(pitch_for(keys)),
+        rounds(std::is_same_v<T, float> && kernel.precision == Precision::bfloat16 && suits_matrix_unit()),
         kernel_(kernel),
         call_(call),
         index_(index),
-        transposed_keys_(backend, input(1).transposed(), depth, keys, queries),
+        transposed_keys_(backend, input(1).transposed(), depth, keys, queries, rounds),
         scaled_(backend.pool(), query_rows * std::max(depth, width)),
         bias_row_(backend.pool(), call.inputs.has(3) ? keys : 0) {}
 
@@ -96,6 +107,8 @@ class Head {
   const int64_t width;
   /// Between the rows of a block of scores.
   const int64_t pitch;
+  /// Whether its products go to the matrix unit.
+  const bool rounds;
 
   Matrix<T> input(int i) const {
     const Shape& shape = call_.inputs[0].shape();
@@ -155,6 +168,13 @@ class Head {
   const SoftmaxLoops<T>& softmax() const { return backend.template loops<SoftmaxLoops<T>>(); }
 
  private:
+  /// Its products are short, so they need longer sequences than others do to repay their packing.
+  bool suits_matrix_unit() const {
+    constexpr int64_t least_length = 128;
+    return std::min(queries, keys) >= least_length && std::min(depth, width) >= least_rounded_side &&
+           backend.matrix_unit().multiply != nullptr;
+  }
+
   const kernels::Attention& kernel_;
   const KernelCall& call_;
   int64_t index_;
@@ -170,7 +190,7 @@ int64_t head_count(const KernelCall& call) {
 /// Every `parts`-th block of queries, from number `part` on. That evens out the work under a causal mask.
 template <class T>
 void attend(const Head<T>& head, int64_t part, int64_t parts, T* p) {
-  const Factor<T> values(head.backend, head.input(2), head.keys, head.width, head.queries);
+  const Factor<T> values(head.backend, head.input(2), head.keys, head.width, head.queries, head.rounds);
   for (int64_t first = part * query_rows; first < head.queries; first += parts * query_rows) {
     const int64_t rows = std::min(query_rows, head.queries - first);
     head.weights(first, rows, p);
@@ -210,6 +230,12 @@ class KeySums {
 
   /// Adds `x^T weights` for `x [rows, features]` and `weights [rows, keys]`.
   void add(const Matrix<T>& x, const T* weights, int64_t rows, int64_t keys) const {
+    if (head_.rounds) {
+      Product<T> p = product_of(x.transposed(), {weights, head_.pitch}, features_, rows, keys, sums_.data(),
+                                head_.pitch);
+      p.accumulate = p.may_round = true;
+      return multiply(head_.backend, p);
+    }
     const auto& loops = head_.backend.template loops<GemmLoops<T>>();
     std::array<int64_t, query_rows> a_depth{};
     std::array<int64_t, query_rows> a_rows{};
@@ -248,9 +274,9 @@ class KeySums {
 
 template <class T>
 void attend_backward(const Head<T>& head, T* p, T* dscores) {
-  const Factor<T> keys(head.backend, head.input(1), head.keys, head.depth, head.queries);
+  const Factor<T> keys(head.backend, head.input(1), head.keys, head.depth, head.queries, head.rounds);
   const Factor<T> transposed_values(head.backend, head.input(2).transposed(), head.width, head.keys,
-                                    head.queries);
+                                    head.queries, head.rounds);
   const KeySums<T> dk(head, head.depth);
   const KeySums<T> dv(head, head.width);
   const Scratch<T> dropped(head.backend.pool(), head.drops() ? head.keys : 0);

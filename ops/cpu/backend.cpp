@@ -24,7 +24,7 @@ CpuBackend::CpuBackend(BackendInfo info, Isa isa, int threads)
 }
 
 const MatrixUnit& CpuBackend::matrix_unit() {
-  std::call_once(matrix_unit_opened_, [this] { matrix_unit_ = open_matrix_unit(isa_); });
+  std::call_once(matrix_unit_opened_, [this] { matrix_unit_ = open_matrix_unit(*this); });
   return matrix_unit_;
 }
 

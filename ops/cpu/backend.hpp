@@ -20,6 +20,7 @@ class CpuBackend final : public Backend {
   static CpuBackend& of(const KernelCall& call) noexcept { return static_cast<CpuBackend&>(call.backend); }
 
   ThreadPool& threads() noexcept { return threads_; }
+  Isa isa() const noexcept { return isa_; }
 
   /// A family of loops from simd/, built for this device's instruction set.
   template <class Loops>

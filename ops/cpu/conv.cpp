@@ -105,8 +105,9 @@ template <class K>
 int choose_winograd(const K& kernel, const KernelCall& call) {
   const DType dtype = call.outputs[0].dtype();
   const int tile = winograd_tile(kernel.geometry, dtype, kernel.precision);
-  const bool rounds = tile != 0 && kernel.precision == Precision::bfloat16 &&
-                      std::min(kernel.geometry.in_channels, kernel.geometry.out_channels) >= tile_size;
+  const bool rounds =
+      tile != 0 && kernel.precision == Precision::bfloat16 &&
+      std::min(kernel.geometry.in_channels, kernel.geometry.out_channels) >= least_rounded_side;
   return rounds && CpuBackend::of(call).matrix_unit().outruns_winograd ? 0 : tile;
 }
 

@@ -72,6 +72,7 @@ sources = family_sources['cpu'] + [
   'products/packed_matrix.cpp',
   'products/padded_images.cpp',
   'products/pairing.cpp',
+  'products/rounded_operands.cpp',
   'products/winograd.cpp',
   'refold.cpp',
   'scalar_formulas.cpp',

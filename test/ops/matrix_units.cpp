@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <set>
 #include <string>
@@ -11,7 +12,7 @@
 #include <reel/reel.hpp>
 
 #include "../../ops/cpu/backend.hpp"
-#include "../../ops/cpu/simd/rounded.hpp"
+#include "../../ops/cpu/products/tile_registers.hpp"
 #include "support/catch.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
@@ -21,84 +22,90 @@
 namespace reel::test {
 namespace {
 
-using Words = std::array<std::uint32_t, 16>;
-
 /// What both instructions do to one sum: they add the products of the upper halves and of the lower ones.
-std::uint32_t add_pair_products(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
+float add_pair_products(float sum, const float* a, const float* b) {
+  std::array<std::uint32_t, 2> pairs{};
+  std::memcpy(pairs.data(), a, sizeof(*a));
+  std::memcpy(&pairs[1], b, sizeof(*b));
   const auto upper = [](std::uint32_t pair) { return std::bit_cast<float>(pair & 0xffff0000U); };
-  return std::bit_cast<std::uint32_t>(std::bit_cast<float>(sum) + upper(a) * upper(b) +
-                                      upper(a << 16U) * upper(b << 16U));
+  return sum + upper(pairs[0]) * upper(pairs[1]) + upper(pairs[0] << 16U) * upper(pairs[1] << 16U);
 }
 
-struct VectorModel {
-  using Register = Words;
-
-  static Register load(const std::uint32_t* from) {
-    Register words{};
-    std::memcpy(words.data(), from, sizeof(words));
-    return words;
+/// The tiles of AVX512-BF16 are those of float32, so this is a model of all that they do.
+void multiply_pairs_plainly(const cpu_backend::CpuBackend& backend,
+                            const cpu_backend::GemmBlock<float>& block) {
+  const auto& loops = backend.loops<cpu_backend::GemmLoops<float>>();
+  for (std::int64_t i = 0; i < block.rows; ++i) {
+    for (std::int64_t j = 0; j < block.columns; ++j) {
+      const float* a = block.a + block.a_rows[i];
+      const float* b = block.b + j / loops.panel * block.b_panel_stride + j % loops.panel;
+      float sum = 0;
+      for (std::int64_t k = 0; k < block.depth; ++k)
+        sum = add_pair_products(sum, a + block.a_depth[k], b + k * block.b_depth_stride);
+      backend.loops<cpu_backend::RoundedLoops<float>>().store_tile(block, &sum, 1, i, j);
+    }
   }
-  static Register broadcast(std::uint32_t pair) {
-    Register words{};
-    words.fill(pair);
-    return words;
-  }
-  static Register multiply(Register sums, const Register& a, const Register& b) {
-    std::uint32_t* sum = sums.data();
-    for (const std::uint32_t *left = a.data(), *right = b.data(), *end = left + a.size(); left != end; ++sum)
-      *sum = add_pair_products(*sum, *left++, *right++);
-    return sums;
-  }
-  static void store(float* to, const Register& sums) { std::memcpy(to, sums.data(), sizeof(sums)); }
-};
+}
 
 struct TileModel {
-  static inline thread_local std::array<std::array<Words, 16>, 8> tiles{};
+  static constexpr std::int64_t side = cpu_backend::tile_register_side;
+  using Register = std::array<float, side * side>;
+  static inline thread_local std::array<Register, 8> tiles{};
 
+  static void configure() {}
+  static void release() {}
   template <int Tile>
   static void zero() {
     tiles[Tile] = {};
   }
   template <int Tile>
-  static void load(const std::uint32_t* from, std::int64_t stride) {
-    for (std::int64_t row = 0; Words & words : tiles[Tile]) words = VectorModel::load(from + row++ * stride);
+  static void load(const float* from, std::int64_t stride) {
+    for (std::int64_t row = 0; row < side; ++row)
+      std::memcpy(tiles[Tile].data() + row * side, from + row * stride, side * sizeof(float));
   }
   template <int Tile>
   static void store(float* to, std::int64_t stride) {
-    for (std::int64_t row = 0; const Words& words : tiles[Tile])
-      VectorModel::store(to + row++ * stride, words);
+    for (std::int64_t row = 0; row < side; ++row)
+      std::memcpy(to + row * stride, tiles[Tile].data() + row * side, side * sizeof(float));
   }
   template <int Sums, int A, int B>
   static void multiply() {
-    for (std::size_t m = 0; m < 16; ++m) {
-      for (std::size_t k = 0; k < 16; ++k)
-        tiles[Sums][m] =
-            VectorModel::multiply(tiles[Sums][m], VectorModel::broadcast(tiles[A][m][k]), tiles[B][k]);
+    const float* a = tiles[A].data();
+    const float* b = tiles[B].data();
+    for (std::int64_t i = 0; float& sum : tiles[Sums]) {
+      for (std::int64_t k = 0; k < side; ++k)
+        sum = add_pair_products(sum, a + i / side * side + k, b + k * side + i % side);
+      ++i;
     }
   }
 };
 
+cpu_backend::CpuBackend& backend_of(const Device& device) {
+  return static_cast<cpu_backend::CpuBackend&>(device.backend());
+}
+
 Device with_unit(const Device& device, const cpu_backend::MatrixUnit& unit) {
-  static_cast<cpu_backend::CpuBackend&>(device.backend()).set_matrix_unit(unit);
+  backend_of(device).set_matrix_unit(unit);
   return device;
 }
 
-/// A model for the loops of each instruction set, by turns; and each real unit.
+/// Each model, with the loops of the instruction sets by turns; and each real unit.
 std::vector<Device> rounding_devices() {
-  using namespace cpu_backend;
-  const std::array<MatrixUnit, 2> models{{{multiply_by_tile_registers<TileModel>, nullptr, nullptr, true},
-                                          {multiply_by_vector_registers<VectorModel>}}};
+  const Device real = fine_grained_cpu(3);
+  const bool has_unit = uses_matrix_units(real, Precision::bfloat16);
+  std::vector<std::string> sets = cpu_instruction_sets();
+  if (!has_unit) std::erase(sets, "avx512");  // Its loops round with AVX512-BF16.
   std::vector<Device> devices;
-  for (const std::string& set : cpu_instruction_sets())
-    devices.push_back(with_unit(fine_grained_cpu(2, set), models.at(devices.size() % 2)));
-  if (devices.size() == 1) devices.push_back(with_unit(fine_grained_cpu(2), models[1]));
-  if (const Device real = fine_grained_cpu(3); uses_matrix_units(real, Precision::bfloat16)) {
-    devices.push_back(real);
-    // A processor with AMX has the other too.
-    const Device other = fine_grained_cpu(3);
-    devices.push_back(
-        with_unit(other, {static_cast<CpuBackend&>(other.backend()).loops<RoundedLoops<float>>().multiply}));
+  for (std::size_t i = 0; i < std::max<std::size_t>(sets.size(), 2); ++i) {
+    const Device device = fine_grained_cpu(2, sets[i % sets.size()]);
+    cpu_backend::MatrixUnit vectors = cpu_backend::vector_unit(backend_of(device));
+    vectors.multiply = multiply_pairs_plainly;
+    devices.push_back(with_unit(device, i % 2 == 0 ? cpu_backend::tile_register_unit<TileModel> : vectors));
   }
+  if (!has_unit) return devices;
+  devices.push_back(real);
+  if (cpu_backend::matrix_unit_name(backend_of(real).isa()) == "AMX")
+    devices.push_back(with_unit(fine_grained_cpu(3), cpu_backend::vector_unit(backend_of(real))));
   return devices;
 }
 
@@ -138,6 +145,53 @@ TEST_CASE("a matrix unit multiplies the rounded operands, forward and backward",
       {32, 32}, {32, 64});
   check_rounded([](const Tensor& x, const Tensor& filter) { return conv2d(x, filter); }, {2, 6, 6, 33},
                 {2, 2, 33, 34});
+  // Neither the inputs nor the outputs of this filter are consecutive.
+  check_rounded(
+      [](const Tensor& x, const Tensor& filter) { return conv2d(x, transpose(filter, {2, 3, 1, 0})); },
+      {1, 12, 12, 34}, {33, 34, 2, 2});
+}
+
+/// Scores, weights and their gradients are operands too, and rounding each moves it by up to 2^-9 of itself.
+TEST_CASE("attention on a matrix unit is as near as its rounded products allow", "[precision][long]") {
+  const Tensor q = random_normal({1, 131, 33});
+  const Tensor k = random_normal({1, 129, 33});
+  const Tensor v = random_normal({1, 129, 35});
+  const Tensor dy = random_normal({1, 131, 35});
+  for (const bool causal : {false, true}) {
+    const auto results_on = [&](const Device& device) {
+      const auto attend = [&](const auto&... x) { return attention(x..., {.causal = causal}); };
+      const auto [y, pullback] = vjp(attend, q.to(device), k.to(device), v.to(device));
+      const auto [dq, dk, dv] = pullback(dy.to(device));
+      return std::array{y.to(cpu()), dq.to(cpu()), dk.to(cpu()), dv.to(cpu())};
+    };
+    const std::array<Tensor, 4> expected = results_on(cpu());
+    const PrecisionScope scope(Precision::bfloat16);
+    for (const Device& device : rounding_devices()) {
+      for (std::size_t i = 0; const Tensor& result : results_on(device)) {
+        const Tensor& wanted = expected.at(i++);
+        const double error = std::sqrt((sum(square(result - wanted)) / sum(square(wanted))).item<double>());
+        INFO(device.description() << ", result " << i);
+        CHECK(error < 0x1p-7);
+        CHECK(error > 0x1p-11);
+      }
+    }
+  }
+}
+
+TEST_CASE("weights that are kept packed are kept apart for each level", "[precision][long]") {
+  const Tensor a = random_normal({40, 1100});
+  const Tensor b = random_normal({1100, 70});
+  const Tensor rounded = matmul(rounded_exactly(a), rounded_exactly(b));
+  for (const Device& device : rounding_devices()) {
+    const Tensor x = a.to(device);
+    const Tensor weights = b.to(device);
+    const Tensor plain = matmul(x, weights);
+    for (int call = 0; call < 3; ++call) {
+      CHECK_FINE(difference(matmul(x, weights), plain, exact));
+      const PrecisionScope scope(Precision::bfloat16);
+      CHECK_FINE(difference(matmul(x, weights), rounded, {2e-5, 1e-5}));
+    }
+  }
 }
 
 TEST_CASE("a matrix unit takes several blocks in each direction", "[precision][long]") {
@@ -158,8 +212,8 @@ TEST_CASE("on a matrix unit, the epilogue follows the sums, NaN stays NaN, and t
       return matmul(a.to(where), b.to(where), {.bias = bias.to(where), .activation = Activation::relu()});
     };
     CHECK_FINE(difference(on(device), expected, {2e-5, 1e-5}));
-    const Device alone = with_unit(make_cpu_device({.threads = 1}),
-                                   static_cast<cpu_backend::CpuBackend&>(device.backend()).matrix_unit());
+    const std::string set = cpu_instruction_sets().at(static_cast<std::size_t>(backend_of(device).isa()));
+    const Device alone = with_unit(fine_grained_cpu(1, set), backend_of(device).matrix_unit());
     CHECK_FINE(difference(on(alone), on(device), exact));
   }
 }

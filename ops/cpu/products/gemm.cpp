@@ -7,6 +7,7 @@
 
 #include "gemm_plan.hpp"
 #include "packed_matrix.hpp"
+#include "rounded_operands.hpp"
 #include "simd/dots.hpp"
 #include "simd/gemm.hpp"
 #include "simd/reduce.hpp"
@@ -17,22 +18,20 @@ namespace {
 using std::int64_t;
 
 template <class T>
-GemmProblem problem_of(CpuBackend& backend, const Product<T>& p) {
+GemmProblem problem_of(const Product<T>& p, const MatrixUnit* unit) {
   const auto& run = p.depth.inner();
-  GemmProblem problem{.batch = p.batch.count(),
-                      .m = p.rows.count(),
-                      .n = p.columns,
-                      .k = p.depth.count(),
-                      .depth_run = run.size,
-                      .a_depth_stride = run.strides[0],
-                      .b_depth_stride = run.strides[1],
-                      .flat_depth = p.depth.rank() <= 1,
-                      .a_column_major = p.rows.rank() == 1 && p.rows.inner().strides[0] == 1,
-                      .b_column_stride = p.b_column_stride,
-                      .accumulate = p.accumulate};
-  problem.rounded = std::is_same_v<T, float> && p.may_round && suits_matrix_unit(problem) &&
-                    backend.matrix_unit().multiply != nullptr;
-  return problem;
+  return {.batch = p.batch.count(),
+          .m = p.rows.count(),
+          .n = p.columns,
+          .k = p.depth.count(),
+          .depth_run = run.size,
+          .a_depth_stride = run.strides[0],
+          .b_depth_stride = run.strides[1],
+          .flat_depth = p.depth.rank() <= 1,
+          .a_column_major = p.rows.rank() == 1 && p.rows.inner().strides[0] == 1,
+          .b_column_stride = p.b_column_stride,
+          .accumulate = p.accumulate,
+          .rounded_step = unit != nullptr ? 2 * unit->pair_step : 0};
 }
 
 GemmThreads threads_of(const ThreadPool& pool) {
@@ -60,24 +59,26 @@ class Gemm {
         m_(product.rows.count()),
         n_(product.columns),
         k_(product.depth.count()),
-        problem_(problem_of(backend, product)),
-        blocking_(problem_.rounded ? RoundedBlocks::blocking : loops_),
+        unit_(unit_for(backend, product)),
+        problem_(problem_of(product, unit_)),
+        blocking_(unit_ != nullptr ? unit_->blocking : loops_),
         plan_(plan_gemm(problem_, blocking_, threads_of(backend.threads()))),
         cached_(plan_.gains_from_cache ? cached_panels(backend, product) : Panels<T>()),
         partials_(backend.pool(), is_split() ? product.batch.count() * plan_.depth_splits * m_ * n_ : 0) {
-    if (cached_.data != nullptr) share_packed_product(plan_, problem_, loops_, threads_of(backend.threads()));
+    if (cached_.data != nullptr)
+      share_packed_product(plan_, problem_, blocking_, threads_of(backend.threads()));
   }
 
   void run() const {
     constexpr int64_t line_elements = 16;  // So that no two threads write to one cache line.
     const int64_t b_space = plan_.b_access == BAccess::packed && cached_.data == nullptr
-                                ? plan_.block_depth * round_up(plan_.task_columns, loops_.panel)
+                                ? words(plan_.block_depth) * round_up(plan_.task_columns, blocking_.panel)
                                 : 0;
-    const int64_t a_space =
-        plan_.a_access == AAccess::packed ? plan_.block_depth * (loops_.block_rows + group) : 0;
-    const int64_t space = round_up(
-        problem_.rounded ? RoundedBlocks::space(plan_.block_depth, plan_.task_columns) : b_space + a_space,
-        line_elements);
+    const int64_t a_space = unit_ != nullptr ? rounded_block_space(*unit_, plan_.block_depth)
+                            : plan_.a_access == AAccess::packed
+                                ? plan_.block_depth * (loops_.block_rows + group)
+                                : 0;
+    const int64_t space = round_up(b_space + a_space, line_elements);
     const detail::Scratch<T> workspace(backend_.pool(),
                                        space * (plan_.parallel ? backend_.threads().threads() : 1));
     const auto task = [&](int64_t index, int thread) {
@@ -107,6 +108,8 @@ class Gemm {
   };
 
   bool is_split() const { return plan_.depth_splits > 1; }
+  /// The rows of a panel of that depth.
+  int64_t words(int64_t depth) const { return unit_ != nullptr ? unit_->pairs(depth) : depth; }
 
   void run_task(int64_t index, T* packed_a, T* packed_b) const {
     const int64_t column = next_digit(index, ceil_div(n_, plan_.task_columns)) * plan_.task_columns;
@@ -133,7 +136,7 @@ class Gemm {
       block.accumulate = k > first_k || p_.accumulate;
       const bool completes_c = !is_split() && k + block.depth == end_k;
       const bool finishes = completes_c && p_.finish != nullptr;
-      if (finishes && plan_.micro_kernel == MicroKernel::outer_products) block.bounds = p_.finish->bounds();
+      if (finishes && plan_.micro_kernel != MicroKernel::dot_products) block.bounds = p_.finish->bounds();
       if (cached_.data != nullptr) {
         place_cached_b(block, index, column, k);
       } else {
@@ -145,7 +148,7 @@ class Gemm {
         block.rows = end_row - row < blocking_.block_rows + group ? end_row - row : blocking_.block_rows;
         place_a(block, p_.a + a_offset, row, tables, packed_a);
         list_c_rows(row, block.rows, tables.c_rows.data());
-        run_micro_kernel(block, k, packed_b);
+        run_micro_kernel(block, k, packed_a);
         block.b_next = nullptr;
         if (finishes && block.bounds == nullptr)
           (*p_.finish)(block.c, block.c_rows, block.rows, block.columns);
@@ -192,21 +195,18 @@ class Gemm {
         p_.depth.list(1, first_k, block.depth, offsets);
         block.b = packed;
         return dots ? pack_columns(block, b, offsets, packed) : pack_panels(block, b, offsets, packed);
-      case BAccess::rounded:
-        p_.depth.list(1, first_k, block.depth, offsets);
-        if constexpr (std::is_same_v<T, float>)
-          RoundedBlocks(backend_, plan_.block_depth, packed).pack_b(block, b, offsets, p_.b_column_stride);
     }
   }
 
   void place_cached_b(GemmBlock<T>& block, int64_t batch, int64_t column, int64_t first_k) const {
     block.b_depth_stride = cached_.width;
-    block.b_panel_stride = k_ * cached_.width;
-    block.b = cached_.data + (batch * round_up(n_, cached_.width) + column) * k_ + first_k * cached_.width;
+    block.b_panel_stride = cached_.depth * cached_.width;
+    const T* first = cached_.data + (batch * round_up(n_, cached_.width) + column) * cached_.depth;
+    block.b = first + words(first_k) * cached_.width;
     // The next block in depth, or else the first of the next task.
     block.b_next = first_k + block.depth < k_
-                       ? block.b + block.depth * cached_.width
-                       : block.b - first_k * cached_.width + round_up(block.columns, cached_.width) * k_;
+                       ? block.b + words(block.depth) * cached_.width
+                       : first + round_up(block.columns, cached_.width) * cached_.depth;
   }
 
   void pack_columns(GemmBlock<T>& block, const T* b, const int64_t* offsets, T* packed) const {
@@ -217,12 +217,13 @@ class Gemm {
   }
 
   void pack_panels(GemmBlock<T>& block, const T* b, const int64_t* offsets, T* packed) const {
-    block.b_depth_stride = std::min(loops_.panel, round_up(block.columns, loops_.lanes));
-    block.b_panel_stride = block.depth * block.b_depth_stride;
-    for (int64_t column = 0; column < block.columns; column += loops_.panel, packed += block.b_panel_stride) {
+    const int64_t panel = blocking_.panel;
+    block.b_depth_stride = std::min(panel, round_up(block.columns, blocking_.lanes));
+    block.b_panel_stride = words(block.depth) * block.b_depth_stride;
+    for (int64_t column = 0; column < block.columns; column += panel, packed += block.b_panel_stride) {
       pack_panel(backend_, b + column * p_.b_column_stride, offsets, block.depth,
-                 std::min(loops_.panel, block.columns - column), p_.b_column_stride, packed,
-                 block.b_depth_stride);
+                 std::min(panel, block.columns - column), p_.b_column_stride, packed, block.b_depth_stride,
+                 unit_ != nullptr);
     }
   }
 
@@ -232,16 +233,15 @@ class Gemm {
     for (int64_t r = 0; r < rows; ++r) offsets[r] = (first_row + r) * n_;
   }
 
-  void run_micro_kernel(const GemmBlock<T>& block, int64_t first_k, T* packed) const {
+  void run_micro_kernel(const GemmBlock<T>& block, int64_t first_k, T* packed_a) const {
     const int64_t run = p_.depth.inner().size;
     switch (plan_.micro_kernel) {
       case MicroKernel::outer_products:
         return loops_.multiply(block);
       case MicroKernel::dot_products:
         return backend_.loops<DotLoops<T>>().multiply(block, run - first_k % run, run);
-      case MicroKernel::rounded_tiles:
-        if constexpr (std::is_same_v<T, float>)
-          RoundedBlocks(backend_, plan_.block_depth, packed).multiply(block);
+      case MicroKernel::rounded:
+        if constexpr (std::is_same_v<T, float>) multiply_rounded(backend_, block, packed_a);
     }
   }
 
@@ -267,6 +267,7 @@ class Gemm {
   int64_t m_;
   int64_t n_;
   int64_t k_;
+  const MatrixUnit* unit_;
   GemmProblem problem_;
   const GemmBlocking& blocking_;
   GemmPlan plan_;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "backend.hpp"
 #include "finisher.hpp"
@@ -15,6 +17,11 @@ struct Panels {
   const T* data = nullptr;
   std::int64_t width = 0;
   std::int64_t depth = 0;
+  /// Whether its elements are pairs for the matrix unit, which the depth then counts.
+  bool rounded = false;
+
+  /// Where depth k starts.
+  std::int64_t row(std::int64_t k) const { return rounded ? k / 2 : k; }
 };
 
 /// A batch of products C = A B + bias, whose rows and depth may each be spread over several axes of their
@@ -42,6 +49,15 @@ struct Product {
   /// The tensor that B lies in, if it may be used again and is worth keeping packed.
   const Tensor* weights = nullptr;
 };
+
+/// The matrix unit that computes `product`, or null.
+template <class T>
+const MatrixUnit* unit_for(CpuBackend& backend, const Product<T>& product) {
+  const bool suits =
+      std::is_same_v<T, float> && product.may_round &&
+      std::min({product.rows.count(), product.columns, product.depth.count()}) >= least_rounded_side;
+  return suits && backend.matrix_unit().multiply != nullptr ? &backend.matrix_unit() : nullptr;
+}
 
 /// For float and double. The order of each sum depends on the sizes and the instruction set, but not on the
 /// threads.

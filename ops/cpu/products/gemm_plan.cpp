@@ -23,7 +23,7 @@ bool b_is_column_major(const GemmProblem& p) { return p.flat_depth && p.b_depth_
 MicroKernel choose_micro_kernel(const GemmProblem& p, const GemmBlocking& blocking) {
   constexpr int64_t lane_sum_cost = 4;  // Of adding up a register's lanes, in multiplications.
   constexpr int64_t max_rows_not_worth_transposing = 8;
-  if (p.rounded) return MicroKernel::rounded_tiles;
+  if (p.rounded_step != 0) return MicroKernel::rounded;
   if (p.a_depth_stride != 1 || p.depth_run < blocking.lanes) return MicroKernel::outer_products;
   const int64_t registers = ceil_div(p.depth_run, blocking.lanes) * (p.k / p.depth_run);
   // Outer products take k multiplications for a row of C, however empty their register. Dot products must
@@ -92,8 +92,7 @@ BAccess choose_b_access(const GemmPlan& plan, const GemmProblem& p, const GemmBl
   constexpr int64_t max_rows_not_worth_packing = 16;
   if (plan.micro_kernel == MicroKernel::dot_products)
     return b_is_column_major(p) ? BAccess::in_place : BAccess::packed;
-  if (plan.micro_kernel == MicroKernel::rounded_tiles) return BAccess::rounded;
-  if (p.b_column_stride != 1) return BAccess::packed;
+  if (plan.micro_kernel == MicroKernel::rounded || p.b_column_stride != 1) return BAccess::packed;
   if (p.m <= max_indexed_rows) return BAccess::indexed;
   const bool whole_registers_at_one_stride = p.flat_depth && p.n % blocking.lanes == 0;
   if (!whole_registers_at_one_stride) return BAccess::packed;
@@ -112,20 +111,16 @@ AAccess choose_a_access(const GemmPlan& plan, const GemmProblem& p, const GemmBl
 
 }  // namespace
 
-bool suits_matrix_unit(const GemmProblem& problem) {
-  constexpr int64_t least_side = 32;
-  return std::min({problem.m, problem.n, problem.k}) >= least_side;
-}
-
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, const GemmThreads& threads) {
   GemmPlan plan;
   plan.micro_kernel = choose_micro_kernel(problem, blocking);
 
   plan.depth_splits = count_depth_splits(problem, blocking);
-  plan.split_depth = ceil_div(problem.k, plan.depth_splits);
+  const int64_t depth_step = std::max<int64_t>(problem.rounded_step, 1);
+  plan.split_depth = round_up(ceil_div(problem.k, plan.depth_splits), depth_step);
   const int64_t block_width = round_up(std::min(problem.n, blocking.block_columns), blocking.panel);
-  plan.block_depth =
-      even_part(plan.split_depth, std::min(max_block_depth, blocking.block_elements / block_width));
+  plan.block_depth = even_part(plan.split_depth,
+                               std::min(max_block_depth, blocking.block_elements / block_width), depth_step);
 
   plan.task_rows = problem.m;
   plan.task_columns = even_part(problem.n, blocking.block_columns, blocking.panel);
@@ -137,7 +132,7 @@ GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, con
   // Below this, B is in the first-level cache however it is read.
   constexpr int64_t min_elements_worth_caching = 4096;
   const bool scattered = problem.n > blocking.panel && problem.k * problem.n >= min_elements_worth_caching;
-  plan.gains_from_cache = plan.micro_kernel == MicroKernel::outer_products && problem.k > 0 &&
+  plan.gains_from_cache = plan.micro_kernel != MicroKernel::dot_products && problem.k > 0 &&
                           (plan.b_access == BAccess::packed || scattered);
   return plan;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "../simd/gemm.hpp"
@@ -11,6 +12,12 @@ namespace reel::cpu_backend {
 inline constexpr std::int64_t max_block_depth = 1024;
 inline constexpr std::int64_t max_block_rows = 96;
 inline constexpr std::int64_t max_depth_splits = 32;
+/// 0, 1, 2, ...
+inline constexpr auto consecutive_offsets = [] {
+  std::array<std::int64_t, max_block_depth> offsets{};
+  for (std::int64_t next = 0; std::int64_t& offset : offsets) offset = next++;
+  return offsets;
+}();
 /// From this many elements on, the steps of a stride defeat the processor's prefetching.
 inline constexpr std::int64_t far_stride = 256;
 
@@ -33,8 +40,8 @@ struct GemmProblem {
   std::int64_t b_column_stride = 1;
   /// Whether the product is added to what C holds.
   bool accumulate = false;
-  /// Whether it is for a matrix unit.
-  bool rounded = false;
+  /// If it is for a matrix unit, the depth that the unit takes at a time; else 0.
+  std::int64_t rounded_step = 0;
 };
 
 /// The threads that may share a product.
@@ -47,7 +54,7 @@ struct GemmThreads {
 enum class MicroKernel : std::uint8_t {
   outer_products,  ///< A register holds consecutive columns of C: simd/gemm.cpp.
   dot_products,    ///< A register holds consecutive terms of one element of C: simd/dots.cpp.
-  rounded_tiles,  ///< A matrix unit, for which both operands are rounded as they are packed: matrix_unit.cpp.
+  rounded,  ///< A matrix unit, for which both operands are rounded as they are packed: matrix_unit.hpp.
 };
 
 enum class AAccess : std::uint8_t {
@@ -59,7 +66,6 @@ enum class BAccess : std::uint8_t {
   in_place,  ///< At one stride along the depth.
   indexed,   ///< In place, through a table of offsets for the depth.
   packed,    ///< Each block is first copied: into panels, or for dot products column after column.
-  rounded,   ///< The same, in pairs of bfloat16.
 };
 
 /// A task computes `task_rows` by `task_columns` of one product of the batch, over one split of the depth.
@@ -81,9 +87,6 @@ struct GemmPlan {
   std::int64_t task_rows = 0;
   std::int64_t task_columns = 0;
 };
-
-/// Whether a matrix unit would be faster. Each element must be used often enough to repay its packing.
-bool suits_matrix_unit(const GemmProblem& problem);
 
 /// For a product whose result is not empty.
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmBlocking& blocking, const GemmThreads& threads);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include <reel/detail/derived.hpp>
 
 #include "copy.hpp"
 #include "gemm_plan.hpp"
+#include "rounded_operands.hpp"
 #include "simd/copy.hpp"
 
 namespace reel::cpu_backend {
@@ -15,8 +15,11 @@ namespace reel::cpu_backend {
 using std::int64_t;
 
 template <class T>
-void pack_panel(const CpuBackend& backend, const T* b, const int64_t* offsets, int64_t depth, int64_t columns,
-                int64_t column_stride, T* to, int64_t width) {
+void pack_panel(CpuBackend& backend, const T* b, const int64_t* offsets, int64_t depth, int64_t columns,
+                int64_t column_stride, T* to, int64_t width, bool rounded) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (rounded) return pack_rounded_panel(backend, b, offsets, depth, columns, column_stride, to, width);
+  }
   const auto& loops = backend.loops<GemmLoops<T>>();
   if (column_stride == 1) return loops.pack_rows(b, offsets, depth, columns, to, width);
   if (columns % loops.lanes != 0) std::fill_n(to, depth * width, T{0});
@@ -35,10 +38,11 @@ void pack_panel(const CpuBackend& backend, const T* b, const int64_t* offsets, i
 namespace {
 
 template <class T>
-Panels<T> layout_of_panels(const CpuBackend& backend, const Product<T>& p) {
-  const auto& loops = backend.loops<GemmLoops<T>>();
-  return {nullptr, std::min(loops.panel, round_up(std::max<int64_t>(p.columns, 1), loops.lanes)),
-          p.depth.count()};
+Panels<T> layout_of_panels(CpuBackend& backend, const Product<T>& p) {
+  const MatrixUnit* unit = unit_for(backend, p);
+  const GemmBlocking& blocking = unit != nullptr ? unit->blocking : backend.loops<GemmLoops<T>>();
+  return {nullptr, std::min(blocking.panel, round_up(std::max<int64_t>(p.columns, 1), blocking.lanes)),
+          unit != nullptr ? unit->pairs(p.depth.count()) : p.depth.count(), unit != nullptr};
 }
 
 template <class T>
@@ -52,14 +56,14 @@ void pack_all(CpuBackend& backend, const Product<T>& p, const Panels<T>& panels,
   const int64_t size = panels.depth * panels.width;
   backend.threads().for_ranges(p.batch.count() * across, size, [&](int64_t begin, int64_t end) {
     std::array<int64_t, max_block_depth> offsets;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (int64_t k = 0; k < panels.depth; k += max_block_depth) {
-      const int64_t depth = std::min(max_block_depth, panels.depth - k);
+    for (int64_t k = 0; k < p.depth.count(); k += max_block_depth) {
+      const int64_t depth = std::min(max_block_depth, p.depth.count() - k);
       p.depth.list(1, k, depth, offsets.data());
       for (int64_t i = begin; i < end; ++i) {
         const int64_t column = i % across * panels.width;
         pack_panel(backend, p.b + p.batch.at(i / across)[1] + column * p.b_column_stride, offsets.data(),
                    depth, std::min(panels.width, p.columns - column), p.b_column_stride,
-                   to + i * size + k * panels.width, panels.width);
+                   to + i * size + panels.row(k) * panels.width, panels.width, panels.rounded);
       }
     }
   });
@@ -77,20 +81,14 @@ Product<T> product_with(const T* b, int64_t depth, int64_t columns, int64_t dept
   return p;
 }
 
-/// 0, 1, 2, ...
-constexpr auto consecutive = [] {
-  std::array<int64_t, max_block_depth> offsets{};
-  std::iota(offsets.begin(), offsets.end(), 0);
-  return offsets;
-}();
-
 }  // namespace
 
 template <class T>
 Panels<T> cached_panels(CpuBackend& backend, const Product<T>& product) {
   Panels<T> panels = layout_of_panels(backend, product);
   if (product.weights == nullptr) return panels;
-  detail::FormKey key(*product.weights, static_cast<int64_t>(Form::panels), product.b);
+  detail::FormKey key(*product.weights,
+                      static_cast<int64_t>(panels.rounded ? Form::rounded_panels : Form::panels), product.b);
   key.add(product.columns).add(product.b_column_stride).add(product.depth.rank());
   const auto add_axes = [&](const auto& walk) {
     for (int i = 0; i < walk.rank(); ++i) key.add(walk.axis(i).size).add(walk.axis(i).strides[1]);
@@ -109,7 +107,8 @@ PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const T* b, int64_t depth, in
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const Product<T>& product)
-    : loops_(backend.loops<GemmLoops<T>>()),
+    : backend_(backend),
+      loops_(backend.loops<GemmLoops<T>>()),
       panels_(cached_panels(backend, product)),
       own_(backend.pool(), panels_.data == nullptr ? size_of_panels(panels_, product) : 0) {
   if (panels_.data != nullptr) return;
@@ -121,12 +120,14 @@ template <class T>
 void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64_t depth, int64_t columns,
                                const T* bias, T* c, int64_t c_stride) const {
   constexpr int64_t block_rows = 48;
-  constexpr int64_t block_depth = 256;
+  const int64_t block_depth = panels_.rounded ? 512 : 256;
+  const detail::Scratch<T> space(
+      backend_.pool(), panels_.rounded ? rounded_block_space(backend_.matrix_unit(), block_depth) : 0);
   std::array<int64_t, block_rows> a_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::array<int64_t, block_rows> c_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   GemmBlock<T> block{.columns = columns,
                      .a_rows = a_rows.data(),
-                     .a_depth = consecutive.data(),
+                     .a_depth = consecutive_offsets.data(),
                      .b_panel_stride = panels_.depth * panels_.width,
                      .b_depth_stride = panels_.width,
                      .c = c,
@@ -142,9 +143,13 @@ void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64
     do {  // An empty sum still writes its zeros.
       block.depth = std::min(block_depth, depth - k);
       block.a = a + k;
-      block.b = panels_.data + k * panels_.width;
+      block.b = panels_.data + panels_.row(k) * panels_.width;
       block.accumulate = k > 0;
-      loops_.multiply(block);
+      if (!panels_.rounded) {
+        loops_.multiply(block);
+      } else if constexpr (std::is_same_v<T, float>) {
+        multiply_rounded(backend_, block, space.data());
+      }
       k += block_depth;
     } while (k < depth);
   }
@@ -180,10 +185,10 @@ DenseWeights::DenseWeights(const Tensor& weights) {
   data_ = storage::address(copy_);
 }
 
-template void pack_panel(const CpuBackend&, const float*, const int64_t*, int64_t, int64_t, int64_t, float*,
-                         int64_t);
-template void pack_panel(const CpuBackend&, const double*, const int64_t*, int64_t, int64_t, int64_t, double*,
-                         int64_t);
+template void pack_panel(CpuBackend&, const float*, const int64_t*, int64_t, int64_t, int64_t, float*,
+                         int64_t, bool);
+template void pack_panel(CpuBackend&, const double*, const int64_t*, int64_t, int64_t, int64_t, double*,
+                         int64_t, bool);
 template Panels<float> cached_panels(CpuBackend&, const Product<float>&);
 template Panels<double> cached_panels(CpuBackend&, const Product<double>&);
 template class PackedMatrix<float>;

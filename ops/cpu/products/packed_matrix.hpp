@@ -9,13 +9,14 @@
 namespace reel::cpu_backend {
 
 /// The kinds of `detail::FormKey`.
-enum class Form : std::uint8_t { panels, dense, winograd };
+enum class Form : std::uint8_t { panels, rounded_panels, dense, winograd };
 
 /// Packs `columns` columns of `depth` rows, which start at `b + offsets[k]`, into one panel whose rows are
-/// `width` apart.
+/// `width` apart. If `rounded`, they become pairs for the matrix unit.
 template <class T>
-void pack_panel(const CpuBackend& backend, const T* b, const std::int64_t* offsets, std::int64_t depth,
-                std::int64_t columns, std::int64_t column_stride, T* to, std::int64_t width);
+void pack_panel(CpuBackend& backend, const T* b, const std::int64_t* offsets, std::int64_t depth,
+                std::int64_t columns, std::int64_t column_stride, T* to, std::int64_t width,
+                bool rounded = false);
 
 /// The B of `product` as the weight cache has it; without data if it does not.
 template <class T>
@@ -28,17 +29,18 @@ class PackedMatrix {
   /// `weights` is as in `Product`.
   PackedMatrix(CpuBackend& backend, const T* b, std::int64_t depth, std::int64_t columns,
                std::int64_t depth_stride, std::int64_t column_stride, const Tensor* weights = nullptr);
-  /// The B of `product`.
+  /// The B of `product`, which is rounded if that would be.
   PackedMatrix(CpuBackend& backend, const Product<T>& product);
 
   /// `c = a B + bias`, on this thread, with only the first `depth` rows and `columns` columns of B. The rows
   /// of `a` are `a_stride` apart, those of `c` are `c_stride` apart, and `bias` may be null.
   void multiply(const T* a, std::int64_t a_stride, std::int64_t rows, std::int64_t depth,
                 std::int64_t columns, const T* bias, T* c, std::int64_t c_stride) const;
-  /// `row` with this in place of its B.
+  /// `row` with this in place of its B, which is not rounded.
   void multiply(RowProduct<T> row) const;
 
  private:
+  CpuBackend& backend_;
   const GemmLoops<T>& loops_;
   Panels<T> panels_;
   detail::Scratch<T> own_;

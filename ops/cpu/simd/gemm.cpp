@@ -21,6 +21,21 @@ constexpr int64_t block_bytes = 256 << 10;
 /// Each block loads and stores C once more, which costs less than 3% from this depth on.
 constexpr int64_t block_depth = 512;
 
+/// What a step in depth adds to the sums: one product, or that of each half of a pair of bfloat16.
+enum class Term : std::uint8_t { single, pair };
+
+template <Term Kind, class T>
+[[gnu::always_inline]] inline Vec<T> add_term(Vec<T> a, Vec<T> b, Vec<T> sums) {
+#if defined(__AVX512F__)
+  if constexpr (Kind == Term::pair) {
+    // In assembly, since a flag for AVX512-BF16 would let the compiler use it anywhere in this folder.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums.data) : "v"(a.data), "v"(b.data));
+    return sums;
+  }
+#endif
+  return xsimd::fma(a, b, sums);
+}
+
 /// The sums of a tile of C, which live in registers.
 template <class T, int Rows, int Registers>
 struct TileSums {
@@ -66,7 +81,7 @@ struct TileSums {
 
 /// The tile at (`row`, `column`). Rows past the block's last repeat it, and are not stored. If it
 /// `Prefetches`, each step asks for the line of B that lies `ahead` of its own.
-template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetches = false>
+template <Term Kind, class T, int Rows, int Registers, bool Indexed = false, bool Prefetches = false>
 [[gnu::noinline]] void multiply_tile(const GemmBlock<T>& block, const T* b, int64_t row, int64_t column,
                                      const T* ahead = nullptr, int64_t pace = 0) {
   const int64_t rows = block.rows - row;
@@ -103,7 +118,7 @@ template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetche
       for (int r = 0; r < Rows; ++r) {
         const Vec<T> value(a[r][k]);
 #pragma GCC unroll 4
-        for (int v = 0; v < Registers; ++v) sums.at[r][v] = xsimd::fma(value, line[v], sums.at[r][v]);
+        for (int v = 0; v < Registers; ++v) sums.at[r][v] = add_term<Kind, T>(value, line[v], sums.at[r][v]);
       }
     }
     sums.finish(block.c + column, block.c_rows + row, rows, in_last, accumulate,
@@ -113,7 +128,7 @@ template <class T, int Rows, int Registers, bool Indexed = false, bool Prefetche
 }
 
 /// Does the rows of a whole panel until four or fewer are left, and gives the first of those.
-template <class T>
+template <Term Kind, class T>
 int64_t multiply_tall_tiles(const GemmBlock<T>& block, const T* b, int64_t column) {
   constexpr int height = GemmLoops<T>::group;
   // A tile of two rows waits for its own sums, and takes as long as one of four. So 6 + 2 rows go as 4 + 4.
@@ -127,45 +142,47 @@ int64_t multiply_tall_tiles(const GemmBlock<T>& block, const T* b, int64_t colum
     const int64_t pace = lesser((panel + tiles - 1) / tiles, line_elements<T>);
     const T* ahead = column + panel < block.columns ? b + block.b_panel_stride : block.b_next;
     for (; row < end; row += height, ahead += block.depth * pace)
-      multiply_tile<T, height, panel_registers, false, true>(block, b, row, column, ahead, pace);
+      multiply_tile<Kind, T, height, panel_registers, false, true>(block, b, row, column, ahead, pace);
   }
-  for (; row < end; row += height) multiply_tile<T, height, panel_registers>(block, b, row, column);
+  for (; row < end; row += height) multiply_tile<Kind, T, height, panel_registers>(block, b, row, column);
   if (!ends_in_fours) return row;
-  multiply_tile<T, 4, panel_registers>(block, b, row, column);
+  multiply_tile<Kind, T, 4, panel_registers>(block, b, row, column);
   return row + 4;
 }
 
 /// All rows against the panel that starts at `column`, which is at most `Registers` wide.
-template <class T, int Registers>
+template <Term Kind, class T, int Registers>
 void multiply_panel(const GemmBlock<T>& block, const T* b, int64_t column) {
   if constexpr (Registers > 1) {
     if (block.columns - column <= (Registers - 1) * lanes<T>)
-      return multiply_panel<T, Registers - 1>(block, b, column);
+      return multiply_panel<Kind, T, Registers - 1>(block, b, column);
   }
-  if (block.b_depth != nullptr) {
-    return block.rows == 1   ? multiply_tile<T, 1, Registers, true>(block, b, 0, column)
-           : block.rows <= 3 ? multiply_tile<T, 3, Registers, true>(block, b, 0, column)
-                             : multiply_tile<T, 4, Registers, true>(block, b, 0, column);
+  if constexpr (Kind == Term::single) {
+    if (block.b_depth != nullptr) {
+      return block.rows == 1   ? multiply_tile<Kind, T, 1, Registers, true>(block, b, 0, column)
+             : block.rows <= 3 ? multiply_tile<Kind, T, 3, Registers, true>(block, b, 0, column)
+                               : multiply_tile<Kind, T, 4, Registers, true>(block, b, 0, column);
+    }
   }
   int64_t row = 0;
   if constexpr (Registers == panel_registers) {
-    row = multiply_tall_tiles(block, b, column);
+    row = multiply_tall_tiles<Kind>(block, b, column);
   } else {
-    for (; block.rows - row > 4; row += 8) multiply_tile<T, 8, Registers>(block, b, row, column);
+    for (; block.rows - row > 4; row += 8) multiply_tile<Kind, T, 8, Registers>(block, b, row, column);
   }
   if (block.rows - row > 2) {
-    multiply_tile<T, 4, Registers>(block, b, row, column);
+    multiply_tile<Kind, T, 4, Registers>(block, b, row, column);
   } else if (block.rows > row) {
-    multiply_tile<T, 2, Registers>(block, b, row, column);
+    multiply_tile<Kind, T, 2, Registers>(block, b, row, column);
   }
 }
 
-template <class T>
+template <Term Kind, class T>
 void multiply_block(const GemmBlock<T>& block) {
   const T* b = block.b;
   for (int64_t column = 0; column < block.columns;
        column += panel_registers * lanes<T>, b += block.b_panel_stride) {
-    multiply_panel<T, panel_registers>(block, b, column);
+    multiply_panel<Kind, T, panel_registers>(block, b, column);
   }
 }
 
@@ -180,7 +197,7 @@ template <class T, int Registers>
 #pragma GCC unroll 8
   for (int i = 0; i < chains * Registers; ++i) sums[i / Registers][i % Registers] = Vec<T>(T{0});
   const T* b = p.b + column;
-  const auto add_term = [&](T a, Vec<T>* to) __attribute__((always_inline)) {
+  const auto step = [&](T a, Vec<T>* to) __attribute__((always_inline)) {
 #pragma GCC unroll 2
     for (int v = 0; v < Registers; ++v)
       to[v] = xsimd::fma(Vec<T>(a), load(b + v * lanes<T>, count(v)), to[v]);
@@ -191,9 +208,9 @@ template <class T, int Registers>
     int64_t k = 0;
     for (; k + chains <= p.run; k += chains) {
 #pragma GCC unroll 4
-      for (int i = 0; i < chains; ++i) add_term(a[k + i], sums[i]);
+      for (int i = 0; i < chains; ++i) step(a[k + i], sums[i]);
     }
-    for (; k < p.run; ++k) add_term(a[k], sums[0]);
+    for (; k < p.run; ++k) step(a[k], sums[0]);
   }
 #pragma GCC unroll 2
   for (int v = 0; v < Registers; ++v) {
@@ -240,6 +257,13 @@ void pack_in_groups(const T* from, const int64_t* offsets, int64_t depth, int64_
   }
 }
 
+template <class T>
+constexpr void (*pair_product)(const GemmBlock<T>&) = nullptr;
+#if defined(__AVX512F__)
+template <>
+constexpr void (*pair_product<float>)(const GemmBlock<float>&) = multiply_block<Term::pair, float>;
+#endif
+
 }  // namespace
 
 template <class T>
@@ -250,8 +274,9 @@ const GemmLoops<T>& GemmLoops<T>::get() {
                                   .block_rows = 48,
                                   .block_columns = block_bytes / (block_depth * int64_t{sizeof(float)}),
                                   .block_elements = block_bytes / int64_t{sizeof(T)}};
-  static constexpr GemmLoops loops{blocking, multiply_block<T>, multiply_one_row<T>, pack<T>,
-                                   pack_in_groups<T>};
+  static constexpr GemmLoops loops{blocking,        multiply_block<Term::single, T>,
+                                   pair_product<T>, multiply_one_row<T>,
+                                   pack<T>,         pack_in_groups<T>};
   return loops;
 }
 

@@ -73,6 +73,9 @@ struct GemmLoops : GemmBlocking {
   static constexpr std::int64_t group = 6;
 
   void (*multiply)(const GemmBlock<T>& block);
+  /// The same where each element of A and B is a pair of bfloat16, with AVX512-BF16, which the processor may
+  /// lack. Null for double, and for the other instruction sets.
+  void (*multiply_pairs)(const GemmBlock<T>& block);
   void (*multiply_row)(const RowProduct<T>& row);
   /// `to[k * to_stride + j] = from[offsets[k] + j]` for `j < columns`, and zeros up to the end of the
   /// register.

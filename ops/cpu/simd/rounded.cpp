@@ -5,105 +5,110 @@
 namespace reel::cpu_backend {
 namespace {
 
-using Pairs = Native<std::uint32_t>::Type;
+using Bfloats [[gnu::vector_size(sizeof(Vec<float>))]] = std::uint16_t;
 
-/// The nearest bfloat16, in the upper half of each lane.
-[[gnu::always_inline]] inline Pairs nearest_bfloat16(Vec<float> values) {
-  const auto bits = __builtin_bit_cast(Pairs, values);
-  const auto is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
-  return (is_nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16U) & 1U)) & 0xffff0000U;
+/// Element i of the result is element `pick(i)` of `a` and then `b`.
+template <class Pick>
+[[gnu::always_inline]] inline Bfloats shuffle_bfloats(Bfloats a, Bfloats b, Pick /*pick*/) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    return __builtin_shufflevector(a, b, Pick()(I)...);
+  }(std::make_integer_sequence<int, 2 * lanes<float>>());
 }
 
-[[gnu::always_inline]] inline void store_pairs(std::uint32_t* to, Vec<float> lower, Vec<float> upper) {
-  const Pairs pairs = nearest_bfloat16(upper) | nearest_bfloat16(lower) >> 16U;
-  __builtin_memcpy(to, &pairs, sizeof(pairs));
-}
-
-[[gnu::always_inline]] inline int64_t lower_depth(int64_t pair) {
-  return pair + pair / pair_step * pair_step;
-}
-
-/// The register of a line from depth k on.
-[[gnu::always_inline]] inline Vec<float> load_depths(const float* line, const int64_t* depths, int64_t k,
-                                                     int64_t depth, bool in_order) {
-  if (in_order) return load(line + depths[k]);
-  float values[lanes<float>];
-  for (int64_t i = 0; i < lanes<float>; ++i) values[i] = k + i < depth ? line[depths[k + i]] : 0;
-  return load(values);
-}
-
-void pack_pair_lines(const float* from, const int64_t* lines, int64_t count, const int64_t* depths,
-                     int64_t depth, int64_t pairs, std::uint32_t* to) {
-  const auto in_order = [&](int64_t k) {
-    if (k + lanes<float> > depth) return false;
-    bool all = true;
-    for (int64_t i = 1; i < lanes<float>; ++i) all &= depths[k + i] == depths[k] + i;
-    return all;
+/// The lanes of `first` and then those of `second`, rounded.
+[[gnu::always_inline]] inline Bfloats nearest_bfloats(Vec<float> first, Vec<float> second) {
+#if defined(__AVX512F__)
+  Bfloats rounded;
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(rounded) : "v"(first.data), "v"(second.data));
+  return rounded;
+#else
+  const auto in_upper_halves = [](Vec<float> values) __attribute__((always_inline)) {
+    const auto bits = __builtin_bit_cast(Native<std::uint32_t>::Type, values);
+    const auto is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+    return __builtin_bit_cast(Bfloats, is_nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16U) & 1U));
   };
-  for (int64_t pair = 0; pair < pairs; pair += lanes<float>) {
-    const int64_t k = lower_depth(pair);
-    const bool lower_in_order = in_order(k);
-    const bool upper_in_order = in_order(k + pair_step);
-    for (int64_t i = 0; i < count; ++i) {
-      store_pairs(to + i * pairs + pair, load_depths(from + lines[i], depths, k, depth, lower_in_order),
-                  load_depths(from + lines[i], depths, k + pair_step, depth, upper_in_order));
-    }
-  }
-  __builtin_memset(to + count * pairs, 0,
-                   static_cast<std::size_t>((tile_size - count) * pairs) * sizeof(*to));
+  return shuffle_bfloats(in_upper_halves(first), in_upper_halves(second), [](int i) { return 2 * i + 1; });
+#endif
 }
 
-void pack_pairs_across(const float* from, int64_t count, const int64_t* depths, int64_t depth, int64_t pairs,
-                       std::uint32_t* to) {
-  for (int64_t pair = 0; pair < pairs; ++pair) {
-    for (int64_t i = 0; i < tile_size; i += lanes<float>) {
-      const auto at = [&](int64_t k) __attribute__((always_inline)) {
-        return k < depth && i < count ? load(from + depths[k] + i, count - i) : Vec<float>(0.F);
-      };
-      store_pairs(to + pair * tile_size + i, at(lower_depth(pair)), at(lower_depth(pair) + pair_step));
+/// As `load`, with values that are `step` apart. There may be none.
+[[gnu::always_inline]] inline Vec<float> load_spaced(const float* from, int64_t count, int64_t step) {
+  if (count <= 0) return Vec<float>(0.F);
+  if (step == 1) return load(from, count);
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) __attribute__((always_inline)) {
+    using Values = Native<float>::Type;
+    return __builtin_bit_cast(Vec<float>, count >= lanes<float>
+                                              ? Values{from[Lane * step]...}
+                                              : Values{(Lane < count ? from[Lane * step] : 0.F)...});
+  }(std::make_integer_sequence<int, lanes<float>>());
+}
+
+void round_each_line(const float* from, const int64_t* lines, int64_t count, int64_t length, int64_t step,
+                     float* to, int64_t first, int64_t pitch) {
+  constexpr int64_t lines_ahead = 2;
+  constexpr int64_t half = lanes<float>;
+  for (int64_t i = 0; i < count; ++i) {
+    const float* line = from + lines[i];
+    const float* later = from + lines[lesser(i + lines_ahead, count - 1)];
+    char* bytes = reinterpret_cast<char*>(to + i * pitch) + 2 * first;
+    const auto put = [&](int64_t k, Bfloats values) __attribute__((always_inline)) {
+      __builtin_memcpy(bytes + 2 * k, &values, sizeof(values));
+    };
+    int64_t k = 0;
+    for (; step == 1 && k + 2 * half <= length; k += 2 * half) {
+      for (int64_t j = 0; j < 2 * half; j += line_elements<float>) prefetch(later + k + j);
+      put(k, nearest_bfloats(load(line + k), load(line + k + half)));
+    }
+    for (; k < length; k += 2 * half) {
+      put(k, nearest_bfloats(load_spaced(line + k * step, length - k, step),
+                             load_spaced(line + (k + half) * step, length - k - half, step)));
     }
   }
 }
 
-void store_tile_sums(const GemmBlock<float>& block, const float* sums, int64_t row, int64_t column) {
-  const int64_t columns = lesser(tile_size, block.columns - column);
-  for (int64_t r = 0; r < lesser(tile_size, block.rows - row); ++r) {
+void round_across_lines(const float* from, const int64_t* depths, int64_t depth, int64_t count, float* to,
+                        int64_t pitch) {
+  constexpr int64_t depths_ahead = 16;
+  for (int64_t k = 0; k < depth; k += 2, to += pitch) {
+    const auto at = [&](int64_t index) { return from + depths[lesser(index, depth - 1)]; };
+    const float* even = at(k);
+    const float* odd = at(k + 1);
+    const float* later_even = at(k + depths_ahead);
+    const float* later_odd = at(k + depths_ahead + 1);
+    for (int64_t i = 0; i < count; i += lanes<float>) {
+      prefetch(later_even + i);
+      prefetch(later_odd + i);
+      const Bfloats apart = nearest_bfloats(load(even + i, count - i),
+                                            k + 1 < depth ? load(odd + i, count - i) : Vec<float>(0.F));
+      const Bfloats pairs =
+          shuffle_bfloats(apart, apart, [](int j) { return j / 2 + j % 2 * static_cast<int>(lanes<float>); });
+      __builtin_memcpy(to + i, &pairs, sizeof(pairs));
+    }
+  }
+}
+
+void store_tile_sums(const GemmBlock<float>& block, const float* sums, int64_t side, int64_t row,
+                     int64_t column) {
+  const int64_t columns = lesser(side, block.columns - column);
+  for (int64_t r = 0; r < lesser(side, block.rows - row); ++r) {
     float* c = block.c + block.c_rows[row + r] + column;
     const float* addend = block.accumulate ? c : block.bias != nullptr ? block.bias + column : nullptr;
     for (int64_t j = 0; j < columns; j += lanes<float>) {
-      const Vec<float> sum = load(sums + r * tile_size + j);
-      store(c + j, addend != nullptr ? sum + load(addend + j, columns - j) : sum, columns - j);
+      Vec<float> sum = load(sums + r * side + j, columns - j);
+      if (addend != nullptr) sum += load(addend + j, columns - j);
+      if (block.bounds != nullptr)
+        sum = clamped(sum, Vec<float>(block.bounds[0]), Vec<float>(block.bounds[1]));
+      store(c + j, sum, columns - j);
     }
   }
 }
-
-#if defined(__AVX512F__)
-/// In assembly, since a flag for the extension would let the compiler use it anywhere in this folder.
-struct Avx512Bf16 {
-  using Register = Native<float>::Type;
-
-  [[gnu::always_inline]] static Register load(const std::uint32_t* from) { return _mm512_loadu_ps(from); }
-  [[gnu::always_inline]] static Register broadcast(std::uint32_t pair) {
-    return _mm512_castsi512_ps(_mm512_set1_epi32(static_cast<int>(pair)));
-  }
-  [[gnu::always_inline]] static Register multiply(Register sums, Register a, Register b) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-  }
-  [[gnu::always_inline]] static void store(float* to, Register sums) { _mm512_storeu_ps(to, sums); }
-};
-constexpr TileProduct vector_tile_product = multiply_by_vector_registers<Avx512Bf16>;
-#else
-constexpr TileProduct vector_tile_product = nullptr;
-#endif
 
 }  // namespace
 
 template <class T>
 template <Isa>
 const RoundedLoops<T>& RoundedLoops<T>::get() {
-  static constexpr RoundedLoops loops{pack_pair_lines, pack_pairs_across, store_tile_sums,
-                                      vector_tile_product};
+  static constexpr RoundedLoops loops{round_each_line, round_across_lines, store_tile_sums};
   return loops;
 }
 

@@ -5,6 +5,7 @@
 
 #include <reel/generator.hpp>
 #include <reel/kernel.hpp>
+#include <reel/precision.hpp>
 
 namespace reel::kernels {
 
@@ -24,6 +25,8 @@ struct REEL_API Attention {
   /// sum of exp(score - greatest). They only spare the gradient some work. The CPU, whose gradient has whole
   /// rows of scores at hand, neither writes nor reads them.
   bool saves = false;
+  /// Of its products.
+  Precision precision = Precision::standard;
   std::array<TensorSpec, 2> infer(Inputs inputs) const;
 };
 
