@@ -56,7 +56,7 @@ void main() {
   for (uint first_key = part * part_keys + sweep_begin; first_key < end; first_key += 32) {
     vec4 weights[4] = {vec4(0), vec4(0), vec4(0), vec4(0)};
     for (uint column = 0; column < depth; column += 32) {
-      STAGE_OWN(q_quad, first_query, column)
+      STAGE_OWN(left, q_quad, first_query, column)
       STAGE_OTHER(k_quad, first_key, column)
       add_scores(weights);
     }

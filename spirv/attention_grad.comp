@@ -35,7 +35,19 @@ Divisor head_count = divisor_parameter();
 uint dq_query = gl_LocalInvocationID.x / 16 * 4;
 uint dq_column = gl_LocalInvocationID.x % 16 * 4;
 
-// Adds s k, where `left` has s^T. The keys pass through `right` 16 at a time.
+// Adds s k, where `left` has s^T.
+#ifdef VARIANT_matrices
+void add_query_gradients(uint first_key, uint first_column, inout vec4 sums[4]) {
+  [[unroll]] for (uint c = 0; c < chunks; ++c) {
+    STAGE_OWN(right, k_quad, first_key, first_column + 32 * c)
+    multiply_tiles(32, 16 * own_rows, true, false);
+    [[unroll]] for (uint j = 0; j < 4; ++j) {
+      if (dq_column / 32 == c) sums[j] += products[(dq_query + j) * product_pitch + lane];
+    }
+  }
+}
+#else
+// The keys pass through `right` 16 at a time.
 void add_query_gradients(uint first_key, uint first_column, inout vec4 sums[4]) {
   const uint wide_pitch = 17;
   for (uint h = 0; h < own_rows; ++h) {
@@ -53,6 +65,7 @@ void add_query_gradients(uint first_key, uint first_column, inout vec4 sums[4]) 
     barrier();
   }
 }
+#endif
 
 #define ADD_TO(tensor, r, column, columns, sum, resumes)                           \
   if (column < columns) {                                                          \
@@ -79,12 +92,12 @@ void main() {
     if (first_query >= first_seeing) {
       vec4 weights[4] = {vec4(0), vec4(0), vec4(0), vec4(0)}, slopes[4] = weights;
       for (uint column = 0; column < depth; column += 32) {
-        STAGE_OWN(k_quad, first_key, column)
+        STAGE_OWN(left, k_quad, first_key, column)
         STAGE_OTHER(q_quad, first_query, column)
         add_scores(weights);
       }
       for (uint column = 0; column < width; column += 32) {
-        STAGE_OWN(v_quad, first_key, column)
+        STAGE_OWN(left, v_quad, first_key, column)
         STAGE_OTHER(dy_quad, first_query, column)
         add_scores(slopes);
       }

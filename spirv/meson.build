@@ -24,7 +24,7 @@ probe = ['--target-env', 'vulkan1.1', '-o', meson.current_build_dir() / 'knows_m
 have_matrix_shaders = run_command(glslang, probe, check: false).returncode() == 0
 summary('Cooperative matrices', have_matrix_shaders, bool_yn: true)
 if have_matrix_shaders
-  shader_names += ['conv:matrices', 'conv_grad_input:matrices', 'matmul:matrices']
+  shader_names += ['attention:matrices', 'attention_grad:matrices', 'conv:matrices', 'conv_grad_input:matrices', 'matmul:matrices']
 endif
 
 spirv_modules = []

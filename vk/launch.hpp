@@ -161,6 +161,12 @@ class Launch {
     return *this;
   }
 
+  /// Takes the shader's twin with cooperative matrices, if there are `units`.
+  [[nodiscard]] Launch& on_matrix_units(const std::optional<MatrixShape>& units) {
+    if (units) encoder_.use_matrix_units(units->subgroup_size);
+    return *this;
+  }
+
   /// For a shader that calls `report_matrix`.
   [[nodiscard]] Launch& reporting() {
     encoder_.set_reporting();

@@ -1,20 +1,31 @@
 #include "copy.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
+#include <reel/detail/platform.hpp>
+
 #include "simd/copy.hpp"
+#include "simd/gemm.hpp"
 #include "streaming_store.hpp"
 
 namespace reel::cpu_backend {
 namespace {
 
-/// If the source runs along another axis than the target, makes that the row axis: tiles are then
-/// transpositions.
+/// The axis that the source runs along, if the target runs along a later one; else -1.
+int source_axis(const Walk<2>& walk) {
+  if (walk.inner().strides[0] == 1 || walk.inner().strides[0] == 0) return -1;
+  int along = walk.rank() - 2;
+  while (along >= 0 && walk.axis(along).strides[0] != 1) --along;
+  return along;
+}
+
+/// Makes that axis the row axis: tiles are then transpositions.
 Walk<2> with_source_axis_as_rows(const Walk<2>& walk) {
   const int last = walk.rank() - 1;
-  int along = last - 1;
-  while (along >= 0 && walk.axis(along).strides[0] != 1) --along;
-  if (along < 0 || walk.inner().strides[0] == 1 || walk.inner().strides[0] == 0) return walk;
+  const int along = source_axis(walk);
+  if (along < 0) return walk;
   Walk<2> reordered;
   for (int a = 0; a < last; ++a) {
     if (a != along) reordered.add(walk.axis(a).size, walk.axis(a).strides);
@@ -61,6 +72,49 @@ void transpose_words(CpuBackend& backend, const Walk<2>& walk, const W* source, 
   });
 }
 
+/// Transposes floats whose target has a short innermost axis, such as the taps of a filter, which would leave
+/// each line partly written. All axes after the source's count as one here. False if `walk` is not like that.
+bool transpose_joined_axes(CpuBackend& backend, const Walk<2>& walk, const float* source, float* target) {
+  constexpr std::int64_t side = 64;
+  constexpr std::int64_t line = 16;
+  const int along = source_axis(walk);
+  if (along < 0 || along + 2 >= walk.rank() || walk.inner().size >= side || walk.axis(along).size < line)
+    return false;
+  Walk<2> outer;
+  Walk<2> joined;
+  for (int a = 0; a < walk.rank(); ++a) {
+    if (a != along) (a < along ? outer : joined).add(walk.axis(a).size, walk.axis(a).strides);
+  }
+  std::int64_t dense = 1;
+  for (int a = walk.rank() - 1; a > along; dense *= walk.axis(a--).size) {
+    if (walk.axis(a).strides[1] != dense) return false;
+  }
+  const std::int64_t height = walk.axis(along).size;
+  const std::int64_t to_step = walk.axis(along).strides[1];
+  const std::int64_t down = ceil_div(height, side);
+  const std::int64_t across = ceil_div(joined.count(), side);
+  backend.threads().for_ranges(
+      outer.count() * down * across, side * side, [&](std::int64_t begin, std::int64_t end) {
+        // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+        std::array<std::int64_t, side> offsets;
+        alignas(detail::platform::alignment) std::array<float, side * side> square;
+        // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+        for (std::int64_t block = begin; block < end; ++block) {
+          const std::int64_t column = block % across * side;
+          const std::int64_t row = block / across % down * side;
+          const Walk<2>::Offsets corner = outer.at(block / across / down);
+          const std::int64_t rows = std::min(side, height - row);
+          const std::int64_t columns = std::min(side, joined.count() - column);
+          joined.list(0, column, columns, offsets.data());
+          backend.loops<GemmLoops<float>>().pack_rows(source + corner[0] + row, offsets.data(), columns, rows,
+                                                      square.data(), side);
+          backend.loops<CopyLoops<float>>().transpose(
+              square.data(), side, target + corner[1] + row * to_step + column, to_step, columns, rows);
+        }
+      });
+  return true;
+}
+
 template <class W>
 void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, void* target) {
   const Walk<2>::Offsets row = walk.row().strides;
@@ -94,6 +148,9 @@ void copy_words(CpuBackend& backend, const Walk<2>& walk, const void* source, vo
 
 void copy_elements(CpuBackend& backend, const Walk<2>& walk, std::size_t element_bytes, const void* from,
                    void* to) {
+  if (element_bytes == sizeof(float) && walk.count() > 0 &&
+      transpose_joined_axes(backend, walk, static_cast<const float*>(from), static_cast<float*>(to)))
+    return;
   const Walk<2> ordered = with_source_axis_as_rows(walk);
   switch (element_bytes) {
     case 1:

@@ -25,6 +25,7 @@ layout(constant_id = 0) const uint own_rows = 1;
 // How many times 32 columns of a result a group has.
 layout(constant_id = 1) const uint chunks = 1;
 CONSTANT(2, bool, drops);
+#include "matrix_shape.glsl"
 
 // An operand's strides between rows and between columns, and where this head's matrix starts.
 struct Matrix {
@@ -48,12 +49,6 @@ void enter_head(uint head) {
 uint row = gl_LocalInvocationID.x / 8;
 uint lane = gl_LocalInvocationID.x % 8;
 
-// Lines of 32 values, whose odd pitch spreads them over the banks. Neighbouring threads use neighbouring lines: own row
-// `own_rows row + h` is line `16 h + row` of `left`, and other row `4 lane + j` is line `8 j + lane` of `right`.
-const uint pitch = 9;
-shared vec4 left[16 * own_rows * pitch];
-shared vec4 right[32 * pitch];
-
 // Defines NAME_quad: four columns of a row of a matrix, with zeros beyond its size. No load stands under a test, so
 // that those of a tile are in flight together.
 #define QUADS_OF(tensor, rows, columns)                                                                       \
@@ -68,49 +63,31 @@ QUADS_OF(q, queries, depth)
 QUADS_OF(k, keys, depth)
 QUADS_OF(v, keys, width)
 
-// Copy 32 columns of the own rows to `left`, and of the other rows to `right`.
-#define STAGE_OWN(quad_of, first_row, first_column)                                            \
-  [[unroll]] for (uint h = 0; h < own_rows; ++h) {                                             \
-    left[(16 * h + row) * pitch + lane] = quad_of(first_row + own_rows * row + h, first_column + 4 * lane); \
-  }
-#define STAGE_OTHER(quad_of, first_row, first_column)                                          \
-  [[unroll]] for (uint line = row, i = 0; i < 2; ++i, line += 16) {                            \
-    right[line * pitch + lane] = quad_of(first_row + line % 8 * 4 + line / 8, first_column + 4 * lane); \
-  }
+// Each declares the tiles `left` and `right`, whose lines hold 32 values as quads of the type `Staged`, `pitch` apart. Own
+// row `own_rows row + h` is line `16 h + row` of `left`. Each also defines
+//
+//   uint other_row(uint line)               the other row that a line of `right` holds
+//   void add_scores(inout vec4 sums[4])     adds this thread's share of left right^T
+//   void add_weighted(inout vec4 sums[4])   and of left right
+#ifdef VARIANT_matrices
+#include "attention_matrices.glsl"
+#else
+#include "attention_registers.glsl"
+#endif
 
-// Adds this thread's share of left right^T.
-void add_scores(inout vec4 sums[4]) {
-  barrier();
-  for (uint quad = 0; quad < 8; ++quad) {
-    vec4 others[4];
-    [[unroll]] for (uint j = 0; j < 4; ++j) others[j] = right[(8 * j + lane) * pitch + quad];
-    [[unroll]] for (uint h = 0; h < own_rows; ++h) {
-      const vec4 own = left[(16 * h + row) * pitch + quad];
-      [[unroll]] for (uint i = 0; i < 16; ++i) sums[h][i % 4] = fma(own[i / 4], others[i % 4][i / 4], sums[h][i % 4]);
-    }
+// Copy 32 columns of the own rows to a tile, and of the other rows to `right`.
+#define STAGE_OWN(tile, quad_of, first_row, first_column)                                                           \
+  [[unroll]] for (uint h = 0; h < own_rows; ++h) {                                                                  \
+    tile[(16 * h + row) * pitch + lane] = Staged(quad_of(first_row + own_rows * row + h, first_column + 4 * lane)); \
   }
-  barrier();
-}
+#define STAGE_OTHER(quad_of, first_row, first_column)                                                   \
+  [[unroll]] for (uint line = row, i = 0; i < 2; ++i, line += 16) {                                     \
+    right[line * pitch + lane] = Staged(quad_of(first_row + other_row(line), first_column + 4 * lane)); \
+  }
 
 // Puts this thread's weights into `left`.
 void stage_weights(vec4 weights[4]) {
-  [[unroll]] for (uint h = 0; h < own_rows; ++h) left[(16 * h + row) * pitch + lane] = weights[h];
-}
-
-// Adds this thread's share of left right. The tile is summed apart, so that the rounding error grows slowly.
-void add_weighted(inout vec4 sums[4]) {
-  barrier();
-  vec4 tile[4] = {vec4(0), vec4(0), vec4(0), vec4(0)};
-  for (uint quad = 0; quad < 8; ++quad) {
-    vec4 lines[4];
-    [[unroll]] for (uint j = 0; j < 4; ++j) lines[j] = right[(8 * j + quad) * pitch + lane];
-    [[unroll]] for (uint h = 0; h < own_rows; ++h) {
-      const vec4 weights = left[(16 * h + row) * pitch + quad];
-      [[unroll]] for (uint j = 0; j < 4; ++j) tile[h] = fma(vec4(weights[j]), lines[j], tile[h]);
-    }
-  }
-  [[unroll]] for (uint h = 0; h < own_rows; ++h) sums[h] += tile[h];
-  barrier();
+  [[unroll]] for (uint h = 0; h < own_rows; ++h) left[(16 * h + row) * pitch + lane] = Staged(weights[h]);
 }
 
 // The scaled product plus the bias; minus infinity if the key is hidden from the query, or either is not there.

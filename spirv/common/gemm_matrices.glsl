@@ -6,9 +6,6 @@
 
 const uint matrices_down = 4 * a_quads_in_tile / (subgroups_down * matrix_rows);
 const uint matrices_across = 4 * b_quads_in_tile / (subgroups_across * matrix_columns);
-#define Left coopmat<float16_t, gl_ScopeSubgroup, matrix_rows, matrix_depth, gl_MatrixUseA>
-#define Right coopmat<float16_t, gl_ScopeSubgroup, matrix_depth, matrix_columns, gl_MatrixUseB>
-#define Sums coopmat<float, gl_ScopeSubgroup, matrix_rows, matrix_columns, gl_MatrixUseAccumulator>
 
 Sums sums[matrices_down * matrices_across];
 // Where this subgroup's block begins in the tile.

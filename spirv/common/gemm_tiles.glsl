@@ -20,10 +20,8 @@ CONSTANT(8, bool, a_along_depth);
 CONSTANT(9, uint, a_access);
 CONSTANT(10, bool, b_along_depth);
 CONSTANT(11, uint, b_access);
-// With cooperative matrices, their shape and how the subgroups lie over the tile.
-layout(constant_id = 22) const uint matrix_rows = 16;
-layout(constant_id = 23) const uint matrix_columns = 16;
-layout(constant_id = 24) const uint matrix_depth = 16;
+#include "matrix_shape.glsl"
+// With cooperative matrices, how the subgroups lie over the tile.
 layout(constant_id = 25) const uint subgroups_down = 1;
 layout(constant_id = 26) const uint subgroups_across = 1;
 

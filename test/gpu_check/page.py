@@ -152,7 +152,7 @@ class Page:
             )
             return
         kernels = workloads.kernels(self.software)
-        names = kernels["products"] + kernels["convolutions"]
+        names = kernels["products"] + kernels["convolutions"] + kernels["attention"]
         expected = self.programs.answers_of_cpu(names, 1, 10)
         self.table("workload", "ms", "times as fast as float32", "answer")
         for row in self.programs.bench(["--precision", "float16", *self.timing(True), *names], 15):

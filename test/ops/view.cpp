@@ -50,6 +50,9 @@ REEL_RECORD(contiguous, .torch = "Tensor.contiguous") {
   check_in_order(record, real({2, 3}), contiguous, {2, 3});
   for (const Input& input : {real({201, 190}), bools({13, 7}), integers({70, 3}, -9, 9, DType::int64)})
     check_order(record, input, [](const Tensor& x) { return contiguous(transpose(x)); }, {1, 0});
+  // Filters, into the order of a layer's weight.
+  check_order(record, constant({2, 3, 3, 9, 70}),
+              [](const Tensor& x) { return contiguous(transpose(x, {0, 4, 3, 1, 2})); }, {0, 4, 3, 1, 2});
 }
 
 REEL_RECORD(ensure_shape, .tfjs = "ensureShape", .torch = "-") {

@@ -1,5 +1,7 @@
 // Products at the float16 level. On a device without matrix units they must be those of float32.
 
+#include <array>
+#include <cmath>
 #include <string>
 
 #include "plans.hpp"
@@ -49,6 +51,33 @@ TEST_CASE("Products of float16 operands in each tile and layout", "[vulkan][long
                 [](Operands t) { return conv2d(t[0], t[1], {.strides = 2, .padding = 1}); });
   check_rounded(device, {noise({2, 9, 9, 10}), noise({3, 2, 5, 14}, 1)},
                 [](Operands t) { return conv2d(t[0], t[1], {.groups = 2}); });
+}
+
+/// Scores, weights and their gradients are operands too, and rounding each moves it by up to 2^-12 of itself.
+TEST_CASE("Attention in float16 is as near as its rounded products allow", "[vulkan][long]") {
+  const Device device = tuned({.cooperative = true}, {.launch_sizes = "units=1,tiles=1"});
+  const bool rounds = uses_matrix_units(device, Precision::float16);
+  for (const Dims& s : {Dims{70, 75, 40, 68}, Dims{17, 20, 18, 19}}) {
+    const auto results_on = [&](const Device& where) {
+      const auto attend = [](const auto&... x) {
+        return attention(x..., {.causal = true, .causal_offset = 5});
+      };
+      const auto [y, pullback] =
+          vjp(attend, noise({2, s[0], s[2]}).to(where), noise({2, s[1], s[2]}, 1).to(where),
+              noise({2, s[1], s[3]}, 2).to(where));
+      const auto [dq, dk, dv] = pullback(noise(y.shape(), 3).to(where));
+      return std::array{y.to(cpu()), dq.to(cpu()), dk.to(cpu()), dv.to(cpu())};
+    };
+    const std::array<Tensor, 4> expected = results_on(cpu());
+    const PrecisionScope scope(Precision::float16);
+    for (std::size_t i = 0; const Tensor& result : results_on(device)) {
+      const Tensor& wanted = expected.at(i++);
+      const double error = std::sqrt((sum(square(result - wanted)) / sum(square(wanted))).item<double>());
+      INFO("sizes " << s << ", result " << i);
+      CHECK(error < 0x1p-10);
+      CHECK((error > 0x1p-15) == rounds);
+    }
+  }
 }
 
 TEST_CASE("A float16 product has its epilogue, and overflows to infinity", "[vulkan]") {

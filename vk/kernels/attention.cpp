@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include <reel/kernels/dropout.hpp>
@@ -77,7 +78,15 @@ class Sweep {
     });
   }
 
+  /// None for products thinner than a matrix, which wait for memory and would only lose digits.
+  std::optional<MatrixShape> matrix_units() const {
+    const AttentionShape shape = heads_.shape();
+    const bool suits = std::min({shape.queries, shape.keys, shape.depth, shape.width}) >= stage_depth;
+    return kernel_.precision == Precision::float16 && suits ? traits_of(heads_.y).matrix_units : std::nullopt;
+  }
+
   spirv::common::Attention arguments() const {
+    const MatrixShape units = matrix_units().value_or(MatrixShape());
     const kernels::Dropout dropout{kernel_.rate};
     const AttentionShape shape = heads_.shape();
     return {.q = heads_.q,
@@ -98,6 +107,7 @@ class Sweep {
             .own_rows = plan_.own_rows,
             .chunks = plan_.chunks,
             .drops = kernel_.rate > 0,
+            .matrix_shape = {.matrix_rows = units.m, .matrix_columns = units.n, .matrix_depth = units.k},
             .q_matrix = matrix_of(heads_.q),
             .k_matrix = matrix_of(heads_.k),
             .v_matrix = matrix_of(heads_.v),
@@ -139,6 +149,7 @@ void attend(const kernels::Attention& kernel, const Heads& heads) {
             .query_tiles = plan.own_tiles,
             .head_count = shape.heads})
         .packed(sweep.is_packed())
+        .on_matrix_units(sweep.matrix_units())
         .run_groups(plan.parts * shape.heads * plan.own_tiles * plan.slices, plan.row_cost * (end - begin));
   }
   if (!is_split) return;
@@ -178,6 +189,7 @@ void attend_backward(const kernels::Attention& kernel, const Heads& heads) {
               .slices = plan.slices,
               .head_count = shape.heads})
           .packed(sweep.is_packed())
+          .on_matrix_units(sweep.matrix_units())
           .run_groups(std::min(plan.parts, plan.own_tiles - tile) * shape.heads * plan.slices,
                       plan.row_cost * round_up(end - begin, attention_tile));
     }

@@ -41,26 +41,25 @@ void multiply_by_tiles(Encoder& encoder, const Gemm& gemm, const Tensor& bias, c
   const SubgroupGrid grid = offered ? arrange_subgroups(tile, *offered) : SubgroupGrid();
   const MatrixShape units = offered && grid.down > 0 ? *offered : MatrixShape();
   if (grid.down > 0) encoder.use_matrix_units(units.subgroup_size);
-  encoder.add(spirv::common::GemmTiles{.rows = shape.m,
-                                       .columns = shape.n,
-                                       .depth_size = shape.k,
-                                       .part_depth = part_depth,
-                                       .tiles_down = ceil_div(shape.m, tile.height()),
-                                       .tiles_across = ceil_div(shape.n, tile.width()),
-                                       .quads_down = tile.quads_down,
-                                       .quads_across = tile.quads_across,
-                                       .threads_down = tile.threads_down,
-                                       .threads_across = tile.threads_across,
-                                       .several_stages = tile.threads() > 1 && shape.k > stage_depth,
-                                       .a_along_depth = gemm.a.along_depth,
-                                       .a_access = gemm.a.access,
-                                       .b_along_depth = gemm.b.along_depth,
-                                       .b_access = gemm.b.access,
-                                       .matrix_rows = units.m,
-                                       .matrix_columns = units.n,
-                                       .matrix_depth = units.k,
-                                       .subgroups_down = grid.down,
-                                       .subgroups_across = grid.across});
+  encoder.add(spirv::common::GemmTiles{
+      .rows = shape.m,
+      .columns = shape.n,
+      .depth_size = shape.k,
+      .part_depth = part_depth,
+      .tiles_down = ceil_div(shape.m, tile.height()),
+      .tiles_across = ceil_div(shape.n, tile.width()),
+      .quads_down = tile.quads_down,
+      .quads_across = tile.quads_across,
+      .threads_down = tile.threads_down,
+      .threads_across = tile.threads_across,
+      .several_stages = tile.threads() > 1 && shape.k > stage_depth,
+      .a_along_depth = gemm.a.along_depth,
+      .a_access = gemm.a.access,
+      .b_along_depth = gemm.b.along_depth,
+      .b_access = gemm.b.access,
+      .matrix_shape = {.matrix_rows = units.m, .matrix_columns = units.n, .matrix_depth = units.k},
+      .subgroups_down = grid.down,
+      .subgroups_across = grid.across});
   encoder.set_packed(packs(shape.n, {&products, &bias}) && epilogue.packs(shape.n, products));
   const std::int64_t tiles = parts * tile.count(shape);
   const std::int64_t threads = std::max(group_size, tile.threads());

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
+
+#include <reel/detail/platform.hpp>
 
 #include "../simd/copy.hpp"
 #include "../simd/rounded.hpp"
@@ -16,11 +19,22 @@ using std::int64_t;
 /// The loops write up to a register beyond what they are asked for.
 constexpr int64_t overrun_words = 16;
 
-/// How many offsets, from `first` on, follow each other at `step`.
-int64_t run_length(const int64_t* offsets, int64_t first, int64_t count, int64_t step) {
-  int64_t end = first + 1;
-  while (end < count && offsets[end] == offsets[end - 1] + step) ++end;
-  return end - first;
+/// Calls `f(first, length, step)` for each run of offsets that follow each other at one step.
+template <class F>
+void for_each_run(const int64_t* offsets, int64_t count, const F& f) {
+  for (int64_t first = 0, end = 0; first < count; first = end) {
+    const int64_t step = first + 1 < count ? offsets[first + 1] - offsets[first] : 1;
+    for (end = first + 1; end < count && offsets[end] == offsets[end - 1] + step;) ++end;
+    f(first, end - first, step);
+  }
+}
+
+/// The distance within a run. The first step alone could be from one run to the next.
+int64_t usual_step(const int64_t* offsets, int64_t count) {
+  int64_t least = INT64_MAX;
+  for (int64_t i = 1; i < std::min<int64_t>(count, 3); ++i)
+    least = std::min(least, std::abs(offsets[i] - offsets[i - 1]));
+  return least;
 }
 
 /// The rows of A or the columns of B: depth k of line i is `from[lines[i] + depths[k]]`.
@@ -33,15 +47,7 @@ struct RoundedLines {
   int64_t depth;
 
   /// Whether neighbours in memory are of different lines, rather than of different depths.
-  bool lie_across() const {
-    const auto neighbours = [](const int64_t* offsets, int64_t size) {
-      constexpr int64_t sample = 32;
-      int64_t found = 0;
-      for (int64_t i = 1; i < std::min(size, sample); ++i) found += offsets[i] == offsets[i - 1] + 1 ? 1 : 0;
-      return found;
-    };
-    return neighbours(lines, count) > neighbours(depths, depth);
-  }
+  bool lie_across() const { return usual_step(lines, count) < usual_step(depths, depth); }
 
   /// The depths of at most `most` pairs, from pair `first` on. There may be none.
   RoundedLines part(int64_t first, int64_t most) const {
@@ -51,11 +57,9 @@ struct RoundedLines {
 
   /// As `[count, pairs]`.
   void write_along(int64_t pairs, float* to, int64_t pitch) const {
-    for (int64_t k = 0, length = 0; k < depth; k += length) {
-      const int64_t step = k + 1 < depth ? depths[k + 1] - depths[k] : 1;
-      length = run_length(depths, k, depth, step);
+    for_each_run(depths, depth, [&](int64_t k, int64_t length, int64_t step) {
       loops.round_lines(from + depths[k], lines, count, length, step, to, k, pitch);
-    }
+    });
     for (int64_t i = 0; i < count && depth < 2 * pairs; ++i) {
       std::memset(reinterpret_cast<char*>(to + i * pitch) + 2 * depth, 0,
                   static_cast<std::size_t>(2 * (2 * pairs - depth)));
@@ -64,10 +68,9 @@ struct RoundedLines {
 
   /// As `[pairs, count]`.
   void write_across(int64_t pairs, float* to, int64_t pitch) const {
-    for (int64_t i = 0, length = 0; i < count; i += length) {
-      length = run_length(lines, i, count, 1);
-      loops.round_across(from + lines[i], depths, depth, length, to + i, pitch);
-    }
+    for_each_run(lines, count, [&](int64_t i, int64_t length, int64_t step) {
+      loops.round_across(from + lines[i], depths, depth, length, step, to + i, pitch);
+    });
     std::fill(to + ceil_div(depth, 2) * pitch, to + pairs * pitch, 0.F);
   }
 };
@@ -105,7 +108,7 @@ void pack_rounded_panel(CpuBackend& backend, const float* b, const int64_t* offs
   for (int64_t j = 0; j < columns; ++j) lines.data()[j] = j * column_stride;
   const RoundedLines source{backend.loops<RoundedLoops<float>>(), b, lines.data(), columns, offsets, depth};
   const int64_t pairs = backend.matrix_unit().pairs(depth);
-  if (column_stride == 1) return source.write_across(pairs, to, width);
+  if (source.lie_across()) return source.write_across(pairs, to, width);
   write_transposed(backend, source, false, pairs, to, width);
 }
 

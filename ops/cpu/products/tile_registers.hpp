@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include <reel/detail/platform.hpp>
+
 #include "../backend.hpp"
 #include "../simd/rounded.hpp"
 #include "matrix_unit.hpp"

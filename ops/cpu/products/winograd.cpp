@@ -9,6 +9,7 @@
 #include <reel/detail/optional_input.hpp>
 
 #include "packed_matrix.hpp"
+#include "prefetch.hpp"
 #include "simd/gemm.hpp"
 #include "simd/winograd.hpp"
 
@@ -138,6 +139,18 @@ class FilterTransform {
  private:
   static constexpr int64_t part_inputs = 8;
 
+  /// Asks for one of `part_inputs` shares of a part, if the taps are innermost, as in a layer's weight. Its
+  /// runs are then too short for the processor's own prefetching.
+  void prefetch_share(int64_t first_column, int64_t columns, int64_t first_input, int64_t share) const {
+    const Strides& strides = filter_.strides();
+    if (first_input + part_inputs > tiling_.source.channels) return;
+    const float* part =
+        storage::address<const float>(filter_) + first_input * strides[2] + first_column * strides[3];
+    if (strides[3] == filter_taps) return prefetch_run(part + share * strides[2], columns * filter_taps);
+    for (int64_t j = share; j < columns && strides[2] == filter_taps; j += part_inputs)
+      prefetch_run(part + j * strides[3], part_inputs * filter_taps);
+  }
+
   /// The filter can have any layout, so the taps of a few inputs are first gathered into rows of a panel.
   void write_part(int64_t slice, int64_t first_input, float* to) const {
     const Strides& strides = filter_.strides();
@@ -155,6 +168,7 @@ class FilterTransform {
                inputs * filter_taps, columns, strides[3], taps.data(), width);
     for (int64_t column = 0; column < columns; column += panel) {
       for (int64_t i = 0; i < inputs; ++i) {
+        if (column == 0) prefetch_share(first_column, columns, first_input + part_inputs, i);
         const float* first_tap = taps.data() + (i * filter_taps + (flipped_ ? filter_taps - 1 : 0)) * width;
         tiling_.transforms(backend_).spread_filters(
             first_tap + column, flipped_ ? -width : width, std::min(panel, columns - column),

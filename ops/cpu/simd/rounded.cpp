@@ -43,8 +43,13 @@ template <class Pick>
   }(std::make_integer_sequence<int, lanes<float>>());
 }
 
-void round_each_line(const float* from, const int64_t* lines, int64_t count, int64_t length, int64_t step,
+/// Consecutive values get a copy of this loop and the next, without the gather's many addresses.
+template <bool Consecutive = false>
+void round_each_line(const float* from, const int64_t* lines, int64_t count, int64_t length, int64_t spacing,
                      float* to, int64_t first, int64_t pitch) {
+  if (!Consecutive && spacing == 1)
+    return round_each_line<true>(from, lines, count, length, 1, to, first, pitch);
+  const int64_t step = Consecutive ? 1 : spacing;
   constexpr int64_t lines_ahead = 2;
   constexpr int64_t half = lanes<float>;
   for (int64_t i = 0; i < count; ++i) {
@@ -55,7 +60,7 @@ void round_each_line(const float* from, const int64_t* lines, int64_t count, int
       __builtin_memcpy(bytes + 2 * k, &values, sizeof(values));
     };
     int64_t k = 0;
-    for (; step == 1 && k + 2 * half <= length; k += 2 * half) {
+    for (; Consecutive && k + 2 * half <= length; k += 2 * half) {
       for (int64_t j = 0; j < 2 * half; j += line_elements<float>) prefetch(later + k + j);
       put(k, nearest_bfloats(load(line + k), load(line + k + half)));
     }
@@ -66,8 +71,11 @@ void round_each_line(const float* from, const int64_t* lines, int64_t count, int
   }
 }
 
-void round_across_lines(const float* from, const int64_t* depths, int64_t depth, int64_t count, float* to,
-                        int64_t pitch) {
+template <bool Consecutive = false>
+void round_across_lines(const float* from, const int64_t* depths, int64_t depth, int64_t count,
+                        int64_t spacing, float* to, int64_t pitch) {
+  if (!Consecutive && spacing == 1) return round_across_lines<true>(from, depths, depth, count, 1, to, pitch);
+  const int64_t step = Consecutive ? 1 : spacing;
   constexpr int64_t depths_ahead = 16;
   for (int64_t k = 0; k < depth; k += 2, to += pitch) {
     const auto at = [&](int64_t index) { return from + depths[lesser(index, depth - 1)]; };
@@ -76,10 +84,10 @@ void round_across_lines(const float* from, const int64_t* depths, int64_t depth,
     const float* later_even = at(k + depths_ahead);
     const float* later_odd = at(k + depths_ahead + 1);
     for (int64_t i = 0; i < count; i += lanes<float>) {
-      prefetch(later_even + i);
-      prefetch(later_odd + i);
-      const Bfloats apart = nearest_bfloats(load(even + i, count - i),
-                                            k + 1 < depth ? load(odd + i, count - i) : Vec<float>(0.F));
+      prefetch(later_even + i * step);
+      prefetch(later_odd + i * step);
+      const Bfloats apart = nearest_bfloats(load_spaced(even + i * step, count - i, step),
+                                            load_spaced(odd + i * step, k + 1 < depth ? count - i : 0, step));
       const Bfloats pairs =
           shuffle_bfloats(apart, apart, [](int j) { return j / 2 + j % 2 * static_cast<int>(lanes<float>); });
       __builtin_memcpy(to + i, &pairs, sizeof(pairs));
@@ -108,7 +116,7 @@ void store_tile_sums(const GemmBlock<float>& block, const float* sums, int64_t s
 template <class T>
 template <Isa>
 const RoundedLoops<T>& RoundedLoops<T>::get() {
-  static constexpr RoundedLoops loops{round_each_line, round_across_lines, store_tile_sums};
+  static constexpr RoundedLoops loops{round_each_line<>, round_across_lines<>, store_tile_sums};
   return loops;
 }
 

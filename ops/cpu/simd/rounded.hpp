@@ -15,10 +15,10 @@ struct RoundedLoops {
   /// of the pairs at `to + i * pitch`.
   void (*round_lines)(const T* from, const std::int64_t* lines, std::int64_t count, std::int64_t length,
                       std::int64_t step, T* to, std::int64_t first, std::int64_t pitch);
-  /// Makes `to[p * pitch + i]` pair p of line i, for `i < count`, whose depth k is `from[depths[k] + i]`. An
-  /// odd depth ends in a zero.
+  /// Makes `to[p * pitch + i]` pair p of line i, for `i < count`, whose depth k is `from[depths[k] + i *
+  /// step]`. An odd depth ends in a zero.
   void (*round_across)(const T* from, const std::int64_t* depths, std::int64_t depth, std::int64_t count,
-                       T* to, std::int64_t pitch);
+                       std::int64_t step, T* to, std::int64_t pitch);
   /// Puts a square of sums into the block's C, at (`row`, `column`), as the block says.
   void (*store_tile)(const GemmBlock<T>& block, const T* sums, std::int64_t side, std::int64_t row,
                      std::int64_t column);
