@@ -18,6 +18,9 @@ HERE = pathlib.Path(__file__).parent
 # Stops glibc from handing big buffers back to the kernel, which would cost PyTorch a page fault for each page.
 PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
 SWEEP_TARGET = 0.8
+BFLOAT16_TARGET = 1.2
+# How far the answers may be apart at each level. Autocast also rounds the results of products.
+TOLERANCES = {"standard": 5e-3, "bfloat16": 3e-2}
 # Jobs whose cost is apt to follow the wrong size. Each may take twice PyTorch's time.
 LOPSIDED = dict.fromkeys(
     [
@@ -66,13 +69,21 @@ def rows(command: list[str | pathlib.Path], env: dict[str, str] | None = None) -
     return {row["name"]: row for row in map(json.loads, output.splitlines())}
 
 
-def agree(ours: list[float], theirs: list[float]) -> bool:
-    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=5e-3) for a, b in zip(ours, theirs))
+def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
+    return len(ours) == len(theirs) and all(
+        math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs)
+    )
 
 
 def one_round(args: argparse.Namespace, names: list[str]) -> tuple[Rows, Rows]:
     with tempfile.TemporaryDirectory() as inputs:
-        common = ["--seconds", args.seconds or ("0.02" if args.sweep else "0.5"), *names]
+        common = [
+            "--precision",
+            args.precision,
+            "--seconds",
+            args.seconds or ("0.02" if args.sweep else "0.5"),
+            *names,
+        ]
         peer = [args.python, HERE / "peer_torch.py", "--device", args.peer_device, "--dump", inputs]
         theirs = rows([*peer, "--seed", str(random.getrandbits(31)), *common], os.environ | PEER_ENV)
         ours = [args.bench, "--device", args.device, "--inputs", inputs, *["--compile"] * args.compile]
@@ -90,11 +101,17 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", help="for each workload, side and round")
     parser.add_argument("--compile", action="store_true", help="Reel compiles the loss of each training step")
+    parser.add_argument(
+        "--precision", choices=TOLERANCES, default="standard", help="bfloat16 is for the networks"
+    )
     parser.add_argument("--sweep", action="store_true", help="odd shapes, in place of the named workloads")
     parser.add_argument("names", nargs="*", help=f"workloads, or their groups: {', '.join(groups)}")
     args = parser.parse_args()
-    chosen = args.names or (sweep() if args.sweep else groups)
+    rounded = args.precision == "bfloat16"
+    chosen = args.names or (sweep() if args.sweep else ["networks"] if rounded else groups)
     names = [name for word in chosen for name in groups.get(word, [word])]
+    if rounded and (others := [name for name in names if not name.startswith("train_")]):
+        parser.error(f"PyTorch runs only training steps in bfloat16, and {others[0]} is not one")
     rounds = [one_round(args, names) for _ in range(args.rounds)]
 
     print(f"{'workload':28}{'PyTorch ms':>12}{'Reel ms':>12}{'ratio':>8}{'target':>8}")
@@ -102,9 +119,11 @@ def main() -> int:
     for name in names:
         pairs = [(ours[name], theirs[name]) for ours, theirs in rounds]
         ratio = statistics.median(b["ms"] / a["ms"] for a, b in pairs)
-        target = targets.get(name, SWEEP_TARGET)
+        target = BFLOAT16_TARGET if rounded else targets.get(name, SWEEP_TARGET)
         wrong = [
-            f"WRONG {a['check']} for {b['check']}" for a, b in pairs if not agree(a["check"], b["check"])
+            f"WRONG {a['check']} for {b['check']}"
+            for a, b in pairs
+            if not agree(a["check"], b["check"], TOLERANCES[args.precision])
         ]
         verdict = wrong[0] if wrong else "short" if ratio < target else ""
         our_ms, their_ms = (statistics.median(pair[side]["ms"] for pair in pairs) for side in (0, 1))

@@ -16,7 +16,7 @@ void check_half_products(const Device& device) {
   const DeviceScope scope(device);
   for (const DType half : {DType::float16, DType::bfloat16}) {
     for (const Shape& sizes : {Shape{1, 67, 45}, Shape{3, 9, 1100}, Shape{21, 70, 259}, Shape{2, 1, 5},
-                               Shape{7, 5, 1}, Shape{2, 0, 3}}) {
+                               Shape{7, 5, 1}, Shape{20, 72, 64}, Shape{2, 0, 3}}) {
       for (const bool transposed : {false, true}) {
         INFO(half << " " << sizes << " " << transposed);
         const Tensor x = random_normal({sizes[0], sizes[1]});

@@ -43,6 +43,8 @@ std::vector<Variant> variants_of_workloads(int index, const Traits& traits) {
       make_device({.index = index, .launch_sizes = to_text(traits.sizes)},
                   {.cooperative = true, .divert = note, .matrix_units = traits.matrix_units}));
   for (const bench::NamedWorkload& named : bench::all_workloads()) {
+    // It is in float64, so it runs on the CPU, which would refuse the matrices that no shader has filled.
+    if (named.name == "gaussian_process") continue;
     const bench::Workload workload = named.make(bench::Inputs(std::nullopt));
     for (const Precision level : {Precision::standard, Precision::standard, Precision::float16}) {
       const PrecisionScope precision(level);
@@ -154,7 +156,8 @@ void print_pipelines(const std::map<std::string, std::string>& names) {
     const std::string& name =
         names.at({reinterpret_cast<const char*>(variant.shader->data()), variant.shader->size_bytes()});
     // Disassembling takes longer than compiling.
-    const bool is_product = name.starts_with("matmul") || name.starts_with("conv");
+    const bool is_product =
+        name.starts_with("matmul") || name.starts_with("conv") || name.ends_with("_matrices");
     const auto pipeline = pipelines.compile(
         variant, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
                      (is_product ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0));

@@ -58,9 +58,11 @@ def compile_for(target: Target, mesa: pathlib.Path, build: pathlib.Path) -> list
         env=target.variables | os.environ | {"VK_DRIVER_FILES": drivers, "VK_LOADER_LAYERS_DISABLE": "~all~"},
         stdout=subprocess.PIPE,
         text=True,
-        check=True,
-    ).stdout
-    return [json.loads(line) for line in output.splitlines()]
+        check=False,
+    )
+    if output.returncode != 0:
+        sys.exit(f"reel-spills failed with status {output.returncode}")
+    return [json.loads(line) for line in output.stdout.splitlines()]
 
 
 def main_loop(assembly: str) -> list[str]:

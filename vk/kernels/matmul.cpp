@@ -2,7 +2,6 @@
 #include <utility>
 
 #include <reel/detail/optional_input.hpp>
-#include <reel/detail/widened.hpp>
 #include <reel/kernels/matmul.hpp>
 #include <reel/ops/elementwise.hpp>
 
@@ -52,10 +51,12 @@ void multiply_whole(const Tensor& a, const Tensor& b, const Tensor& bias, const 
                   .precision = precision};
   multiply(matmul_op, real ? spirv::matmul : spirv::matmul_int, spirv::matmul_dots,
            {.a = a,
-            .b = b,
+            .b_bits = b,
             .a_strides = {a_strides[rank - 2], a_strides[rank - 1]},
             .b_strides = {b_strides[rank - 1], b_strides[rank - 2]},
-            .stack = stack},
+            .stack = stack,
+            .b_is_float16 = b.dtype() == DType::float16,
+            .b_is_bfloat16 = b.dtype() == DType::bfloat16},
            gemm, bias, y);
 }
 
@@ -80,7 +81,7 @@ void multiply_halves(const Tensor& a, const Tensor& b, const Tensor& bias, Preci
 
 void matmul(const kernels::MatMul& kernel, const Epilogue& epilogue, const KernelCall& call) {
   const Tensor a = swapped(call.inputs[0], kernel.transpose_a);
-  const Tensor b = swapped(detail::widened(call.inputs[1]), kernel.transpose_b);
+  const Tensor b = swapped(call.inputs[1], kernel.transpose_b);
   const Tensor bias = detail::dense_input(call.inputs, 2);
   const Tensor& y = call.outputs[0];
   if (fits(a) && fits(b) && fits(y) && fits(epilogue.residual))
