@@ -71,12 +71,14 @@ MatrixFeatures::MatrixFeatures()
     : subgroups_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT, nullptr, VK_TRUE,
                  VK_TRUE},
       halves_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, &subgroups_, VK_TRUE, VK_FALSE},
+      // With the memory model on, the atomics of the other shaders need its device scope.
       memory_model_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES, &halves_, VK_TRUE,
-                    VK_FALSE, VK_FALSE},
+                    VK_TRUE, VK_FALSE},
       matrices_{matrix_features_type, &memory_model_, VK_TRUE, VK_FALSE} {}
 
 bool MatrixFeatures::all_on() const noexcept {
-  return (matrices_.cooperative_matrix & memory_model_.vulkanMemoryModel & halves_.shaderFloat16 &
+  return (matrices_.cooperative_matrix & memory_model_.vulkanMemoryModel &
+          memory_model_.vulkanMemoryModelDeviceScope & halves_.shaderFloat16 &
           subgroups_.subgroupSizeControl & subgroups_.computeFullSubgroups) == VK_TRUE;
 }
 

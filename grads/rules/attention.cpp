@@ -56,11 +56,13 @@ Tensor attention_gradient(const Backward<Attention>& g) {
 }
 
 Tensor bias_gradient(const Backward<Attention>& g) {
+  const PrecisionScope level(g.kernel().precision);
   return score_gradient(g.kernel(), attention_weights(g.kernel(), detail::saved_inputs(g)), g.input(2),
                         g.dy());
 }
 
 std::vector<Tensor> define_attention_grad(const AttentionGrad& kernel, std::span<const Tensor> inputs) {
+  const PrecisionScope level(kernel.precision);
   const Tensor& dy = inputs[4];
   const Tensor p = attention_weights(kernel, inputs);
   const Tensor dscores = score_gradient(kernel, p, inputs[2], dy * kernel.scale);

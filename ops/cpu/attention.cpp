@@ -190,7 +190,8 @@ int64_t head_count(const KernelCall& call) {
 /// Every `parts`-th block of queries, from number `part` on. That evens out the work under a causal mask.
 template <class T>
 void attend(const Head<T>& head, int64_t part, int64_t parts, T* p) {
-  const Factor<T> values(head.backend, head.input(2), head.keys, head.width, head.queries, head.rounds);
+  const Factor<T> values(head.backend, head.input(2), head.visible(head.queries), head.width, head.queries,
+                         head.rounds);
   for (int64_t first = part * query_rows; first < head.queries; first += parts * query_rows) {
     const int64_t rows = std::min(query_rows, head.queries - first);
     head.weights(first, rows, p);
@@ -274,7 +275,8 @@ class KeySums {
 
 template <class T>
 void attend_backward(const Head<T>& head, T* p, T* dscores) {
-  const Factor<T> keys(head.backend, head.input(1), head.keys, head.depth, head.queries, head.rounds);
+  const Factor<T> keys(head.backend, head.input(1), head.visible(head.queries), head.depth, head.queries,
+                       head.rounds);
   const Factor<T> transposed_values(head.backend, head.input(2).transposed(), head.width, head.keys,
                                     head.queries, head.rounds);
   const KeySums<T> dk(head, head.depth);

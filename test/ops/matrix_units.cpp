@@ -178,6 +178,23 @@ TEST_CASE("attention on a matrix unit is as near as its rounded products allow",
   }
 }
 
+TEST_CASE("attention on a matrix unit reads no key beyond a causal mask, and its level is not the caller's",
+          "[precision][long]") {
+  const Device device = rounding_devices().back();
+  const DeviceScope on_device(device);
+  const Tensor q = random_normal({129, 32});
+  const Tensor cache = concat({random_normal({129, 32}), full({7, 32}, std::nan(""))}, 0);
+  const auto [plain, pull_to_mask] =
+      vjp([&](const Tensor& mask) { return attention(q, q, q, {.scale = 0.05, .mask = mask}); },
+          zeros({129, 129}));
+  const Tensor dmask = pull_to_mask(q);
+  const PrecisionScope scope(Precision::bfloat16);
+  CHECK_FINE(difference(pull_to_mask(q), dmask, exact));
+  const auto [y, pullback] =
+      vjp([&](const Tensor& x) { return attention(x, cache, cache, {.causal = true}); }, q);
+  CHECK_FALSE(any(isnan(y + pullback(q))).item<bool>());
+}
+
 TEST_CASE("weights that are kept packed are kept apart for each level", "[precision][long]") {
   const Tensor a = random_normal({40, 1100});
   const Tensor b = random_normal({1100, 70});

@@ -33,7 +33,8 @@ class PackedMatrix {
   PackedMatrix(CpuBackend& backend, const Product<T>& product);
 
   /// `c = a B + bias`, on this thread, with only the first `depth` rows and `columns` columns of B. The rows
-  /// of `a` are `a_stride` apart, those of `c` are `c_stride` apart, and `bias` may be null.
+  /// of `a` are `a_stride` apart, those of `c` are `c_stride` apart, and `bias` may be null. A matrix unit
+  /// multiplies the further rows of its last step by zero.
   void multiply(const T* a, std::int64_t a_stride, std::int64_t rows, std::int64_t depth,
                 std::int64_t columns, const T* bias, T* c, std::int64_t c_stride) const;
   /// `row` with this in place of its B, which is not rounded.
