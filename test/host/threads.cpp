@@ -1,9 +1,9 @@
-#include <barrier>
+#include <condition_variable>
 #include <cstddef>
 #include <functional>
 #include <future>
-#include <latch>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include <reel/backend.hpp>
@@ -23,10 +23,26 @@ namespace {
 
 constexpr std::size_t host_threads = 8;
 
+/// For all host threads. GCC 12's own loses wake-ups on systems without futexes, such as Windows.
+class Barrier {
+ public:
+  void arrive_and_wait() {
+    std::unique_lock lock(mutex_);
+    const std::size_t phase = arrivals_++ / host_threads;
+    arrived_.notify_all();
+    arrived_.wait(lock, [&] { return arrivals_ / host_threads > phase; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::size_t arrivals_ = 0;
+};
+
 /// What `f(i)` gives on each of eight threads that start together.
 template <class F>
 auto on_eight_threads(const F& f) {
-  std::latch ready(host_threads);
+  Barrier ready;
   std::vector<std::future<decltype(f(0))>> futures(host_threads);
   for (std::size_t i = 0; i < host_threads; ++i) {
     futures[i] = std::async(std::launch::async, [&, i] {
@@ -65,7 +81,7 @@ void check_training_at_once(const std::function<Device()>& device, std::int64_t 
 void check_handing_over(const Device& device) {
   const std::int64_t live = device.memory().live_bytes;
   std::vector<std::vector<Tensor>> made(host_threads);
-  std::barrier phase(host_threads);
+  Barrier phase;
   const std::vector<int> errors = on_eight_threads([&](std::size_t i) {
     const std::size_t neighbour = (i + 1) % host_threads;
     int wrong = 0;
