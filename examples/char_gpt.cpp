@@ -31,9 +31,9 @@ constexpr int width = 96;
 constexpr int batch_size = 16;
 
 struct Flags {
-  std::string text = "/usr/share/games/fortunes/computers";
-  std::string plot;
-  std::string onnx;
+  std::filesystem::path text = "/usr/share/games/fortunes/computers";
+  std::filesystem::path plot;
+  std::filesystem::path onnx;
   int steps = 1500;
   int sample = 200;
 };
@@ -45,7 +45,7 @@ struct Text {
   std::vector<int> held_out;
 };
 
-Text read_text(const std::string& path) {
+Text read_text(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) throw FileError(path, "it is a folder; expected a text file");
   std::ifstream file(path, std::ios::binary);
   if (!file && path == Flags().text) throw FileError(path, "install the package fortunes, or pass --text");

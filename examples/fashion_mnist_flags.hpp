@@ -10,19 +10,19 @@
 namespace example {
 
 struct Flags {
-  std::string data = "/usr/share/datasets/fashion-mnist";
-  std::string save{};
-  std::string checkpoint{};
+  std::filesystem::path data = "/usr/share/datasets/fashion-mnist";
+  std::filesystem::path save{};
+  std::filesystem::path checkpoint{};
   int batch_size = 64;
   int epochs = 2;
   int steps = 0;
-  std::string onnx{};
+  std::filesystem::path onnx{};
 };
 
 /// `launch` with these flags, whose defaults are `flags`.
 inline int launch_with_flags(int argc, char** argv, int (*work)(const Flags&, const Settings&),
                              Flags flags = {}) {
-  const auto resolved = [](const std::string& path) {
+  const auto resolved = [](const std::filesystem::path& path) {
     std::error_code ignored;
     return weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   };

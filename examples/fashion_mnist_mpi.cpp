@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <iomanip>
 #include <iostream>
@@ -19,7 +20,7 @@ namespace io = reel::io;
 namespace nn = reel::nn;
 
 // The images stay bytes in memory. Each batch becomes floats from 0 to 1 as it is fetched.
-nn::Dataset load(const std::string& folder, io::Split split) {
+nn::Dataset load(const std::filesystem::path& folder, io::Split split) {
   const auto [images, labels] = io::load_mnist(folder, split);
   return nn::Dataset(images, labels).map([](const nn::Batch& batch) {
     return nn::Batch{cast(batch.x, reel::DType::float32) / 255, batch.y};

@@ -1,6 +1,7 @@
 // Teaches an image classifier from an ONNX file the classes of a folder, and writes it out as ONNX again.
 
 #include <algorithm>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <string>
@@ -18,9 +19,9 @@ namespace nn = reel::nn;
 using reel::Tensor;
 
 struct Flags {
-  std::string model;
-  std::string folder;
-  std::string save;
+  std::filesystem::path model;
+  std::filesystem::path folder;
+  std::filesystem::path save;
   std::string features;
   bool all = false;
   int size = 224;

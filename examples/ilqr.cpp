@@ -2,6 +2,7 @@
 // linearizes the motion along a trajectory, solves that problem backward in time, and tries the result at
 // several step sizes.
 
+#include <filesystem>
 #include <iostream>
 #include <numbers>
 #include <string>
@@ -82,7 +83,7 @@ Trajectory follow(const Trajectory& path, const Policy& policy, const Tensor& st
   return {stack(states), stack(forces)};
 }
 
-void swing_up(int iterations, const std::string& plot) {
+void swing_up(int iterations, const std::filesystem::path& plot) {
   // Once it has been called, this needs no malloc on a real-time device.
   const auto linearize = reel::compile(reel::vmap(reel::jacobian(advance_cart_pole)));
   const auto try_all = reel::compile(reel::vmap(follow, {.in_axes = {reel::unmapped, reel::unmapped, 0}}));
@@ -112,7 +113,7 @@ void swing_up(int iterations, const std::string& plot) {
 
 int main(int argc, char** argv) {
   int steps = 100;
-  std::string plot = "ilqr.svg";
+  std::filesystem::path plot = "ilqr.svg";
   return example::run(argc, argv, "Plans how a cart swings its pole up.",
                       {{"--steps", &steps, "The most iterations"},
                        {"--plot", example::Output{&plot, ".svg"}, "Where to draw the motion"}},

@@ -46,7 +46,7 @@ struct Listing {
   io::Metadata metadata{};
 };
 
-Listing read_tensors(const std::string& path) {
+Listing read_tensors(const std::filesystem::path& path) {
   const io::Contents contents = io::load_contents(path);
   Listing listing{.metadata = contents.metadata};
   for (const auto& [name, x] : contents.tensors) {
@@ -58,7 +58,7 @@ Listing read_tensors(const std::string& path) {
 }
 
 /// The weights, with the graph's inputs, outputs and values among the metadata.
-Listing read_model(const std::string& path) {
+Listing read_model(const std::filesystem::path& path) {
   const io::OnnxModel model = io::load_onnx(path);
   Listing listing{.metadata = model.metadata()};
   for (const auto& [name, x] : model.state())
@@ -75,7 +75,7 @@ Listing read_model(const std::string& path) {
   return listing;
 }
 
-Listing read_table(const std::string& path, const io::CsvOptions& options) {
+Listing read_table(const std::filesystem::path& path, const io::CsvOptions& options) {
   const io::Table table = io::load_csv(path, options);
   for (const std::string& note : table.notes) std::cerr << "note: " << note << '\n';
   Listing listing;
@@ -87,12 +87,13 @@ Listing read_table(const std::string& path, const io::CsvOptions& options) {
 }
 
 // Text has no mark that tells what it is.
-bool is_table(const std::string& path) {
-  std::filesystem::path name;
-  for (const unsigned char c : path) name += static_cast<char>(std::tolower(c));
+bool is_table(const std::filesystem::path& path) {
+  std::string lower = example::text_of(path);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  std::filesystem::path name = example::path_of(lower);
   if (name.extension() == ".gz") name = name.stem();
   constexpr std::array extensions{".csv", ".tsv", ".tab", ".txt", ".dat", ".data"};
-  return std::ranges::find(extensions, name.extension().string()) != extensions.end();
+  return std::ranges::find(extensions, name.extension()) != extensions.end();
 }
 
 /// Calls `f` with each value, a part at a time, so that a large tensor is not held twice.
@@ -205,11 +206,11 @@ void print_summary(const Listing& listing) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::string path;
+  std::string file;
   bool json = false;
   example::CsvFlags csv;
   CLI::App app("Prints the names, dtypes, shapes and ranges in a file.");
-  app.add_option("FILE", path, "safetensors, .npy, .npz, .onnx, IDX, PNG, JPEG, .csv or .tsv")->required();
+  app.add_option("FILE", file, "safetensors, .npy, .npz, .onnx, IDX, PNG, JPEG, .csv or .tsv")->required();
   app.add_flag("--json", json, "Print all values, as JSON");
   for (const example::Flag& flag : csv.flags()) {
     bool* const* given = std::get_if<bool*>(&flag.value);
@@ -222,8 +223,9 @@ int main(int argc, char** argv) try {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   }
+  const std::filesystem::path path = example::path_of(file);
   const Listing listing = is_table(path)            ? read_table(path, csv.options())
-                          : path.ends_with(".onnx") ? read_model(path)
+                          : file.ends_with(".onnx") ? read_model(path)
                                                     : read_tensors(path);
   json ? print_json(listing) : print_summary(listing);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <condition_variable>
 #include <cstdint>
+#include <filesystem>
 #include <future>
 #include <iostream>
 #include <memory>
@@ -27,7 +28,7 @@ constexpr int chunk = 64;   // The samples that are handed over at a time.
 constexpr int window = 24;  // The steps that a gradient goes back in time.
 
 struct Flags {
-  std::string plot;
+  std::filesystem::path plot;
   int chunks = 150;
   int steps = 300;
 };

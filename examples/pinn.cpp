@@ -5,6 +5,7 @@
 // The loss holds second derivatives of the network, so each training step takes a third.
 
 #include <cmath>
+#include <filesystem>
 #include <iostream>
 #include <string>
 
@@ -28,7 +29,7 @@ Tensor exact_solution(const Tensor& t) {
   return exp(-damping * t) * (cos(frequency * t) + damping / frequency * sin(frequency * t));
 }
 
-void solve(int steps, const std::string& plot) {
+void solve(int steps, const std::filesystem::path& plot) {
   const nn::Sequential network(nn::Linear(1, 32), nn::Tanh(), nn::Linear(32, 32), nn::Tanh(),
                                nn::Linear(32, 1));
   // The factor and its slope are 0 at the start, so u meets both initial conditions whatever the network
@@ -63,7 +64,7 @@ void solve(int steps, const std::string& plot) {
 
 int main(int argc, char** argv) {
   int steps = 10000;
-  std::string plot = "pinn.svg";
+  std::filesystem::path plot = "pinn.svg";
   return example::run(
       argc, argv, "Solves the equation of a damped spring with a network.",
       {{"--steps", &steps, "Training steps"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <utility>
@@ -52,7 +53,7 @@ class Axis {
 
 }  // namespace
 
-void plot(const std::string& path, const std::string& x_label, const std::string& y_label,
+void plot(const std::filesystem::path& path, const std::string& x_label, const std::string& y_label,
           const std::vector<Curve>& curves) {
   if (path.empty()) return;
   const Axis x(curves, &Curve::x, 60, 615);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ struct Curve {
 
 /// Draws up to three curves into an SVG file, unless `path` is empty. Points that are not finite are left
 /// out.
-void plot(const std::string& path, const std::string& x_label, const std::string& y_label,
+void plot(const std::filesystem::path& path, const std::string& x_label, const std::string& y_label,
           const std::vector<Curve>& curves);
 
 }  // namespace example

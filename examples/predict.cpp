@@ -1,5 +1,6 @@
 // Runs an ONNX or TensorFlow.js model on the tensors in a file, and can fine-tune it first.
 
+#include <filesystem>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -16,11 +17,11 @@ namespace nn = reel::nn;
 using reel::Tensor;
 
 struct Flags {
-  std::string model;
-  std::string input;
-  std::string output;
-  std::string gradients;
-  std::string save;
+  std::filesystem::path model;
+  std::filesystem::path input;
+  std::filesystem::path output;
+  std::filesystem::path gradients;
+  std::filesystem::path save;
   std::string start_at;
   std::string end_at;
   int sgd_steps = 0;
@@ -29,7 +30,7 @@ struct Flags {
 bool is_float(reel::DType dtype) { return reel::dtypes::differentiable.contains(dtype); }
 
 // A file with one tensor suits a model with one input, whatever the tensor is called.
-std::vector<Tensor> read_inputs(const auto& model, const std::string& path) {
+std::vector<Tensor> read_inputs(const auto& model, const std::filesystem::path& path) {
   const reel::NamedTensors file = io::load(path);
   if (file.size() == 1 && model.inputs().size() == 1) return {file.begin()->second};
   return model.order_inputs(file);
@@ -69,8 +70,8 @@ reel::NamedTensors gradients(const auto& model, const std::vector<Tensor>& input
   return named;
 }
 
-void save(const std::string& path, const io::OnnxModel& model) { io::save_onnx(path, model); }
-void save(const std::string& path, const io::TfjsModel& model) { io::save_tfjs(path, model); }
+void save(const std::filesystem::path& path, const io::OnnxModel& model) { io::save_onnx(path, model); }
+void save(const std::filesystem::path& path, const io::TfjsModel& model) { io::save_tfjs(path, model); }
 
 void predict(const auto& model, const Flags& flags) {
   const std::vector<Tensor> inputs = read_inputs(model, flags.input);
@@ -90,7 +91,7 @@ void predict(const auto& model, const Flags& flags) {
 void load_and_predict(const Flags& flags) {
   const std::vector<std::string> outputs = example::items(flags.end_at);
   const std::vector<std::string> inputs = example::items(flags.start_at);
-  if (flags.model.ends_with(".onnx"))
+  if (flags.model.extension() == ".onnx")
     return predict(io::load_onnx(flags.model, {.outputs = outputs, .inputs = inputs}), flags);
   predict(io::load_tfjs(flags.model, {.outputs = outputs, .inputs = inputs}), flags);
 }

@@ -31,9 +31,14 @@ void declare(CLI::App& app, const Flag& flag) {
         ->check(between(flag.least, 1'000'000'000))
         ->default_str(**number < flag.least ? "" : std::to_string(**number))
         ->required(flag.required);
+  } else if (std::string* const* text = std::get_if<std::string*>(&flag.value)) {
+    app.add_option(flag.name, **text, flag.help)->required(flag.required);
   } else {
     const auto* output = std::get_if<Output>(&flag.value);
-    app.add_option(flag.name, output ? *output->path : *std::get<std::string*>(flag.value), flag.help)
+    std::filesystem::path* path = output ? output->path : std::get<std::filesystem::path*>(flag.value);
+    app.add_option_function<std::string>(
+           flag.name, [path](const std::string& word) { *path = path_of(word); }, flag.help)
+        ->default_str(text_of(*path))
         ->required(flag.required);
   }
 }
@@ -41,8 +46,8 @@ void declare(CLI::App& app, const Flag& flag) {
 void check_output(const Flag& flag) {
   const auto* output = std::get_if<Output>(&flag.value);
   if (!output || output->path->empty()) return;
-  if (!output->path->ends_with(output->extension))
-    throw BadFlag(flag.name + " " + *output->path, "the name must end in " + output->extension);
+  if (!text_of(*output->path).ends_with(output->extension))
+    throw BadFlag(flag.name + " " + text_of(*output->path), "the name must end in " + output->extension);
   reel::io::check_writable(*output->path);
 }
 
@@ -83,8 +88,7 @@ int launch(int argc, char** argv, const std::string& description, const std::vec
   return work(settings);
 } catch (const std::exception& error) {
   // In one piece, since other ranks may be writing too.
-  std::cerr << std::filesystem::path(argc > 0 ? argv[0] : "").filename().string() + ": " + error.what() +
-                   '\n';
+  std::cerr << text_of(path_of(argc > 0 ? argv[0] : "").filename()) + ": " + error.what() + '\n';
   const bool bad_flag =
       dynamic_cast<const CLI::Error*>(&error) != nullptr || dynamic_cast<const BadFlag*>(&error) != nullptr;
   return bad_flag ? 2 : 1;

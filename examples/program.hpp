@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <sstream>
 #include <stdexcept>
@@ -14,9 +15,17 @@
 // What the example programs share: flags, the device, Ctrl-C and the reporting of errors.
 namespace example {
 
+/// Arguments are in UTF-8, which on Windows a `path` takes only as `char8_t`.
+inline std::filesystem::path path_of(const std::string& argument) {
+  return reinterpret_cast<const char8_t*>(argument.c_str());
+}
+inline std::string text_of(const std::filesystem::path& path) {
+  return reinterpret_cast<const char*>(path.u8string().c_str());
+}
+
 /// A file that the program writes unless its path is empty. It is checked before the work begins.
 struct Output {
-  std::string* path;
+  std::filesystem::path* path;
   /// What the path must end in.
   std::string extension;
 };
@@ -24,7 +33,7 @@ struct Output {
 /// A flag and the variable that it sets, which holds the default. A name without dashes is positional.
 struct Flag {
   std::string name;
-  std::variant<bool*, int*, std::string*, Output> value;
+  std::variant<bool*, int*, std::string*, std::filesystem::path*, Output> value;
   std::string help;
   bool required = false;
   /// The lowest number that it takes.

@@ -1,6 +1,7 @@
 // Enlarges pictures of clothing twofold, from 14 to 28 pixels, more faithfully than bilinear resizing does.
 
 #include <cmath>
+#include <filesystem>
 #include <iostream>
 #include <string>
 
@@ -18,13 +19,13 @@ namespace nn = reel::nn;
 using reel::Tensor;
 
 struct Flags {
-  std::string data = "/usr/share/datasets/fashion-mnist";
-  std::string picture = "super-resolution.png";
+  std::filesystem::path data = "/usr/share/datasets/fashion-mnist";
+  std::filesystem::path picture = "super-resolution.png";
   int steps = 1500;
 };
 
 // Each image is its own target, and the input is that image at half the size.
-nn::Dataset load(const std::string& folder, io::Split split) {
+nn::Dataset load(const std::filesystem::path& folder, io::Split split) {
   const Tensor images = io::load_mnist(folder, split).images;
   if (images.size() == 0) throw io::FileError(folder, "a part of the data holds no images");
   return nn::Dataset(images).map([](const nn::Batch& batch) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <iterator>
@@ -25,7 +26,7 @@ using reel::Tensor;
 using Rows = std::vector<std::int64_t>;
 
 struct Flags {
-  std::string file;
+  std::filesystem::path file;
   std::string target;
   std::string ignore;
   int epochs = 200;
