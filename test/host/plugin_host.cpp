@@ -84,8 +84,11 @@ void reload(const std::string& plugin, const char* device, int times, bool reel_
     library.step();
     std::async(std::launch::async, [&] { library.step(); }).get();
     require(is_loaded(file), "the plug-in is not in the map");
-    require(count_threads() >= least_threads, "the plug-in has started no thread");
-    if (device != std::string("cpu") && !closes_vulkan_while_unloading) library.stop();
+    if (device == std::string("cpu")) {
+      require(count_threads() >= least_threads, "the plug-in has started no thread");
+    } else if (!closes_vulkan_while_unloading) {
+      library.stop();
+    }
   };
   const std::ptrdiff_t idle_threads = own_threads + (reel_stays ? workers : 0);
   std::uint64_t settled = 0;

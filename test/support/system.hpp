@@ -6,6 +6,12 @@
 
 namespace reel::test {
 
+#if defined(_WIN32)
+inline constexpr bool on_windows = true;
+#else
+inline constexpr bool on_windows = false;
+#endif
+
 /// Sets an environment variable, or with "" takes it away.
 inline void set_environment(const char* name, const char* value) {
 #if defined(_WIN32)

@@ -20,6 +20,7 @@
 #include "module.hpp"
 #include "pipeline_cache.hpp"
 #include "support.hpp"
+#include "support/system.hpp"
 
 namespace reel::test {
 namespace {
@@ -251,7 +252,7 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance instance, 
 
 TEST_CASE("A thread that waits for a read lets others record", "[vulkan][interop]") {
   Renderer renderer;
-  const detail::platform::SharedLibrary loader("libvulkan.so.1");
+  const detail::platform::SharedLibrary loader(on_windows ? "vulkan-1.dll" : "libvulkan.so.1");
   gated::real_instance_function =
       reinterpret_cast<PFN_vkGetInstanceProcAddr>(loader.symbol("vkGetInstanceProcAddr"));
   REQUIRE(gated::real_instance_function != nullptr);

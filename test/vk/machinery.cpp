@@ -52,6 +52,7 @@ TEST_CASE("Opening a Vulkan device says what is missing", "[vulkan]") {
     CHECK_REFUSED(InvalidArgument, "REEL_VK_TUNING has 'fast'", make_vulkan_device());
   }
   CHECK_REFUSED(InvalidArgument, "submission_seconds is 0", make_vulkan_device({.submission_seconds = 0}));
+  if (on_windows) return;  // Under Wine the loader is Linux's, and sees none of this process's variables.
   const Setting old_name("VK_ICD_FILENAMES", "no-such-driver.json");
   const Setting new_name("VK_DRIVER_FILES", "no-such-driver.json");
   CHECK(vulkan_devices().empty());

@@ -9,6 +9,7 @@
 
 #include "plans.hpp"
 #include "support.hpp"
+#include "support/system.hpp"
 
 namespace reel::test {
 namespace {
@@ -322,7 +323,11 @@ TEST_CASE("Real functions are accurate over the whole range of floats", "[vulkan
     const std::vector<float> got = f(x.to(device)).to_vector<float>();
     const std::vector<float> expected = f(cast(x, DType::float64)).to_vector<float>();
     std::vector<float> wrong;
+    // The reference comes from the C library, and MinGW's reduces an angle with only 66 bits of pi.
+    const bool limits_angles =
+        on_windows && (f == static_cast<Function>(sin) || f == static_cast<Function>(cos));
     for (std::size_t i = 0; i < values.size(); ++i) {
+      if (limits_angles && std::abs(values[i]) > 1e12F) continue;
       const bool same = std::isfinite(expected[i])
                             ? std::abs(got[i] - expected[i]) <= 1e-5F * std::abs(expected[i]) + 1e-37F
                         : std::isnan(expected[i]) ? std::isnan(got[i])
