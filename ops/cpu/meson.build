@@ -19,9 +19,12 @@ if host_machine.cpu_family() == 'x86_64'
   quiet = cpp.get_id() == 'gcc' ? ['-Wno-maybe-uninitialized', '-Wno-uninitialized'] : []
   # On Windows, GCC spills wide registers to a stack that it has not aligned for them.
   unaligned = cpp.get_id() == 'gcc' and on_windows ? ['-Wa,-muse-unaligned-vector-move'] : []
+  # These versions have a flag for registers of 512 bits, which zig's clang leaves off.
+  splits_width = cpp.get_id() == 'clang' and cpp.version().version_compare('<21')
+  wide = splits_width ? cpp.get_supported_arguments('-mevex512') : []
   instruction_sets += {
     'avx2': ['-mavx2', '-mfma', '-mf16c'] + unaligned,
-    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + quiet + unaligned,
+    'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'] + wide + quiet + unaligned,
   }
 endif
 
