@@ -76,7 +76,7 @@ class REEL_API TfjsModel : public nn::Module<TfjsModel> {
  private:
   friend REEL_API TfjsModel load_tfjs(const std::filesystem::path& path, const TfjsOptions& options);
   friend REEL_API TfjsModel load_tfjs(std::span<const std::byte> json, const TfjsShards& shards,
-                             const TfjsOptions& options);
+                                      const TfjsOptions& options);
   friend REEL_API void save_tfjs(const std::filesystem::path& path, const TfjsModel& model);
 
   TfjsModel(const std::shared_ptr<tfjs::Definition>& definition, const Device& device);
