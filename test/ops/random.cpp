@@ -68,7 +68,7 @@ REEL_RECORD(random_uniform, .tfjs = "randomUniform", .torch = "rand") {
   check_stream(record, uniform(-1, 3), -1, std::nextafter(3, 0));
   // Half of these round to the bound that is left out.
   record.check(
-      {}, [](Tensors) { return sample(uniform(0x1p23, 0x1p23 + 1), {99}); },
+      {}, [narrow = uniform(0x1p23, 0x1p23 + 1)](Tensors) { return sample(narrow, {99}); },
       [](Arrays) { return Array({99}, 0x1p23); }, {.tolerance = exact});
   record.refuses("random_uniform: low is 1 and high is 0", [] { return random_uniform({2}, 1, 0); });
   record.refuses("finite in float32", [] { return random_uniform({2}, -3e38, 3e38); });
