@@ -159,6 +159,7 @@ std::string utf8_of(const std::filesystem::path& path) {
 std::optional<double> parse_double(std::string_view text) {
   double value = 0;
   const char* end = text.data() + text.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the end.
   const fast_float::from_chars_result result = fast_float::from_chars(text.data(), end, value);
   if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
   return value;

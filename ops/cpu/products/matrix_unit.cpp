@@ -66,10 +66,11 @@ MatrixUnit open_matrix_unit(const CpuBackend& backend) {
 }
 
 MatrixUnit vector_unit(const CpuBackend& backend) {
-  MatrixUnit unit{[](const CpuBackend& on, const GemmBlock<float>& block) {
-                    on.loops<GemmLoops<float>>().multiply_pairs(block);
-                  },
-                  backend.loops<GemmLoops<float>>()};
+  const auto multiply = [](const CpuBackend& on, const GemmBlock<float>& block) {
+    on.loops<GemmLoops<float>>().multiply_pairs(block);
+  };
+  const GemmBlocking& blocking = backend.loops<GemmLoops<float>>();
+  MatrixUnit unit{multiply, blocking};
   unit.blocking.block_elements *= 2;
   return unit;
 }
