@@ -27,7 +27,7 @@ std::filesystem::path widened(const char* text) { return reinterpret_cast<const 
 template <class Function>
 Function* system_function(const wchar_t* library, const char* name) {
   return reinterpret_cast<Function*>(
-      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(library), name)));
+      reinterpret_cast<void (*)()>(GetProcAddress(GetModuleHandleW(library), name)));
 }
 
 /// Looked up beforehand, since that takes the loader's lock.
