@@ -9,6 +9,7 @@
 #include "copy.hpp"
 #include "dropout.hpp"
 #include "products/gemm.hpp"
+#include "products/gemm_plan.hpp"
 #include "products/packed_matrix.hpp"
 #include "simd/copy.hpp"
 #include "simd/softmax.hpp"
@@ -21,12 +22,6 @@ using std::int64_t;
 
 /// Queries go in blocks whose scores stay in the cache from one product to the next.
 constexpr int64_t query_rows = 48;
-
-/// Whole registers, and no power of two, for the sake of the cache's sets.
-int64_t pitch_for(int64_t columns) {
-  constexpr int64_t line = 16;
-  return (ceil_div(columns, line) | 1) * line;
-}
 
 template <class T>
 struct Matrix {

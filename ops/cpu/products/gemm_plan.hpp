@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include <reel/detail/sizes.hpp>
+
 #include "../simd/gemm.hpp"
 
 // How to compute a matrix product C = A B. A plan follows from sizes and strides alone, and touches no data.
@@ -20,6 +22,13 @@ inline constexpr auto consecutive_offsets = [] {
 }();
 /// From this many elements on, the steps of a stride defeat the processor's prefetching.
 inline constexpr std::int64_t far_stride = 256;
+
+/// The distance between rows of scratch: whole registers, and no power of two, for the sake of the cache's
+/// sets.
+inline std::int64_t pitch_for(std::int64_t columns) {
+  constexpr std::int64_t line = 16;
+  return (detail::ceil_div(columns, line) | 1) * line;
+}
 
 /// `batch` products of A `[m, k]` and B `[k, n]`. The depth k may be spread over several axes of the arrays,
 /// as the patch of a convolution is.

@@ -97,8 +97,7 @@ void write_transposed(const CpuBackend& backend, const RoundedLines& source, boo
   }
 }
 
-/// No power of two, for the sake of the cache's sets.
-int64_t pitch_of_rounded_rows(int64_t pairs) { return (ceil_div(pairs + overrun_words, 16) | 1) * 16; }
+int64_t pitch_of_rounded_rows(int64_t pairs) { return pitch_for(pairs + overrun_words); }
 
 }  // namespace
 
