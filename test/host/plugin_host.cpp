@@ -84,11 +84,11 @@ void reload(const std::string& plugin, const char* device, int times, bool reel_
     library.step();
     std::async(std::launch::async, [&] { library.step(); }).get();
     require(is_loaded(file), "the plug-in is not in the map");
-    if (device == std::string("cpu")) {
+    const bool on_cpu = device == std::string("cpu");
+    // Wine does not list the threads of Linux's Vulkan driver.
+    if (on_cpu || !reel::test::on_windows)
       require(count_threads() >= least_threads, "the plug-in has started no thread");
-    } else if (!closes_vulkan_while_unloading) {
-      library.stop();
-    }
+    if (!on_cpu && !closes_vulkan_while_unloading) library.stop();
   };
   const std::ptrdiff_t idle_threads = own_threads + (reel_stays ? workers : 0);
   std::uint64_t settled = 0;
