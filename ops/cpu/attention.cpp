@@ -23,31 +23,6 @@ using std::int64_t;
 /// Queries go in blocks whose scores stay in the cache from one product to the next.
 constexpr int64_t query_rows = 48;
 
-template <class T>
-struct Matrix {
-  const T* data;
-  int64_t row_stride = 0;
-  int64_t column_stride = 1;
-
-  Matrix from_row(int64_t row) const { return {data + row * row_stride, row_stride, column_stride}; }
-  Matrix transposed() const { return {data, column_stride, row_stride}; }
-};
-
-/// `c = a b` for `a [rows, depth]` and `b [depth, columns]`.
-template <class T>
-Product<T> product_of(const Matrix<T>& a, const Matrix<T>& b, int64_t rows, int64_t depth, int64_t columns,
-                      T* c, int64_t c_stride) {
-  Product<T> p;
-  p.a = a.data;
-  p.b = b.data;
-  p.c = c;
-  p.rows.add(rows, {a.row_stride, c_stride});
-  p.depth.add(depth, {a.column_stride, b.row_stride});
-  p.columns = columns;
-  p.b_column_stride = b.column_stride;
-  return p;
-}
-
 /// The right side of the products of all blocks of queries. It is packed, unless they are too few to repay
 /// that.
 template <class T>

@@ -32,9 +32,7 @@ class Sweep {
                                                    : CpuBackend::of(call).loops<RecurrentLoops<T>>().gru),
         backend_(CpuBackend::of(call)),
         depth_(transposed ? units : width),
-        columns_(transposed ? width : units),
-        depth_stride_(transposed ? 1 : units),
-        column_stride_(transposed ? units : 1) {
+        columns_(transposed ? width : units) {
     for (int i = 0; i < call.inputs.size(); ++i) {
       // The backward pass does not read x, the bias or the first state.
       if (!call.inputs.has(i) || !(transposed || i == 1 || i > 4)) continue;
@@ -42,8 +40,13 @@ class Sweep {
       inputs_[at] =
           call.inputs[i].is_dense() ? &call.inputs[i] : &(copies_[at] = storage::dense(call.inputs[i]));
     }
-    if (steps * batch > 8)
-      packed_.emplace(backend_, input(1), depth_, columns_, depth_stride_, column_stride_, inputs_[1]);
+    const Matrix<T> stored{input(1), units};
+    weights_ = transposed ? stored.transposed() : stored;
+    constexpr int64_t max_rows_not_worth_packing = 8;
+    if (steps * batch <= max_rows_not_worth_packing) return;
+    Product<T> each_step = product_of<T>({nullptr}, weights_, batch, depth_, columns_, nullptr, 0);
+    each_step.weights = inputs_[1];
+    packed_.emplace(backend_, each_step);
   }
 
   const int64_t steps;
@@ -73,15 +76,8 @@ class Sweep {
   /// `c = a W + bias`, where W is the weights as the constructor was told to take them.
   void project(const T* a, int64_t a_stride, int64_t rows, const T* bias, T* c) const {
     if (packed_) return packed_->multiply(a, a_stride, rows, depth_, columns_, bias, c, columns_);
-    Product<T> p;
-    p.a = a;
-    p.b = input(1);
-    p.c = c;
+    Product<T> p = product_of({a, a_stride}, weights_, rows, depth_, columns_, c, columns_);
     p.bias = bias;
-    p.rows.add(rows, {a_stride, columns_});
-    p.depth.add(depth_, {1, depth_stride_});
-    p.columns = columns_;
-    p.b_column_stride = column_stride_;
     multiply(backend_, p);
   }
 
@@ -89,8 +85,7 @@ class Sweep {
   CpuBackend& backend_;
   int64_t depth_;
   int64_t columns_;
-  int64_t depth_stride_;
-  int64_t column_stride_;
+  Matrix<T> weights_{};
   std::array<const Tensor*, 9> inputs_{};
   std::array<Tensor, 9> copies_;
   std::optional<PackedMatrix<T>> packed_;

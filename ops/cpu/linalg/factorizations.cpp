@@ -27,14 +27,9 @@ int64_t first_half(int64_t size) { return round_up(size / 2, leaf); }
 template <class T>
 void run_product(CpuBackend& backend, const MatrixView<T>& c, const MatrixView<T>& a, const MatrixView<T>& b,
                  bool accumulate) {
-  Product<T> p;
-  p.a = a.data;
-  p.b = b.data;
-  p.c = c.data;
-  p.rows.add(c.rows, {a.row_stride, c.row_stride});
-  p.depth.add(a.columns, {a.column_stride, b.row_stride});
-  p.columns = c.columns;
-  p.b_column_stride = c.columns == 1 ? 1 : b.column_stride;
+  const Matrix<T> right{b.data, b.row_stride, c.columns == 1 ? 1 : b.column_stride};
+  Product<T> p = product_of({a.data, a.row_stride, a.column_stride}, right, c.rows, a.columns, c.columns,
+                            c.data, c.row_stride);
   p.accumulate = accumulate;
   multiply(backend, p);
 }

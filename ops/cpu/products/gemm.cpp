@@ -71,9 +71,10 @@ class Gemm {
 
   void run() const {
     constexpr int64_t line_elements = 16;  // So that no two threads write to one cache line.
-    const int64_t b_space = plan_.b_access == BAccess::packed && cached_.data == nullptr
-                                ? words(plan_.block_depth) * round_up(plan_.task_columns, blocking_.panel)
-                                : 0;
+    const int64_t b_space =
+        plan_.b_access == BAccess::packed && cached_.data == nullptr
+            ? panel_rows(unit_, plan_.block_depth) * round_up(plan_.task_columns, blocking_.panel)
+            : 0;
     const int64_t a_space = unit_ != nullptr ? rounded_block_space(*unit_, plan_.block_depth)
                             : plan_.a_access == AAccess::packed
                                 ? plan_.block_depth * (loops_.block_rows + group)
@@ -108,8 +109,6 @@ class Gemm {
   };
 
   bool is_split() const { return plan_.depth_splits > 1; }
-  /// The rows of a panel of that depth.
-  int64_t words(int64_t depth) const { return unit_ != nullptr ? unit_->pairs(depth) : depth; }
 
   void run_task(int64_t index, T* packed_a, T* packed_b) const {
     const int64_t column = next_digit(index, ceil_div(n_, plan_.task_columns)) * plan_.task_columns;
@@ -202,10 +201,10 @@ class Gemm {
     block.b_depth_stride = cached_.width;
     block.b_panel_stride = cached_.depth * cached_.width;
     const T* first = cached_.data + (batch * round_up(n_, cached_.width) + column) * cached_.depth;
-    block.b = first + words(first_k) * cached_.width;
+    block.b = first + panel_rows(unit_, first_k) * cached_.width;
     // The next block in depth, or else the first of the next task.
     block.b_next = first_k + block.depth < k_
-                       ? block.b + words(block.depth) * cached_.width
+                       ? block.b + panel_rows(unit_, block.depth) * cached_.width
                        : first + round_up(block.columns, cached_.width) * cached_.depth;
   }
 
@@ -219,7 +218,7 @@ class Gemm {
   void pack_panels(GemmBlock<T>& block, const T* b, const int64_t* offsets, T* packed) const {
     const int64_t panel = blocking_.panel;
     block.b_depth_stride = std::min(panel, round_up(block.columns, blocking_.lanes));
-    block.b_panel_stride = words(block.depth) * block.b_depth_stride;
+    block.b_panel_stride = panel_rows(unit_, block.depth) * block.b_depth_stride;
     for (int64_t column = 0; column < block.columns; column += panel, packed += block.b_panel_stride) {
       pack_panel(backend_, b + column * p_.b_column_stride, offsets, block.depth,
                  std::min(panel, block.columns - column), p_.b_column_stride, packed, block.b_depth_stride,

@@ -17,12 +17,14 @@ struct Panels {
   const T* data = nullptr;
   std::int64_t width = 0;
   std::int64_t depth = 0;
-  /// Whether its elements are pairs for the matrix unit, which the depth then counts.
-  bool rounded = false;
-
-  /// Where depth k starts.
-  std::int64_t row(std::int64_t k) const { return rounded ? k / 2 : k; }
+  /// The matrix unit whose pairs the elements are, and the depth then counts; or null.
+  const MatrixUnit* unit = nullptr;
 };
+
+/// The rows of a panel that hold `depth` rows of B, packed for `unit` if that is not null.
+inline std::int64_t panel_rows(const MatrixUnit* unit, std::int64_t depth) {
+  return unit != nullptr ? unit->pairs(depth) : depth;
+}
 
 /// A batch of products C = A B + bias, whose rows and depth may each be spread over several axes of their
 /// arrays. Matrix products and all three convolution kernels are of this form.
@@ -49,6 +51,32 @@ struct Product {
   /// The tensor that B lies in, if it may be used again and is worth keeping packed.
   const Tensor* weights = nullptr;
 };
+
+/// An operand with any strides.
+template <class T>
+struct Matrix {
+  const T* data;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;
+
+  Matrix from_row(std::int64_t row) const { return {data + row * row_stride, row_stride, column_stride}; }
+  Matrix transposed() const { return {data, column_stride, row_stride}; }
+};
+
+/// `c = a b` for `a [rows, depth]` and `b [depth, columns]`.
+template <class T>
+Product<T> product_of(const Matrix<T>& a, const Matrix<T>& b, std::int64_t rows, std::int64_t depth,
+                      std::int64_t columns, T* c, std::int64_t c_stride) {
+  Product<T> p;
+  p.a = a.data;
+  p.b = b.data;
+  p.c = c;
+  p.rows.add(rows, {a.row_stride, c_stride});
+  p.depth.add(depth, {a.column_stride, b.row_stride});
+  p.columns = columns;
+  p.b_column_stride = b.column_stride;
+  return p;
+}
 
 /// The matrix unit that computes `product`, or null.
 template <class T>

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <reel/detail/sizes.hpp>
+
 #include "../simd/gemm.hpp"
 
 namespace reel::cpu_backend {
@@ -25,7 +27,7 @@ struct MatrixUnit {
 
   /// The pairs that hold `depth` values, and the zeros after them.
   std::int64_t pairs(std::int64_t depth) const {
-    return (depth + 2 * pair_step - 1) / (2 * pair_step) * pair_step;
+    return detail::round_up(detail::ceil_div(depth, 2), pair_step);
   }
 };
 

@@ -42,7 +42,7 @@ Panels<T> layout_of_panels(CpuBackend& backend, const Product<T>& p) {
   const MatrixUnit* unit = unit_for(backend, p);
   const GemmBlocking& blocking = unit != nullptr ? unit->blocking : backend.loops<GemmLoops<T>>();
   return {nullptr, std::min(blocking.panel, round_up(std::max<int64_t>(p.columns, 1), blocking.lanes)),
-          unit != nullptr ? unit->pairs(p.depth.count()) : p.depth.count(), unit != nullptr};
+          panel_rows(unit, p.depth.count()), unit};
 }
 
 template <class T>
@@ -63,22 +63,11 @@ void pack_all(CpuBackend& backend, const Product<T>& p, const Panels<T>& panels,
         const int64_t column = i % across * panels.width;
         pack_panel(backend, p.b + p.batch.at(i / across)[1] + column * p.b_column_stride, offsets.data(),
                    depth, std::min(panels.width, p.columns - column), p.b_column_stride,
-                   to + i * size + panels.row(k) * panels.width, panels.width, panels.rounded);
+                   to + i * size + panel_rows(panels.unit, k) * panels.width, panels.width,
+                   panels.unit != nullptr);
       }
     }
   });
-}
-
-template <class T>
-Product<T> product_with(const T* b, int64_t depth, int64_t columns, int64_t depth_stride,
-                        int64_t column_stride, const Tensor* weights) {
-  Product<T> p;
-  p.b = b;
-  p.depth.add(depth, {1, depth_stride});
-  p.columns = columns;
-  p.b_column_stride = column_stride;
-  p.weights = weights;
-  return p;
 }
 
 }  // namespace
@@ -88,7 +77,8 @@ Panels<T> cached_panels(CpuBackend& backend, const Product<T>& product) {
   Panels<T> panels = layout_of_panels(backend, product);
   if (product.weights == nullptr) return panels;
   detail::FormKey key(*product.weights,
-                      static_cast<int64_t>(panels.rounded ? Form::rounded_panels : Form::panels), product.b);
+                      static_cast<int64_t>(panels.unit != nullptr ? Form::rounded_panels : Form::panels),
+                      product.b);
   key.add(product.columns).add(product.b_column_stride).add(product.depth.rank());
   const auto add_axes = [&](const auto& walk) {
     for (int i = 0; i < walk.rank(); ++i) key.add(walk.axis(i).size).add(walk.axis(i).strides[1]);
@@ -99,11 +89,6 @@ Panels<T> cached_panels(CpuBackend& backend, const Product<T>& product) {
                                         [&](T* to) { pack_all(backend, product, panels, to); });
   return panels;
 }
-
-template <class T>
-PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const T* b, int64_t depth, int64_t columns,
-                              int64_t depth_stride, int64_t column_stride, const Tensor* weights)
-    : PackedMatrix(backend, product_with(b, depth, columns, depth_stride, column_stride, weights)) {}
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(CpuBackend& backend, const Product<T>& product)
@@ -120,9 +105,10 @@ template <class T>
 void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64_t depth, int64_t columns,
                                const T* bias, T* c, int64_t c_stride) const {
   constexpr int64_t block_rows = 48;
-  const int64_t block_depth = panels_.rounded ? 512 : 256;
-  const detail::Scratch<T> space(
-      backend_.pool(), panels_.rounded ? rounded_block_space(backend_.matrix_unit(), block_depth) : 0);
+  const MatrixUnit* unit = panels_.unit;
+  const int64_t block_depth = unit != nullptr ? 512 : 256;
+  const detail::Scratch<T> space(backend_.pool(),
+                                 unit != nullptr ? rounded_block_space(*unit, block_depth) : 0);
   std::array<int64_t, block_rows> a_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::array<int64_t, block_rows> c_rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   GemmBlock<T> block{.columns = columns,
@@ -143,9 +129,9 @@ void PackedMatrix<T>::multiply(const T* a, int64_t a_stride, int64_t rows, int64
     do {  // An empty sum still writes its zeros.
       block.depth = std::min(block_depth, depth - k);
       block.a = a + k;
-      block.b = panels_.data + panels_.row(k) * panels_.width;
+      block.b = panels_.data + panel_rows(unit, k) * panels_.width;
       block.accumulate = k > 0;
-      if (!panels_.rounded) {
+      if (unit == nullptr) {
         loops_.multiply(block);
       } else if constexpr (std::is_same_v<T, float>) {
         multiply_rounded(backend_, block, space.data());

@@ -26,9 +26,6 @@ Panels<T> cached_panels(CpuBackend& backend, const Product<T>& product);
 template <class T>
 class PackedMatrix {
  public:
-  /// `weights` is as in `Product`.
-  PackedMatrix(CpuBackend& backend, const T* b, std::int64_t depth, std::int64_t columns,
-               std::int64_t depth_stride, std::int64_t column_stride, const Tensor* weights = nullptr);
   /// The B of `product`, which is rounded if that would be.
   PackedMatrix(CpuBackend& backend, const Product<T>& product);
 
