@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -32,7 +33,10 @@ reel_status reel_device_open(const char* name, const reel_device_options* option
     if (kind != "cpu")
       call.fail("arena_bytes and weight_cache_bytes are for \"cpu\", and the name is \"", kind, "\"");
     reel::CpuOptions cpu{.threads = threads, .arena_bytes = given.arena_bytes};
-    if (given.weight_cache_bytes != 0) cpu.weight_cache_bytes = given.weight_cache_bytes;
+    if (given.weight_cache_bytes < -1)
+      call.fail("weight_cache_bytes is ", given.weight_cache_bytes, "; expected -1 or more");
+    if (given.weight_cache_bytes != 0)
+      cpu.weight_cache_bytes = std::max<int64_t>(given.weight_cache_bytes, 0);
     result = new reel_device{reel::make_cpu_device(cpu)};
   });
 }

@@ -139,7 +139,7 @@ std::string format_npy_header(DType dtype, const Shape& shape) {
       std::ranges::find(type_codes, dtype, [](const TypeCode& code) { return code.type.dtype; });
   if (known == type_codes.end()) detail::fail("save", "the .npy format has no type for ", dtype);
   std::string sizes;
-  for (const std::int64_t size : shape) sizes.append(sizes.empty() ? "" : ", ").append(std::to_string(size));
+  for (const std::int64_t size : shape) detail::add_to_list(sizes, std::to_string(size));
   return detail::join({"{'descr': '", size_of(dtype) == 1 ? "|" : "<", known->code,
                        "', 'fortran_order': False, 'shape': (", sizes, shape.size() == 1 ? ",), }" : "), }"});
 }

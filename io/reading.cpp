@@ -8,6 +8,12 @@
 
 namespace reel::io {
 
+bool is_placeholder(std::string_view start) {
+  const std::string opening = lower(start.substr(0, 32));
+  return opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") ||
+         opening.starts_with("<html");
+}
+
 void refuse_format(const InputFile& file, std::string_view format) {
   refuse_format(file.path(), read_start(file, 64), format);
 }

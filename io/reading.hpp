@@ -25,6 +25,9 @@ template <class... Pieces>
 [[noreturn]] void refuse_format(const std::filesystem::path& path, std::string_view start,
                                 std::string_view format);
 
+/// Whether a file that begins with `start` is what a failed download leaves: a Git LFS pointer or a web page.
+bool is_placeholder(std::string_view start);
+
 /// The first `bytes` of the file, or all of it if it is shorter.
 std::string read_start(const InputFile& file, std::uint64_t bytes);
 inline std::string read_all(const InputFile& file) { return read_start(file, file.size()); }

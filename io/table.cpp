@@ -14,15 +14,13 @@ namespace reel::io {
 const Column& Table::column(std::string_view name) const {
   const auto exact = std::ranges::find(columns, name, &Column::name);
   if (exact != columns.end()) return *exact;
-  const auto similar = [&](const Column& other) {
-    return lower(other.name) == lower(name) || "# " + other.name == name;
-  };
+  const auto similar = [&](const Column& other) { return is_like_column_name(name, other.name); };
   if (std::ranges::count_if(columns, similar) == 1) return *std::ranges::find_if(columns, similar);
 
   constexpr std::size_t most_listed = 40;
   std::string names;
   for (std::size_t i = 0; i < std::min(columns.size(), most_listed); ++i)
-    names.append(i == 0 ? "" : ", ").append(quote(columns[i].name));
+    detail::add_to_list(names, quote(columns[i].name));
   detail::fail("Table::column", "there is no column ", quote(name), " among ", names,
                columns.size() > most_listed ? ", ..." : "");
 }

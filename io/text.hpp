@@ -35,6 +35,11 @@ std::optional<double> parse_double(std::string_view text);
 /// With the ASCII letters in lower case.
 std::string lower(std::string_view text);
 
+/// Whether `asked` names a column but for case, or for the "# " before a header that is a comment.
+inline bool is_like_column_name(std::string_view asked, const std::string& name) {
+  return lower(name) == lower(asked) || "# " + name == asked;
+}
+
 /// A file's text for a message: in quotes, shortened, on one line, and with nothing that steers a terminal.
 std::string quote(std::string_view text);
 

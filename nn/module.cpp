@@ -19,7 +19,7 @@ class Complaints {
  public:
   void add(const char* kind, const std::string& entry) {
     std::string& list = lists_[kind];
-    list += (list.empty() ? "" : ", ") + entry;
+    detail::add_to_list(list, entry);
   }
 
   void throw_if_any() const {

@@ -19,7 +19,7 @@ inline std::string monitored_score(std::string_view callback, const TrainingRun&
   std::string name = !asked.empty() ? asked : exists("validation_loss") ? "validation_loss" : "loss";
   if (exists(name)) return name;
   std::string list;
-  for (const std::string& known : names) list += (list.empty() ? "" : ", ") + known;
+  for (const std::string& known : names) detail::add_to_list(list, known);
   detail::fail(callback, "there is no score called '", name, "'; expected one of ", list);
 }
 

@@ -15,13 +15,12 @@
 
 #include "check.hpp"
 #include "dims.hpp"
+#include "matrices.hpp"
 
 namespace reel {
 namespace {
 
 constexpr std::string_view attention_op = kernels::Attention::name;
-
-Shape leading(const Tensor& x) { return x.shape().slice(0, x.rank() - 2); }
 
 void check_matrices(const Tensor& q, const Tensor& k, const Tensor& v) {
   if (std::min({q.rank(), k.rank(), v.rank()}) < 2 || q.shape(-1) != k.shape(-1) ||
@@ -79,11 +78,12 @@ Tensor grouped_attention(const Tensor& q, const Tensor& k, const Tensor& v, Atte
 std::array<TensorSpec, 2> kernels::Attention::infer(Inputs inputs) const {
   const Tensor& q = inputs[0];
   check_matrices(q, inputs[1], inputs[2]);
-  if (leading(inputs[1]) != leading(q) || leading(inputs[2]) != leading(q))
+  if (detail::stack_shape(inputs[1]) != detail::stack_shape(q) ||
+      detail::stack_shape(inputs[2]) != detail::stack_shape(q))
     detail::fail(name, "the leading axes of q, k and v differ");
   if (!std::isfinite(scale)) detail::fail(name, "scale is ", scale, "; expected a finite number");
   const DType dtype = detail::common_dtype(name, inputs, dtypes::floats);
-  const Shape rows = leading(q).concat(q.shape(-2));
+  const Shape rows = detail::stack_shape(q).concat(q.shape(-2));
   return {{{rows.concat(inputs[2].shape(-1)), dtype}, {rows.concat(saves ? 2 : 0), dtype}}};
 }
 
@@ -104,8 +104,9 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const Attent
     detail::fail(attention_op, "causal_offset is ", options.causal_offset, "; expected 0",
                  options.causal ? " or more" : " without `causal`");
   const DType dtype = detail::real_dtype(attention_op, {&q, &k, &v});
-  const Shape batch =
-      broadcast_shapes(leading(q), broadcast_shapes(leading(k), leading(v), attention_op), attention_op);
+  const Shape batch = broadcast_shapes(
+      detail::stack_shape(q), broadcast_shapes(detail::stack_shape(k), detail::stack_shape(v), attention_op),
+      attention_op);
   const auto prepare = [&](const Tensor& x) {
     return broadcast_to(cast(x, dtype), batch.concat({x.shape(-2), x.shape(-1)}));
   };

@@ -105,7 +105,8 @@ Resample plan_resample(std::string_view op, const Tensor& x, int axis, std::int6
                                                                    : Filter::cubic;
   kernel.step = options.step.value_or(static_cast<double>(kernel.length) / static_cast<double>(length));
   kernel.start = options.start.value_or((kernel.step - 1) / 2);
-  if (options.antialias) kernel.width = std::max(options.width.value_or(std::abs(kernel.step)), 1.0);
+  if (options.antialias)
+    kernel.width = std::max(options.antialias_scale.value_or(std::abs(kernel.step)), 1.0);
   kernel.cubic_slope = options.cubic_slope;
   kernel.exclude_outside = options.exclude_outside;
   if (!std::isfinite(kernel.start + kernel.step + kernel.cubic_slope))
@@ -167,7 +168,7 @@ kernels::ResampleMatrix::ResampleMatrix(const Resample& kernel, detail::Pool& po
   });
 }
 
-Tensor resample(const Tensor& x, int axis, std::int64_t length, const ResampleOptions& options) {
+Tensor resample(const Tensor& x, std::int64_t length, int axis, const ResampleOptions& options) {
   return run(plan_resample(Resample::name, x, axis, length, options), detail::real_pixels(Resample::name, x));
 }
 

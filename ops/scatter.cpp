@@ -63,8 +63,9 @@ void check_updates(std::string_view op, const Tensor& x, const Tensor& indices, 
 
 }  // namespace
 
-Tensor scatter_reduce(Tensor x, const Tensor& indices, const Tensor& updates, ScatterReduction reduction) {
-  constexpr std::string_view op = "scatter_reduce";
+Tensor tensor_scatter_reduce(Tensor x, const Tensor& indices, const Tensor& updates,
+                             ScatterReduction reduction) {
+  constexpr std::string_view op = "tensor_scatter_reduce";
   if (reduction == ScatterReduction::replace) return detail::overwrite(op, std::move(x), indices, updates);
   const Shape shape = x.shape();
   if (indices.rank() < 1 || indices.shape(-1) > x.rank())

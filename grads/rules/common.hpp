@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/detail/widened.hpp>
 #include <reel/grad_config.hpp>
 #include <reel/ops/cast.hpp>
@@ -33,13 +34,6 @@ Tensor run_linear(const K& kernel, const Tensor& dy) {
   if (dtypes::complexes.contains(dy.dtype()))
     return complex(reel::run(kernel, real(dy)), reel::run(kernel, imag(dy)), dy.dtype());
   return cast(reel::run(kernel, widened(dy)), dy.dtype());
-}
-
-/// The order of axes that undoes `order`.
-inline Dims inverse_order(const Dims& order) {
-  Dims inverse = order;
-  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
-  return inverse;
 }
 
 }  // namespace reel::detail

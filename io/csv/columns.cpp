@@ -139,8 +139,9 @@ class ColumnBuilder {
 
   /// A column that is neither categories nor all numbers is refused.
   Reading choose_reading(std::size_t c, const Survey& survey) {
-    const bool forced =
-        std::ranges::count(options_.categorical, lower(column_of(drafts_[c]).name), lower) > 0;
+    const bool forced = std::ranges::any_of(options_.categorical, [&](const std::string& asked) {
+      return is_like_column_name(asked, column_of(drafts_[c]).name);
+    });
     if (forced || (survey.word && (options_.strict || !survey.is_measured())))
       return survey.is_truth() && !options_.strict ? Reading::truths : Reading::categories;
     const std::filesystem::path& path = grid_.sheet.path;

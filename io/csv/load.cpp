@@ -31,10 +31,7 @@ std::string read_bytes(const InputFile& file, const Limits& limits) {
 void check_text(const fs::path& path, std::string_view raw_start, std::string_view text) {
   const std::string_view start = text.substr(0, 4096);
   const auto is_control = [](char c) { return c > 0 && c < '\t'; };
-  const std::string opening = lower(start.substr(0, 32));
-  if (std::cmp_greater(std::ranges::count_if(start, is_control), start.size() / 200) ||
-      opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") ||
-      opening.starts_with("<html"))
+  if (std::cmp_greater(std::ranges::count_if(start, is_control), start.size() / 200) || is_placeholder(start))
     refuse_format(path, raw_start, "a CSV or TSV file");
 }
 

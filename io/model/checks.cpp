@@ -6,7 +6,7 @@ namespace reel::io {
 
 void check_supported(const std::set<std::string>& names) {
   std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+  for (const std::string& name : names) detail::add_to_list(list, name);
   if (!list.empty()) reject("the model uses what Reel does not support: ", list);
 }
 

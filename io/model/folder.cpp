@@ -34,10 +34,7 @@ std::filesystem::path ModelFolder::admit(std::string_view kind, const std::strin
 }
 
 void check_is_data(const InputFile& file, std::string_view format) {
-  const std::string start = read_start(file, 32);
-  for (const char* mark : {"version https://git-lfs", "<!DOCTYPE", "<!doctype", "<html"}) {
-    if (start.starts_with(mark)) refuse_format(file, format);
-  }
+  if (is_placeholder(read_start(file, 32))) refuse_format(file, format);
 }
 
 }  // namespace reel::io

@@ -22,7 +22,7 @@ OnnxModel load_onnx_from(const std::filesystem::path& path, const onnx::Source& 
   const auto model =
       std::make_shared<onnx::Definition>(onnx::Definition{read_document(source, folder, options.limits)});
   model->max_loop_turns = options.limits.max_loop_turns;
-  compile(*model, options);
+  onnx::compile(*model, options);
   return onnx::Definition::instantiate(model, device);
 } catch (const Unsupported& unsupported) {
   refuse(path, "the model uses what Reel does not support: ", unsupported.what);
@@ -47,21 +47,6 @@ onnx::Value onnx_argument(const OnnxInput& input, onnx::Type type, const Tensor&
 }
 
 }  // namespace
-
-OnnxModel onnx::Definition::instantiate(const std::shared_ptr<Definition>& definition, const Device& device) {
-  std::vector<Variable> variables;
-  for (Constant& constant : definition->document.constants)
-    variables.push_back(variable_for(constant.name, constant.role, constant.value, device));
-  return {definition, std::move(variables)};
-}
-
-onnx::Document onnx::Definition::document_of(const OnnxModel& model) {
-  Document document = model.definition().document;
-  for (std::size_t i = 0; i < document.constants.size(); ++i) {
-    if (model.variables_[i].defined()) document.constants[i].value = model.variables_[i].value();
-  }
-  return document;
-}
 
 OnnxModel::OnnxModel(std::shared_ptr<const onnx::Definition> definition, std::vector<Variable> variables)
     : definition_(std::move(definition)), variables_(std::move(variables)) {}
@@ -157,3 +142,23 @@ void save_onnx(const std::filesystem::path& path, const OnnxModel& model, const 
 }
 
 }  // namespace reel::io
+
+namespace reel::detail {
+
+io::OnnxModel OnnxDefinition::instantiate(const std::shared_ptr<OnnxDefinition>& definition,
+                                          const Device& device) {
+  std::vector<Variable> variables;
+  for (io::onnx::Constant& constant : definition->document.constants)
+    variables.push_back(io::variable_for(constant.name, constant.role, constant.value, device));
+  return {definition, std::move(variables)};
+}
+
+io::onnx::Document OnnxDefinition::document_of(const io::OnnxModel& model) {
+  io::onnx::Document document = model.definition().document;
+  for (std::size_t i = 0; i < document.constants.size(); ++i) {
+    if (model.variables_[i].defined()) document.constants[i].value = model.variables_[i].value();
+  }
+  return document;
+}
+
+}  // namespace reel::detail

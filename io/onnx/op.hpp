@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/ops.hpp>
 
 #include "program.hpp"

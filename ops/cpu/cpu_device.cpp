@@ -39,7 +39,7 @@ std::size_t choose_instruction_set(const std::string& asked, const std::vector<s
   const auto found = std::ranges::find(available, name);
   if (found == available.end()) {
     std::string list;
-    for (const std::string& set : available) list += (list.empty() ? "" : ", ") + set;
+    for (const std::string& set : available) detail::add_to_list(list, set);
     fail<DeviceError>("cpu", asked.empty() ? "REEL_CPU_ISA" : "instruction_set", " is '", name,
                       "', but this processor offers only ", list);
   }

@@ -280,6 +280,7 @@ TEST_CASE("options settle what a table leaves open", "[io][csv]") {
   CHECK(read_csv("a,b\n007,2\n8,-99\n", {.categorical = {"A"}, .missing = {"-99"}}) ==
         "a: [007] [8]; b: 2 _");
   CHECK_REFUSED(FileError, "not a number with a decimal comma", load("a\n1.5\n", {.decimal = ','}));
+  CHECK(load("# id,b\n007,2\n8,3\n", {.categorical = {"# id"}}).column("id").is_categorical());
   CHECK_REFUSED(InvalidArgument, "no column 'c'", load("a\n1\n", {.categorical = {"c"}}));
 }
 

@@ -125,7 +125,7 @@ TEST_CASE("the table of ONNX ops in the manual is current", "[onnx][table]") {
     const std::size_t dot = name.rfind('.');
     std::string& row = rows[dot == std::string::npos ? std::string(1, name[0])
                                                      : "`" + std::string(name.substr(0, dot)) + "`"];
-    row += (row.empty() ? "" : ", ") + std::string(name.substr(dot + 1));
+    detail::add_to_list(row, std::string(name.substr(dot + 1)));
   }
   const std::filesystem::path path = source_folder() / "docs/onnx.md";
   std::ifstream file(path);

@@ -365,6 +365,13 @@ def images():
         opset=19,
     )
     case("Resize", x, f32([1, 1, 2, 2]), mode="linear", opset=10)
+    # Scales that float32 does not hold exactly.
+    ramp = f32(np.arange(900).reshape(30, 30))
+    for scales in map(f32, [[1 / 3, 0.1], [0.8, 1.2]]):
+        case("Resize", ramp, scales, opset=10)
+        for mapping in ["asymmetric", "half_pixel"]:
+            floored = {"coordinate_transformation_mode": mapping, "nearest_mode": "floor"}
+            case("Resize", ramp, None, scales, opset=19, **floored)
     case("Upsample", x, f32([1, 1, 2, 3]), opset=9)
     case("GridSample", x, f(1, 2, 3, 2), padding_mode="reflection", opset=20)
     case("AffineGrid", f(2, 2, 3), i64([2, 1, 3, 2]), opset=20)

@@ -45,7 +45,7 @@ Array resampled(const Array& x, int axis, std::int64_t length, const ResampleOpt
 REEL_RECORD(resample, .torch = "F.interpolate") {
   const auto check = [&](const Input& input, int axis, std::int64_t length, const ResampleOptions& options) {
     record.check(
-        {input}, [=](Tensors x) { return resample(x[0], axis, length, options); },
+        {input}, [=](Tensors x) { return resample(x[0], length, axis, options); },
         [=](Arrays x) { return resampled(x[0], axis, length, options); }, {.dtype = DType::float32});
   };
   for (const Interpolation filter : {Interpolation::linear, Interpolation::cubic}) {
@@ -63,8 +63,8 @@ REEL_RECORD(resample, .torch = "F.interpolate") {
   check(given({3}, {1, inf, 2}), 0, 3, {Interpolation::cubic});
   record.refuses("resample: cannot take 0 samples from an axis of size 3",
                  [] { return resample(ones({3}), 0, 0); });
-  record.refuses("must be finite", [] { return resample(ones({3}), 0, 2, {.start = inf}); });
-  record.refuses("too wide", [] { return resample(ones({3}), 0, 2, {.antialias = true, .step = 1e12}); });
+  record.refuses("must be finite", [] { return resample(ones({3}), 2, 0, {.start = inf}); });
+  record.refuses("too wide", [] { return resample(ones({3}), 2, 0, {.antialias = true, .step = 1e12}); });
 }
 
 REEL_RECORD(resize, .torch = "torchvision.transforms.functional.resize") {

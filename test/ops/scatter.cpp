@@ -20,12 +20,12 @@ void update_element(double& element, double update, ScatterReduction reduction) 
   element = results.at(static_cast<std::size_t>(reduction));
 }
 
-REEL_RECORD(scatter_reduce, .torch = "index_reduce, index_put") {
+REEL_RECORD(tensor_scatter_reduce, .torch = "index_reduce, index_put") {
   for (const ScatterReduction reduction : scatter_reductions) {
     const auto check = [&](const Input& target, std::int64_t count, const Input& updates) {
       record.check(
           {target, integers({count, 2}, 0, 1, DType::int64), updates},
-          [=](Tensors x) { return scatter_reduce(x[0], x[1], x[2], reduction); },
+          [=](Tensors x) { return tensor_scatter_reduce(x[0], x[1], x[2], reduction); },
           [=](Arrays x) {
             Array y = x[0];
             for_each_index({count, 3}, [&](const Index& i) {
@@ -37,10 +37,10 @@ REEL_RECORD(scatter_reduce, .torch = "index_reduce, index_put") {
     check(real({3, 2, 3}), 11, real({11, 3}));
     check(integers({2, 2, 3}, -3, 3), 6, integers({6, 1}, -3, 3));
     check(real({2, 2, 3}), 0, constant({0, 3}));
-    record.refuses("scatter_reduce: ",
-                   [=] { return scatter_reduce(ones({2}), tensor({{2}}), ones({1}), reduction); });
+    record.refuses("tensor_scatter_reduce: ",
+                   [=] { return tensor_scatter_reduce(ones({2}), tensor({{2}}), ones({1}), reduction); });
     record.refuses("do not broadcast",
-                   [=] { return scatter_reduce(ones({2}), tensor({{0}}), ones({3}), reduction); });
+                   [=] { return tensor_scatter_reduce(ones({2}), tensor({{0}}), ones({3}), reduction); });
   }
 }
 

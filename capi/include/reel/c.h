@@ -5,7 +5,8 @@
 //
 // - A function that gives a `reel_status` writes its results only if that is `REEL_OK`.
 // - Each handle that you get is yours to release, once, in any order. Releasing NULL does nothing.
-// - A NULL device is the shared CPU device, and NULL options are the defaults. Any other NULL is an error,
+// - A NULL device is the shared CPU device, and NULL options of a device or a model are the defaults. Any
+// other NULL is an error,
 //   but for an array of length 0.
 // - Zero a struct of options, set its `struct_size`, and then the members that you need.
 // - Text and paths are UTF-8. Text that a handle gives lasts as long as the handle.
@@ -63,7 +64,7 @@ typedef struct reel_device_options {
   /// If not 0, the device takes this much memory when it opens, and never more. With one thread it is then a
   /// real-time device.
   int64_t arena_bytes;
-  /// The most memory for packed weights; 0 for the default, which in an arena is none.
+  /// The most memory for packed weights; -1 for none, and 0 for the default, which in an arena is none.
   int64_t weight_cache_bytes;
 } reel_device_options;
 
@@ -309,6 +310,7 @@ typedef struct reel_trainer_options {
   reel_loss loss;
   reel_optimizer optimizer;
   double learning_rate;
+  /// 0 for none, with AdamW too.
   double weight_decay;
   /// For SGD and RMSprop.
   double momentum;

@@ -86,11 +86,14 @@ struct REEL_API KernelType {
   int assign_index() const;
 };
 
+/// A trait, since a member of that name may mean something else in a user's kernel.
+template <class K>
+inline constexpr bool kernel_appends = false;
+
 template <Kernel K>
 consteval KernelType describe() {
   static_assert(alignof(K) <= alignof(std::max_align_t));
   constexpr bool in_place = requires { requires K::in_place; };
-  constexpr bool appends = requires { requires K::appends; };
   void (*copy)(void*, const void*) = nullptr;
   void (*destroy)(void*) = nullptr;
   bool (*equal)(const void*, const void*) = nullptr;
@@ -106,7 +109,7 @@ consteval KernelType describe() {
   }
   if constexpr (requires { requires std::same_as<decltype(K::stream), RandomStream>; })
     stream = [](void* kernel) -> void* { return &static_cast<K*>(kernel)->stream; };
-  return {K::name, sizeof(K), in_place, appends, copy, destroy, equal, stream};
+  return {K::name, sizeof(K), in_place, kernel_appends<K>, copy, destroy, equal, stream};
 }
 
 template <Kernel K>

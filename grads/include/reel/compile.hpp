@@ -58,11 +58,11 @@ class Compiled {
 ///     const auto infer = compile([&](const Tensor& x) { return model(x); });
 ///     Tensor y = infer(x);
 ///
-/// `f` takes and gives tensors, or vectors, arrays, pairs, tuples, maps and plain structs of them; it may
-/// give nothing. It is called only to be traced, for each new set of shapes, dtypes, devices and precision,
-/// so the C++ values and the tensors that it captures count as they were then. Variables are read and written
-/// at each call, and random numbers are drawn anew. Under a tape, a call is one entry with a compiled
-/// backward pass.
+/// `f` takes and gives tensors, or vectors, arrays, pairs, tuples, maps and plain structs (of 1 to 6 members)
+/// of them; it may give nothing. It is called only to be traced, for each new set of shapes, dtypes, devices
+/// and precision, so the C++ values and the tensors that it captures count as they were then. Variables are
+/// read and written at each call, and random numbers are drawn anew. Under a tape, a call is one entry with a
+/// compiled backward pass.
 ///
 /// What a trace cannot follow is an `InvalidArgument`: a read on the host of a value that can change, keeping
 /// such a value, an optimizer's step, and drawing from any generator but the default one.

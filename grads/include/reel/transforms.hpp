@@ -17,8 +17,8 @@
 
 /// Derivatives of functions. Each can be differentiated again, and gives zeros for an argument that the
 /// result does not depend on. Arguments and results are *trees*: tensors, or vectors, arrays, pairs, tuples,
-/// maps and plain structs of trees. Where there is something for each of several arguments, it comes as a
-/// `std::array`, or as a tuple if their types differ.
+/// maps and plain structs (of 1 to 6 members) of trees. Where there is something for each of several
+/// arguments, it comes as a `std::array`, or as a tuple if their types differ.
 namespace reel {
 namespace detail {
 
@@ -147,6 +147,16 @@ auto jvp(F f, const X& x, const V& v) {
   using Both = std::conditional_t<std::is_same_v<Value, Tensor>, ValueAndTangent, ValuesAndTangents<Value>>;
   return Both{flat.result(values), flat.result(tangents)};
 }
+/// The same, where `x` is a list in braces.
+template <class F, std::size_t N>
+auto jvp(F f, const std::array<Tensor, N>& x, const std::array<Tensor, N>& v) {
+  return reel::jvp<F, std::array<Tensor, N>>(std::move(f), x, v);
+}
+/// The same, where `x` is one tensor in braces.
+template <class F>
+auto jvp(F f, const Tensor& x, const Tensor& v) {
+  return reel::jvp<F, Tensor>(std::move(f), x, v);
+}
 
 /// The Hessian of the sum of `f` at `x`, times `v`, which are as for `jvp`. The Hessian itself is never
 /// formed.
@@ -160,6 +170,16 @@ auto hvp(F f, const X& x, const V& v) {
   const auto flat = detail::flatten_function(std::move(f), arguments);
   return detail::per_argument(
       detail::with_leaves(arguments, detail::hvp(flat.erased(), detail::leaves_of(x), detail::leaves_of(v))));
+}
+/// The same, where `x` is a list in braces.
+template <class F, std::size_t N>
+auto hvp(F f, const std::array<Tensor, N>& x, const std::array<Tensor, N>& v) {
+  return reel::hvp<F, std::array<Tensor, N>>(std::move(f), x, v);
+}
+/// The same, where `x` is one tensor in braces.
+template <class F>
+Tensor hvp(F f, const Tensor& x, const Tensor& v) {
+  return reel::hvp<F, Tensor>(std::move(f), x, v);
 }
 
 /// A function that gives the Jacobian of the real-valued `f` for each argument: its shape is the result's

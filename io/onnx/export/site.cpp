@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/kernels/fused.hpp>
 #include <reel/kernels/view.hpp>
 #include <reel/storage.hpp>
@@ -11,12 +12,6 @@ namespace reel::io::onnx {
 namespace {
 
 using detail::Graph;
-
-Dims inverse_of(const Dims& order) {
-  Dims inverse = order;
-  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
-  return inverse;
-}
 
 /// Transposing by `first` and then by `second`.
 Dims composed(const Dims& first, Dims second) {
@@ -153,14 +148,15 @@ Name Site::transposed(std::size_t i, const Dims& order) const {
 Dims Site::stored_order() const {
   const int rank = result().shape.size();
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    if (has(i) && !exported(i).name.empty() && shape(i).size() == rank) return inverse_of(exported(i).order);
+    if (has(i) && !exported(i).name.empty() && shape(i).size() == rank)
+      return detail::inverse_order(exported(i).order);
   }
   return in_order(rank);
 }
 
 void Site::give(const Name& name, const Dims& order, std::size_t i) const {
   values[static_cast<std::size_t>(call.outputs.at(i))] = {
-      name, order.empty() ? in_order(result(i).shape.size()) : inverse_of(order)};
+      name, order.empty() ? in_order(result(i).shape.size()) : detail::inverse_order(order)};
 }
 
 void add_graph(Draft& draft, const Graph& graph, const std::vector<Name>& inputs,
@@ -193,7 +189,7 @@ void add_graph(Draft& draft, const Graph& graph, const std::vector<Name>& inputs
             [&](const Site& s) { results.push_back(s[0]); });
   }
   std::string list;
-  for (const std::string& name : unsupported) list += (list.empty() ? "" : ", ") + name;
+  for (const std::string& name : unsupported) detail::add_to_list(list, name);
   if (!list.empty()) reject("ONNX cannot express ", list);
   for (std::size_t i = 0; i < outputs.size(); ++i)
     name_output(draft, results[i], outputs[i], std::ranges::count(results, results[i]) > 1);

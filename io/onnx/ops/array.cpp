@@ -130,7 +130,7 @@ Function split_function(const Node& n) {
     Integers sizes = list(c);
     if (sizes.empty()) {
       std::int64_t left = c[0].shape(c.axis(axis));
-      for (const std::int64_t each = (left + count - 1) / count; std::ssize(sizes) < count;
+      for (const std::int64_t each = detail::ceil_div(left, count); std::ssize(sizes) < count;
            left -= sizes.back())
         sizes.push_back(std::min(each, left));
     }

@@ -77,6 +77,8 @@ class Resizer {
     std::int64_t from;
     std::int64_t to;
     double scale;
+    /// Whether the scale is the file's float32, and not a quotient of sizes.
+    bool scale_is_rounded;
     /// The ends of the crop, from 0 to 1.
     double low = 0;
     double high = 1;
@@ -105,8 +107,8 @@ class Resizer {
       // In float32, where 0.7 times 10 is 7.
       axes.push_back(
           {c.axis(of_value), from,
-           sizes.empty() ? static_cast<std::int64_t>(scales[i] * static_cast<float>(from)) : sizes[i],
-           scale});
+           sizes.empty() ? static_cast<std::int64_t>(scales[i] * static_cast<float>(from)) : sizes[i], scale,
+           sizes.empty()});
       if (!box.empty()) std::tie(axes[i].low, axes[i].high) = std::pair(box[i], box[i + box.size() / 2]);
     }
     if (aspect_ == Aspect::stretch || sizes.empty()) return axes;
@@ -150,14 +152,24 @@ class Resizer {
     if (axis.to == axis.from && (axis.to <= 1 || (start == 0 && step == 1))) return x;
     if (filter_.interpolation != Interpolation::nearest) {
       ResampleOptions options = filter_;
-      std::tie(options.start, options.step, options.width) = std::tuple(start, step, 1 / axis.scale);
-      return resample(x, axis.index, axis.to, options);
+      std::tie(options.start, options.step, options.antialias_scale) =
+          std::tuple(start, step, 1 / axis.scale);
+      return resample(x, axis.to, axis.index, options);
     }
-    // Each rounding is a floor after one of these is added.
+    Tensor places = multiply_add(arange(axis.to, {DType::float64, cpu()}), step, start);
+    if (axis.scale_is_rounded) {
+      // The division by the scale is rounded to float32, where 1 / 0.1 is 10.
+      const double centre =
+          mapping_ == Mapping::half_pixel || mapping_ == Mapping::pytorch || mapping_ == Mapping::symmetric
+              ? 0.5
+              : 0;
+      places = cast(cast(places + centre, DType::float32), DType::float64) - centre;
+    }
+    // Before opset 11, shrinking rounds up. Each rounding is a floor after one of these offsets is added.
+    const Nearest rounding = legacy_ && axis.scale < 1 ? Nearest::up : nearest_;
     constexpr std::array offsets{0.5 - tie, 0.5 + tie, tie, 1 - tie};
-    const Tensor places = multiply_add(arange(axis.to, {DType::float64, cpu()}), step,
-                                       start + offsets.at(static_cast<std::size_t>(nearest_)));
-    return gather(x, cast(clip(floor(places), 0, axis.from - 1), DType::int32).to(x.device()), {axis.index});
+    places = floor(places + offsets.at(static_cast<std::size_t>(rounding)));
+    return gather(x, cast(clip(places, 0, axis.from - 1), DType::int32).to(x.device()), {axis.index});
   }
 
   bool legacy_;

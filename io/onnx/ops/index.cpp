@@ -56,14 +56,14 @@ Function scatter_elements(const Node& n) {
     for (int a = 0; a < shape.size(); ++a)
       coordinates.push_back(a == c.axis(axis) ? c.indices(1, c[0].shape(a))
                                               : broadcast_to(count_along(shape[a], a, shape.size()), shape));
-    return Values{scatter_reduce(c.take(0), stack(coordinates, -1), c[2], reduction)};
+    return Values{tensor_scatter_reduce(c.take(0), stack(coordinates, -1), c[2], reduction)};
   };
 }
 
 Function scatter_coordinates(const Node& n) {
   return [reduction = scatter_reduction(n)](Call& c) {
     const Tensor coordinates = coordinates_from(c, 0);
-    return Values{scatter_reduce(c.take(0), coordinates, c[2], reduction)};
+    return Values{tensor_scatter_reduce(c.take(0), coordinates, c[2], reduction)};
   };
 }
 

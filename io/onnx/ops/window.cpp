@@ -69,7 +69,7 @@ class Window {
     const Dims input = spatial_sizes(images);
     Geometry g = listed(input.size(), filter);
     for (int i = 0; i < input.size() && auto_pad != AutoPad::listed; ++i) {
-      const std::int64_t windows = (input[i] + g.strides[i] - 1) / g.strides[i];
+      const std::int64_t windows = detail::ceil_div(input[i], g.strides[i]);
       share_padding(g, i, (windows - 1) * g.strides[i] + g.reach(i) - input[i]);
     }
     return g;

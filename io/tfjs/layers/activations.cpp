@@ -1,8 +1,8 @@
 // Activations, as options and as layers.
 
 #include <array>
-#include <numbers>
 
+#include <reel/nn/activation.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/softmax.hpp>
@@ -13,13 +13,6 @@ namespace reel::io::tfjs {
 namespace {
 
 Tensor hard_sigmoid(Tensor x) { return clip(multiply_add(std::move(x), 0.2, 0.5), 0, 1); }
-Tensor keras3_hard_sigmoid(Tensor x) { return relu6(std::move(x) + 3) / 6; }
-
-Tensor tanh_gelu(Tensor x) {
-  constexpr double root_of_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  Tensor gate = sigmoid(multiply_add(square(x), 0.044715, 1) * x * (2 * root_of_2_over_pi));
-  return std::move(x) * std::move(gate);
-}
 
 /// `x * gate(x)`.
 template <Tensor (*gate)(Tensor)>
@@ -109,10 +102,11 @@ Nonlinearity find_activation(std::string_view name, Importer::Author author) {
       {"swish", {Activation::silu()}},
       {"tanh", {Activation::tanh()}},
       {"exponential", {.rest = exp}},
-      {"gelu_new", {.rest = tanh_gelu}},
-      {"hard_sigmoid", {.rest = author == Importer::Author::keras3 ? keras3_hard_sigmoid : hard_sigmoid}},
-      {"hard_silu", {.rest = gated<keras3_hard_sigmoid>}},
-      {"hard_swish", {.rest = gated<keras3_hard_sigmoid>}},
+      {"gelu_new", {.rest = [](Tensor x) { return nn::GeluTanh::forward(std::move(x)); }}},
+      {"hard_sigmoid",
+       {.rest = author == Importer::Author::keras3 ? nn::HardSigmoid::forward : hard_sigmoid}},
+      {"hard_silu", {.rest = gated<nn::HardSigmoid::forward>}},
+      {"hard_swish", {.rest = gated<nn::HardSigmoid::forward>}},
       {"log_softmax", {.rest = along_last_axis<log_softmax>}},
       {"mish", {.rest = gated<mish_gate>}},
       {"softmax", {.rest = along_last_axis<softmax>}},

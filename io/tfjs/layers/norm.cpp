@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/ops/create.hpp>
 #include <reel/ops/elementwise.hpp>
 #include <reel/ops/norm.hpp>
@@ -51,14 +52,13 @@ Function layer_normalization(const Layer& l) {
         if ((std::ranges::count(chosen, axis) > 0) == last) order.push_back(axis);
       }
     }
-    Dims back = order;
-    for (int axis = 0; axis < order.size(); ++axis) back[static_cast<int>(order[axis])] = axis;
     const Tensor x = transpose(c[0], order);
     const int first = x.rank() - chosen.size();
     const auto weight = [&](WeightId id) {
       return id == WeightId::none ? Tensor() : reshape(c.weight(id), x.shape().slice(first, x.rank()));
     };
-    return Tensors{transpose(layer_norm(x, {weight(gamma), weight(beta), epsilon, first}), back)};
+    return Tensors{transpose(layer_norm(x, {weight(gamma), weight(beta), epsilon, first}),
+                             detail::inverse_order(order))};
   };
 }
 

@@ -23,6 +23,10 @@ COMPAT_CALLS(linalg) {
   const auto [sign, log_abs_det] = slogdet(a);
   EXPECT(has(sign * exp(log_abs_det), {4}) && has(matrix_power(a, 2), {16, 0, 0, 1}) &&
          has(matrix_exp(a * 0), {1, 0, 0, 1}));
+  EXPECT(has(eigh(a).values, {1, 4}) && has(eigh(a).vectors, {0, 1, 1, 0}) && has(try_inv(a).ok, {1}) &&
+         has(try_solve(a, b).value, {1, 2}));
+  EXPECT(has(matmul(svd(a).u * svd(a).s, svd(a).vh), {4, 0, 0, 1}) &&
+         has(slogdet(a).sign * exp(slogdet(a).log_abs_det), {4}));
   EXPECT(has(diagonal(a), {4, 1}) && has(diag_embed(b, 0), {4, 0, 0, 2}) &&
          has(trace(matrix_transpose(a)), {5}));
   EXPECT(has(vecdot(b, b), {20}) && has(tensordot(a, b, 0, 0), {16, 2}));

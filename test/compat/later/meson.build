@@ -26,5 +26,7 @@ compat_later = executable(
 compat_programs += compat_later
 test('compat-later', compat_later, args: meson.current_build_dir() / 'scratch', suite: 'compat', timeout: 300)
 
-# It only has to compile.
-static_library('compat-windows-macros', 'windows_macros.cpp', dependencies: static_deps['reel-c'], override_options: unoptimized)
+# These only have to compile, each on its own.
+foreach name : ['c_names', 'windows_macros']
+  static_library('compat-' + name, name + '.cpp', dependencies: static_deps['reel-c'], override_options: unoptimized)
+endforeach

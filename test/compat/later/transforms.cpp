@@ -1,3 +1,4 @@
+#include <array>
 #include <complex>
 #include <tuple>
 #include <utility>
@@ -26,6 +27,17 @@ COMPAT_CALLS(transforms) {
   EXPECT(has(
       reel::jvp(reel::custom_gradient([](const Tensor& a) { return round(a); }, rule, rule), x, x).tangent,
       {1, 2}));
+
+  const auto cube = [](const Tensor& a) { return a * a * a; };
+  const auto product = [](const Tensor& a, const Tensor& b) { return a * b; };
+  EXPECT(has(reel::jvp(cube, {x}, {x}).tangent, {3, 24}) && has(reel::hvp(cube, {x}, x), {6, 24}));
+  EXPECT(has(reel::jvp(product, {x, x}, std::array{x, x}).tangent, {2, 8}) &&
+         has(reel::hvp(product, {x, x}, std::array{x, x})[0], {1, 2}));
+
+  const auto of_pair = [](const std::pair<Tensor, Tensor>& p) { return p.first * p.second; };
+  EXPECT(has(reel::vjp(both, x, x).pullback({x, x})[0], {2, 6}) &&
+         has(reel::hvp(of_pair, std::pair(x, x), std::pair(x, x)).second, {1, 2}));
+  EXPECT(has(reel::grad([&](const Tensor& a) { return reel::checkpoint(both)(a, a).first; })(x), {2, 4}));
 
   const nn::Linear line(2, 1);
   const auto predict = [&](const reel::NamedTensors& w) { return nn::functional_call(line, w, x); };
@@ -63,9 +75,12 @@ COMPAT_CALLS(optimization) {
 
   const Tensor even = log(reel::full({1, 1, 2}, 0.5));
   EXPECT(has(nn::kl_div(even, exp(even)), {0}));
-  EXPECT(has(exp(-nn::ctc_loss(
-                 even, reel::tensor({{1}}),
-                 {.input_lengths = reel::tensor({1}), .target_lengths = reel::tensor({1}), .blank = 0})),
+  EXPECT(has(exp(-nn::ctc_loss(even, reel::tensor({{1}}),
+                               {.reduction = nn::Reduction::sum,
+                                .weights = reel::ones({1}),
+                                .input_lengths = reel::tensor({1}),
+                                .target_lengths = reel::tensor({1}),
+                                .blank = 0})),
              {0.5}));
 }
 

@@ -40,6 +40,11 @@ class REEL_API Piece {
 /// The pieces, written one after the other.
 REEL_API std::string join(std::initializer_list<Piece> pieces);
 
+/// Adds an item to a list in words: "a, b, c".
+inline void add_to_list(std::string& list, std::string_view item) {
+  list.append(list.empty() ? "" : ", ").append(item);
+}
+
 /// Out of line, so that the public headers compile where exceptions are turned off.
 [[noreturn]] REEL_API void throw_invalid_argument(std::initializer_list<Piece> pieces);
 

@@ -6,7 +6,7 @@
 #include <reel/detail/message.hpp>
 #include <reel/tensor.hpp>
 
-// Arithmetic on counts of elements and bytes.
+// Arithmetic on counts of elements and bytes, and on shapes.
 namespace reel::detail {
 
 /// `count / size`, rounded up.
@@ -39,6 +39,13 @@ inline std::int64_t check_size(std::string_view op, const Shape& shape) {
     }
   }
   return empty ? 0 : product;
+}
+
+/// The order of axes that undoes `order`.
+inline Dims inverse_order(const Dims& order) {
+  Dims inverse = order;
+  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
+  return inverse;
 }
 
 /// Refuses float32 values of a shape that no device can hold, before work is done towards them.

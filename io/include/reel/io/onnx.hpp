@@ -15,11 +15,12 @@
 #include <reel/io/file.hpp>
 #include <reel/nn/module.hpp>
 
-namespace reel::io {
+namespace reel::detail {
+// Not in `io::onnx`, which would hide ONNX's own namespace from a program that uses `reel::io`.
+struct OnnxDefinition;
+}  // namespace reel::detail
 
-namespace onnx {
-struct Definition;
-}
+namespace reel::io {
 
 /// How an ONNX model is read.
 struct OnnxOptions {
@@ -71,12 +72,12 @@ class REEL_API OnnxModel : public nn::Module<OnnxModel> {
   void members(nn::Visitor& visit) override;
 
  private:
-  friend struct onnx::Definition;
+  friend struct detail::OnnxDefinition;
 
-  OnnxModel(std::shared_ptr<const onnx::Definition> definition, std::vector<Variable> variables);
-  const onnx::Definition& definition() const;
+  OnnxModel(std::shared_ptr<const detail::OnnxDefinition> definition, std::vector<Variable> variables);
+  const detail::OnnxDefinition& definition() const;
 
-  std::shared_ptr<const onnx::Definition> definition_;
+  std::shared_ptr<const detail::OnnxDefinition> definition_;
   std::vector<Variable> variables_;  // One for each tensor in the file; undefined if it stays on the host.
   detail::ModelTraces traces_;
 };

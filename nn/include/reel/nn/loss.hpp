@@ -129,8 +129,8 @@ REEL_API Tensor kl_div(const Tensor& prediction, const Tensor& target, const Los
 
 /// What `ctc_loss` takes.
 struct CtcLossOptions {
-  /// How the losses become the result. The mean does not divide each by its target's length, as PyTorch's
-  /// does.
+  /// How the losses become the result. Unlike PyTorch's, the mean does not divide each by its target's
+  /// length.
   Reduction reduction = Reduction::mean;
   /// As in `LossOptions`.
   Tensor weights{};

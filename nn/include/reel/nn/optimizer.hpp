@@ -63,7 +63,7 @@ struct StepOptions {
   std::optional<double> clip_value{};
   /// See `clip_by_global_norm`. The norm is that of all groups together.
   std::optional<double> clip_norm{};
-  /// For `Precision::float16`. Unlike the others, it comes first: they see gradients of their true size.
+  /// For `Precision::float16`. It is undone before the steps above, so they see gradients of their true size.
   std::optional<LossScaling> loss_scaling{};
 };
 

@@ -10,8 +10,6 @@ namespace reel::kernels {
 /// (parts of one dtype...) -> the parts one after the other along `axis`.
 struct REEL_API Concat {
   static constexpr std::string_view name = "concat";
-  /// Histories and caches of keys grow by a little at each step.
-  static constexpr bool appends = true;
   int axis = 0;
   TensorSpec infer(Inputs inputs) const;
   bool operator==(const Concat&) const = default;
@@ -40,3 +38,7 @@ REEL_API void cut(kernels::Split kernel, const Tensor& x, std::span<Tensor> part
 REEL_API Tensor uncut(kernels::Split kernel, std::span<Tensor> parts);
 
 }  // namespace reel::detail
+
+/// Histories and caches of keys grow by a little at each step.
+template <>
+inline constexpr bool reel::detail::kernel_appends<reel::kernels::Concat> = true;

@@ -6,8 +6,8 @@
 #include <reel/tensor.hpp>
 
 /// Element-wise ops. Operands broadcast as in NumPy and are promoted to one dtype; functions of real numbers
-/// make integers float32. Integer arithmetic wraps. Operands are taken by value: move one in to let the op
-/// reuse its buffer.
+/// make integers `default_float()`. Integer arithmetic wraps. Operands are taken by value: move one in to let
+/// the op reuse its buffer.
 namespace reel {
 
 /// `a + b`.

@@ -48,7 +48,7 @@ struct OneHotOptions {
   double on = 1;
   /// The value everywhere else.
   double off = 0;
-  /// That of the result.
+  /// That of the result. By default `default_float()`.
   DType dtype = detail::initial_float();
   /// Which axis of the result is the new one.
   int axis = -1;

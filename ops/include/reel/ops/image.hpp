@@ -6,14 +6,15 @@
 #include <reel/tensor.hpp>
 
 /// Ops on images `[batch, height, width, channels]`, whose batch axis may be left out. Those that compute
-/// with pixels make integers, uint8 included, float32.
+/// with pixels make integers, uint8 included, `default_float()`.
 namespace reel {
 
 /// How an image is read between the centres of its pixels.
 enum class Interpolation : std::uint8_t {
   nearest,  ///< The nearest pixel. No gradient reaches the position.
   linear,   ///< The pixels around, weighted by their nearness: bilinear over two axes.
-  cubic,    ///< Keys' cubic convolution, over four pixels along each axis. For `resize` and `grid_sample`.
+  cubic,    ///< Keys' cubic convolution, over four pixels along each axis. For `resize`, `resample` and
+            ///< `grid_sample`.
 };
 
 /// What lies beyond the edges of an image `a b c d`.

@@ -10,7 +10,7 @@ namespace reel {
 
 /// The dtype, device and source of a random tensor.
 struct RandomOptions {
-  /// By default float32, or int32 for an op that gives integers.
+  /// By default `default_float()`, or int32 for an op that gives integers.
   std::optional<DType> dtype{};
   /// By default the thread's default device.
   Device device{};

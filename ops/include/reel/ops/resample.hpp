@@ -6,7 +6,8 @@
 #include <reel/ops/image.hpp>
 #include <reel/tensor.hpp>
 
-/// Ops that change the length of an axis by filtering along it. Integers, uint8 included, become float32.
+/// Ops that change the length of an axis by filtering along it. Integers, uint8 included, become
+/// `default_float()`.
 namespace reel {
 
 /// Where `resample` takes its samples, and how. Element i of the input lies at position i.
@@ -26,11 +27,11 @@ struct ResampleOptions {
   /// it reads the end's element.
   bool exclude_outside = false;
   /// How many times `antialias` widens the filter, if not by the `step`.
-  std::optional<double> width{};
+  std::optional<double> antialias_scale{};
 };
 
 /// `x` with `length` samples along `axis`. An element of weight 0 is not read.
-REEL_API Tensor resample(const Tensor& x, int axis, std::int64_t length, const ResampleOptions& options = {});
+REEL_API Tensor resample(const Tensor& x, std::int64_t length, int axis, const ResampleOptions& options = {});
 
 /// How `resize` filters.
 struct ImageResizeOptions {

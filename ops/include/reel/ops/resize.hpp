@@ -22,7 +22,7 @@ REEL_API Tensor resize_nearest(const Tensor& images, const Dims& size, const Res
 REEL_API Tensor resize_nearest_grad(const Tensor& dy, const Dims& size, const ResizeOptions& options = {});
 
 /// `images`, laid out as for `resize_nearest`, resized by blending the four pixels around each sample.
-/// Integers, uint8 included, become float32. Shrinking does not smooth first.
+/// Integers, uint8 included, become `default_float()`. Shrinking does not smooth first.
 REEL_API Tensor resize_bilinear(const Tensor& images, const Dims& size, const ResizeOptions& options = {});
 
 /// The adjoint of `resize_bilinear` from the height and width `size` to those of `dy`.

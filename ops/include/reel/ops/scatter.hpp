@@ -19,8 +19,8 @@ enum class ScatterReduction : std::uint8_t {
 
 /// `x` with `updates` combined into the slices that `gather_nd(x, indices)` would read, to whose shape they
 /// broadcast.
-REEL_API Tensor scatter_reduce(Tensor x, const Tensor& indices, const Tensor& updates,
-                               ScatterReduction reduction);
+REEL_API Tensor tensor_scatter_reduce(Tensor x, const Tensor& indices, const Tensor& updates,
+                                      ScatterReduction reduction);
 
 /// `x` with `updates` combined into the elements that `take_along_axis(x, indices, axis)` would read, to
 /// whose shape they broadcast.

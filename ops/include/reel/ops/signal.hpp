@@ -32,7 +32,7 @@ struct WindowOptions {
   /// A periodic window is the symmetric one of one more sample, less its last. By default even lengths are
   /// periodic and odd ones symmetric, as in TensorFlow.
   std::optional<bool> periodic{};
-  /// That of the result.
+  /// That of the result. By default `default_float()`.
   DType dtype = detail::initial_float();
   /// By default the thread's default device.
   Device device{};
