@@ -22,12 +22,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reel-clang"
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 CLANG = "clang++-19"
 
 UNKNOWN_TO_CLANG = re.compile(r"-fvect-cost-model=|-Wno-maybe-uninitialized|-f(no-)?gnu-unique")
-# Without the first, clang 19 cannot parse xtensor 0.24. In libstdc++ 12, std::stable_sort calls a deprecated function.
-FOR_CLANG = ["-fno-relaxed-template-template-args", "-Wno-deprecated", "-Wno-deprecated-declarations"]
+# In libstdc++ 12, std::stable_sort calls a deprecated function.
+FOR_CLANG = ["-Wno-deprecated-declarations"]
+# Without these, clang 19 cannot parse xtensor 0.24.
+FOR_XTENSOR = ["-fno-relaxed-template-template-args", "-Wno-deprecated"]
 
 
 @dataclass
@@ -86,7 +88,8 @@ def tidy(unit: Unit) -> list[list[str]]:
 
 
 def syntax(unit: Unit) -> list[list[str]]:
-    return [[CLANG, *unit.flags, "-Werror", "-fsyntax-only", str(file)] for file in sorted(unit.sources)]
+    flags = [*unit.flags, *FOR_XTENSOR, "-Werror", "-fsyntax-only"]
+    return [[CLANG, *flags, str(file)] for file in sorted(unit.sources)]
 
 
 def passes(command: list[str]) -> bool:

@@ -69,6 +69,7 @@ class Jpeg {
 
 /// Writes into a vector that doubles. `jpeg_mem_dest` loses its buffer after an error.
 struct Output : jpeg_destination_mgr {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): it misses the base's braces.
   Output() : jpeg_destination_mgr{nullptr, 0, [](j_compress_ptr state) { grow(state); }, grow, finish} {}
 
   static boolean grow(j_compress_ptr state) {

@@ -96,8 +96,8 @@ void measure(const std::string& name, const Workload& workload, double seconds, 
   if (times[0] < slow_ms || !workload.checked_loss) {
     for (int i = 0; i < 2; ++i) timed_step();
     times.clear();
-    for (double total = 0; times.size() < 5 || total < seconds * 1e3; total += times.back() * repeats)
-      times.push_back(timed_step());
+    double total = 0;
+    while (times.size() < 5 || total < seconds * 1e3) total += times.emplace_back(timed_step()) * repeats;
   }
   std::ranges::sort(times);
 

@@ -36,10 +36,11 @@ void time_model(const auto& model, const reel::Device& device, const std::string
   using Clock = std::chrono::steady_clock;
   const reel::DeviceStats before = device.stats();
   std::vector<double> times;
-  for (double left = seconds * 1000; times.size() < 3 || left > 0; left -= times.back()) {
+  double left = seconds * 1000;
+  while (times.size() < 3 || left > 0) {
     const Clock::time_point start = Clock::now();
     infer();
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    left -= times.emplace_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
   }
   std::ranges::sort(times);
   std::cout << R"({"ms": )" << times[times.size() / 2] << R"(, "check": )" << check << R"(, "waits": )"

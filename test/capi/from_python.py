@@ -155,7 +155,9 @@ def check_devices():
         INVALID_ARGUMENT, "arena_bytes", "device_open", "best", ref(DeviceOptions(arena_bytes=1 << 20)), out
     )
     release("device", get("device_open", "cpu", ref(DeviceOptions(weight_cache_bytes=-1))))
-    refused(INVALID_ARGUMENT, "-1 or more", "device_open", "cpu", ref(DeviceOptions(weight_cache_bytes=-2)), out)
+    refused(
+        INVALID_ARGUMENT, "-1 or more", "device_open", "cpu", ref(DeviceOptions(weight_cache_bytes=-2)), out
+    )
     later = (c.c_int64 * 5)(40)
     release("device", get("device_open", "cpu", later))
     later[4] = 1

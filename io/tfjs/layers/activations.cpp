@@ -14,6 +14,9 @@ namespace {
 
 Tensor hard_sigmoid(Tensor x) { return clip(multiply_add(std::move(x), 0.2, 0.5), 0, 1); }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as the others.
+Tensor tanh_gelu(Tensor x) { return nn::GeluTanh::forward(x); }
+
 /// `x * gate(x)`.
 template <Tensor (*gate)(Tensor)>
 Tensor gated(Tensor x) {
@@ -102,7 +105,7 @@ Nonlinearity find_activation(std::string_view name, Importer::Author author) {
       {"swish", {Activation::silu()}},
       {"tanh", {Activation::tanh()}},
       {"exponential", {.rest = exp}},
-      {"gelu_new", {.rest = [](Tensor x) { return nn::GeluTanh::forward(std::move(x)); }}},
+      {"gelu_new", {.rest = tanh_gelu}},
       {"hard_sigmoid",
        {.rest = author == Importer::Author::keras3 ? nn::HardSigmoid::forward : hard_sigmoid}},
       {"hard_silu", {.rest = gated<nn::HardSigmoid::forward>}},

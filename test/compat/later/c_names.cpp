@@ -23,7 +23,8 @@ static_assert(count_from(1, {REEL_LOSS_MEAN_SQUARED_ERROR, REEL_LOSS_MEAN_ABSOLU
                              REEL_LOSS_SIGMOID_CROSS_ENTROPY, REEL_LOSS_LOG}));
 static_assert(count_from(1, {REEL_OPTIMIZER_SGD, REEL_OPTIMIZER_ADAM, REEL_OPTIMIZER_ADAMW,
                              REEL_OPTIMIZER_RMSPROP}));
-static_assert(std::is_same_v<reel_optimizer, int32_t> && std::is_same_v<reel_loss, int32_t>);
+static_assert(std::is_same_v<reel_optimizer, int32_t>);
+static_assert(std::is_same_v<reel_loss, int32_t>);
 static_assert(reel_shard{.name = "w.bin", .data = nullptr, .bytes = 1}.bytes == 1);
 
 }  // namespace
