@@ -175,13 +175,13 @@ reel_tests = executable(
   override_options: unoptimized,
 )
 
-test('cpu', reel_tests, args: '~[vulkan]~[threads]~[long]', timeout: 1200)
+test('cpu', reel_tests, args: '~[vulkan]~[threads]~[long]', timeout: 1200, priority: 1)
 test('long', reel_tests, args: '[long]~[vulkan]', suite: 'long', timeout: 1200)
 test('threads', reel_tests, args: '[threads]~[vulkan]', suite: 'threads', timeout: 1200)
 if have_vulkan
-  test('vulkan', reel_tests, args: '[vulkan]~[vulkan-ops]~[long]', suite: 'vulkan', timeout: 1800, priority: 1)
-  test('vulkan-long', reel_tests, args: '[vulkan][long]', suite: ['vulkan', 'long', 'slow'], timeout: 1800, priority: 3)
-  test('vulkan-ops', reel_tests, args: '[vulkan-ops]', suite: ['vulkan', 'records'], timeout: 1800, priority: 2)
+  test('vulkan', reel_tests, args: '[vulkan]~[vulkan-ops]~[long]', suite: ['vulkan', 'kernels'], timeout: 1800, priority: 1)
+  test('vulkan-long', reel_tests, args: '[vulkan][long]', suite: ['vulkan', 'kernels', 'long', 'slow'], timeout: 1800, priority: 3)
+  test('vulkan-ops', reel_tests, args: '[vulkan-ops]', suite: ['vulkan', 'kernels', 'records'], timeout: 1800, priority: 2)
 endif
 
 # These watch the heap.

@@ -32,6 +32,7 @@ endif
 # loads and stores anyway. Sanitizers also make GCC warn about xsimd's arrays, and xsimd converts lanes to integers that
 # it then discards.
 sanitizer_args = []
+unsanitized_sets = []
 if get_option('b_sanitize') != 'none'
   sanitizer_args = cpp.get_supported_arguments(
     '-O1',
@@ -42,16 +43,21 @@ if get_option('b_sanitize') != 'none'
     '-Wno-maybe-uninitialized',
     '-Wno-unused-command-line-argument',
   )
+  # Such a build runs where it was made, and the widest loops take longest.
+  if 'avx512' in instruction_sets and not meson.is_cross_build() and cpp.get_define('__AVX512VL__', args: '-march=native') == ''
+    unsanitized_sets += 'avx512'
+  endif
 endif
 
 # Each build of the loops gets an xsimd namespace of its own, and is always optimized, so that it leaves no inline
 # function for the linker to share with other code.
 simd_libraries = {}
 foreach name, flags : instruction_sets
+  checking = sanitizer_args + (name in unsanitized_sets ? ['-fno-sanitize=all'] : [])
   loops = static_library(
     'reel-simd-' + name,
     simd_sources,
-    cpp_args: cpu_args + flags + sanitizer_args + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
+    cpp_args: cpu_args + flags + checking + ['-DREEL_ISA=' + name, '-Dxsimd=reel_xsimd_' + name],
     include_directories: cpu_include,
     dependencies: xsimd,
     override_options: ['optimization=2'] + (simd_sources.length() % 16 == 0 ? regrouping : grouping),

@@ -6,8 +6,7 @@
 // - A function that gives a `reel_status` writes its results only if that is `REEL_OK`.
 // - Each handle that you get is yours to release, once, in any order. Releasing NULL does nothing.
 // - A NULL device is the shared CPU device, and NULL options of a device or a model are the defaults. Any
-// other NULL is an error,
-//   but for an array of length 0.
+//   other NULL is an error, but for an array of length 0.
 // - Zero a struct of options, set its `struct_size`, and then the members that you need.
 // - Text and paths are UTF-8. Text that a handle gives lasts as long as the handle.
 
