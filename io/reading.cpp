@@ -7,12 +7,19 @@
 #include "text.hpp"
 
 namespace reel::io {
+namespace {
 
-bool is_placeholder(std::string_view start) {
+/// What a failed download left in the place of a file that starts so, or nothing.
+std::string_view placeholder_kind(std::string_view start) {
   const std::string opening = lower(start.substr(0, 32));
-  return opening.starts_with("version https://git-lfs") || opening.starts_with("<!doctype") ||
-         opening.starts_with("<html");
+  if (opening.starts_with("version https://git-lfs"))
+    return "a Git LFS pointer; fetch the real file with git lfs pull";
+  return opening.starts_with("<!doctype") || opening.starts_with("<html") ? "a web page" : "";
 }
+
+}  // namespace
+
+bool is_placeholder(std::string_view start) { return !placeholder_kind(start).empty(); }
 
 void refuse_format(const InputFile& file, std::string_view format) {
   refuse_format(file.path(), read_start(file, 64), format);
@@ -27,7 +34,6 @@ void refuse_format(const std::filesystem::path& path, std::string_view start, st
   constexpr std::string_view pickle =
       "a Python pickle, such as torch.save writes, which could run any code; save it as safetensors";
   constexpr auto kinds = std::to_array<Kind>({
-      {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with git lfs pull"},
       {0, "PK\x03\x04", "a zip archive, such as an .npz file, a spreadsheet or a pickle from torch.save"},
       {0, "\x80\x02", pickle},
       {0, "\x80\x03", pickle},
@@ -45,11 +51,9 @@ void refuse_format(const std::filesystem::path& path, std::string_view start, st
       {8, "WEBP", "a WebP image"},
       {4, "ftypheic", "a HEIC image"},
       {4, "ftypavif", "an AVIF image"},
-      {0, "<!DOCTYPE", "a web page"},
-      {0, "<!doctype", "a web page"},
-      {0, "<html", "a web page"},
   });
   if (start.empty()) refuse(path, "the file is empty; expected ", format);
+  if (is_placeholder(start)) refuse(path, "it is not ", format, " but ", placeholder_kind(start));
   for (const Kind& kind : kinds) {
     if (start.size() > kind.offset && start.substr(kind.offset).starts_with(kind.magic))
       refuse(path, "it is not ", format, " but ", kind.name);

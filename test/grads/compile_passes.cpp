@@ -31,6 +31,17 @@ TEST_CASE("constants are folded, and dead and repeated calls dropped", "[compile
   CHECK_FINE(difference(compile(zeros_differ)(ones({})), {2}, {inf, -inf}));
 }
 
+/// Its `operator==` is declared, and does not compile.
+struct FirstOfTables {
+  static constexpr std::string_view name = "first_of_tables";
+  std::vector<Tensor> tables;
+  bool operator==(const FirstOfTables&) const = default;
+};
+
+TEST_CASE("a user's kernel is not asked to compare itself", "[compile]") {
+  CHECK(detail::kernel_type<FirstOfTables>.equal == nullptr);
+}
+
 TEST_CASE("element-wise calls become one, across reshapes and with bools between them", "[compile]") {
   const Tensor row = random_normal({4});
   const auto chain = [&](const Tensor& x) {

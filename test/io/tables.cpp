@@ -177,6 +177,7 @@ TEST_CASE("a faulty or ambiguous table is refused with the line, the column and 
       {samples::zip({{"xl/workbook.xml", "<a/>"}}), "a spreadsheet"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"},
       {"<!DOCTYPE html>\n<p>Not found", "a web page"},
+      {"<HTML>\n<P>Not found", "a web page"},
   };
   for (const auto& fault : faults) CHECK_REFUSED(FileError, fault.second, load(fault.first));
   CHECK_REFUSED(FileError, "max_decompressed_bytes",

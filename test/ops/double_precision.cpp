@@ -28,7 +28,8 @@ TEST_CASE("a FloatScope gives new tensors and promoted integers its type", "[flo
     for (const Tensor& x :
          {zeros({}), arange(0.5), linspace(0, 1, 2), random_normal({}), random_uniform({}),
           truncated_normal({}), hann_window(4), one_hot(tensor(0), 2), sqrt(tensor(2)), tensor(2) * 0.5,
-          mean(arange(3)), fftfreq(2), third(tensor(1)), nn::Linear(1, 1).weight.value()})
+          mean(arange(3)), fftfreq(2), third(tensor(1)), nn::Linear(1, 1).weight.value(),
+          resize_bilinear(ones({1, 1, 3}, {DType::uint8}), {2, 2})})
       CHECK(x.dtype() == DType::float64);
     for (const Tensor& x : {narrow * 0.1, exp(narrow), tensor(1.F), zeros_like(narrow), irfft(rfft(narrow)),
                             real(stft(narrow, 2, 1))})

@@ -55,10 +55,17 @@ class REEL_API Inputs {
 /// `in_place` promises that the kernel reads element i of every input before it writes element i of any
 /// output, and reads no other, so that an output may take over the buffer of an input that was moved in.
 ///
-/// For `compile`, a kernel that draws random numbers keeps its `RandomStream` in a member called `stream`,
-/// and one with an `operator==` is not run twice on the same inputs.
+/// For `compile`, a kernel that draws random numbers keeps its `RandomStream` in a member called `stream`.
 template <class K>
 concept Kernel = std::copy_constructible<K> && requires { std::string_view(K::name); };
+
+namespace kernels {
+
+/// Never defined. Argument-dependent lookup finds it for Reel's own descriptors, and for no others.
+template <class K>
+void is_built_in(const K& kernel);
+
+}  // namespace kernels
 
 namespace detail {
 
@@ -102,7 +109,11 @@ consteval KernelType describe() {
     copy = [](void* to, const void* from) { new (to) K(*static_cast<const K*>(from)); };
     destroy = [](void* kernel) { static_cast<K*>(kernel)->~K(); };
   }
-  if constexpr (std::equality_comparable<K>) {
+  // A user's operator== may not compile, as a defaulted one over a vector of tensors does not.
+  if constexpr (requires(const K& kernel) {
+                  is_built_in(kernel);
+                  requires std::equality_comparable<K>;
+                }) {
     equal = [](const void* a, const void* b) {
       return *static_cast<const K*>(a) == *static_cast<const K*>(b);
     };
