@@ -27,7 +27,14 @@ utf8_arguments = declare_dependency(
   sources: on_windows ? import('windows').compile_resources('utf8.rc', depend_files: 'utf8.manifest') : [],
 )
 example_support = declare_dependency(
-  link_with: static_library('example-support', 'plot.cpp', 'program.cpp', dependencies: [reel_io_dep, cli11]),
+  # Flags and plots take no time to run, and CLI11 takes long to optimize.
+  link_with: static_library(
+    'example-support',
+    'plot.cpp',
+    'program.cpp',
+    dependencies: [reel_io_dep, cli11],
+    override_options: ['optimization=0'],
+  ),
   dependencies: [reel_io_dep, utf8_arguments],
 )
 fashion_mnist = executable('fashion-mnist', 'fashion_mnist.cpp', dependencies: example_support)

@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
-"""Usage: embed.py HEADER SOURCE NAME.spv... NAME.i...
+"""Usage: embed.py HEADER SOURCE GLSLANG INCLUDE_FLAG SHADER[:VARIANT...]...
 
-Makes each module a reel::spirv::NAME, whose type says what its preprocessed source NAME.i declares.
+Makes each module SHADER_VARIANT.spv beside HEADER a reel::spirv::SHADER_VARIANT, whose type says what its
+preprocessed source declares.
 """
 
+import re
 import struct
+import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from interface import Interfaces, ShaderError
@@ -41,17 +45,32 @@ def define_twin_function(kind: str, modules: list[Path]) -> str:
     return "\n".join([twin_function(kind) + " {", *cases, "return shader; }"])
 
 
-def declare(sources: list[Path]) -> list[str]:
+def preprocess(glslang: list[str], entries: list[str]) -> dict[str, str]:
+    """Each module's source. glslang takes far longer to start than to preprocess, so each run gets many."""
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for shader, *words in (entry.split(":") for entry in entries):
+        groups[tuple(words)].append(shader)
+    sources: dict[str, str] = {}
+    for variants, shaders in groups.items():
+        macros = [f"-DVARIANT_{variant}" for variant in variants]
+        files = [Path(__file__).with_name(f"{shader}.comp").as_posix() for shader in shaders]
+        output = subprocess.check_output([*glslang, "-E", *macros, *files], text=True)
+        texts = re.split(r"^#version .*", output, flags=re.MULTILINE)[1:]
+        sources |= zip(("_".join([shader, *variants]) for shader in shaders), texts)
+    return sources
+
+
+def declare(sources: dict[str, str]) -> list[str]:
     interfaces = Interfaces()
     types: dict[str, str] = {}
-    for source in sources:
+    for name, text in sorted(sources.items()):
         try:
-            types[source.stem] = interfaces.module_type(source.read_text())
+            types[name] = interfaces.module_type(text)
             for kind in TWINS:
-                if types[source.stem] != types[source.stem.removesuffix(f"_{kind}")]:
+                if types[name] != types[name.removesuffix(f"_{kind}")]:
                     raise ShaderError(f"it must declare the same with and without {kind}")
         except ShaderError as error:
-            sys.exit(f"shader {source.stem}: {error}")
+            sys.exit(f"shader {name}: {error}")
     return [
         *interfaces.definitions.values(),
         *(f"extern const {type_} {name};" for name, type_ in types.items()),
@@ -59,12 +78,13 @@ def declare(sources: list[Path]) -> list[str]:
 
 
 def main() -> None:
-    header, source, *inputs = map(Path, sys.argv[1:])
-    modules = [path for path in inputs if path.suffix == ".spv"]
+    header, source = map(Path, sys.argv[1:3])
+    glslang, entries = sys.argv[3:5], sys.argv[5:]
+    modules = [header.with_name(entry.replace(":", "_") + ".spv") for entry in entries]
     opening = "namespace reel::spirv {"
     has_matrices = any(module.stem.endswith("_matrices") for module in modules)
     declarations = [
-        *declare(sorted(path for path in inputs if path.suffix == ".i")),
+        *declare(preprocess(glslang, entries)),
         *(twin_function(kind) + ";" for kind in TWINS),
         f"inline constexpr bool has_matrix_shaders = {str(has_matrices).lower()};",
     ]

@@ -27,38 +27,30 @@ if have_matrix_shaders
   shader_names += ['attention:matrices', 'attention_grad:matrices', 'conv:matrices', 'conv_grad_input:matrices', 'matmul:matrices']
 endif
 
+include_flag = '-I' + meson.project_source_root() / 'ops' / 'include'
 spirv_modules = []
-preprocessed_shaders = []
 foreach entry : shader_names
   words = entry.split(':')
   name = '_'.join(words)
-  flags = ['-I' + meson.project_source_root() / 'ops' / 'include']
+  flags = [include_flag]
   foreach i : range(1, words.length())
     flags += '-DVARIANT_' + words[i]
   endforeach
-  module = custom_target(
+  spirv_modules += custom_target(
     name + '.spv',
     input: words[0] + '.comp',
     output: name + '.spv',
     depfile: name + '.d',
     command: [glslang, '--quiet', '--target-env', 'vulkan1.1', flags, '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
   )
-  spirv_modules += module
-  # The module stands in for a depfile: it is built again whenever an included file changes.
-  preprocessed_shaders += custom_target(
-    name + '.i',
-    input: [words[0] + '.comp', module],
-    output: name + '.i',
-    command: [glslang, '-E', flags, '@INPUT0@'],
-    capture: true,
-  )
 endforeach
 
+# The modules stand in for a depfile: they are built again whenever an included file changes.
 embedded_shaders = custom_target(
   'embedded shaders',
-  input: [spirv_modules, preprocessed_shaders],
+  input: spirv_modules,
   output: ['shaders.hpp', 'shaders.cpp'],
-  command: [find_program('embed.py'), '@OUTPUT@', '@INPUT@'],
+  command: [find_program('embed.py'), '@OUTPUT@', glslang, include_flag, shader_names],
   depend_files: 'interface.py',
   env: {'PYTHONDONTWRITEBYTECODE': '1'},
 )
