@@ -181,7 +181,7 @@ test('threads', reel_tests, args: '[threads]~[vulkan]', suite: 'threads', timeou
 if have_vulkan
   test('vulkan', reel_tests, args: '[vulkan]~[vulkan-ops]~[long]', suite: ['vulkan', 'kernels'], timeout: 1800, priority: 1)
   test('vulkan-long', reel_tests, args: '[vulkan][long]', suite: ['vulkan', 'kernels', 'long', 'slow'], timeout: 1800, priority: 3)
-  test('vulkan-ops', reel_tests, args: '[vulkan-ops]', suite: ['vulkan', 'kernels', 'records'], timeout: 1800, priority: 2)
+  test('vulkan-ops', reel_tests, args: '[vulkan-ops]~[long]', suite: ['vulkan', 'kernels', 'records'], timeout: 1800, priority: 2)
 endif
 
 # These watch the heap.

@@ -147,7 +147,7 @@ TEST_CASE("Vulkan agrees with the references and the CPU", "[vulkan][vulkan-ops]
   });
 }
 
-TEST_CASE("forward mode and vmap work on Vulkan", "[vulkan][vulkan-ops][transforms]") {
+TEST_CASE("forward mode and vmap work on Vulkan", "[vulkan][vulkan-ops][long][transforms]") {
   const Device& device = lasting_vulkan_devices()[0];
   device.set_strict(false);
   for_small_cases(1, [&](const Record&, const Trial& trial) {
