@@ -7,6 +7,7 @@
 #include <cstring>
 #include <functional>
 
+#include <reel/detail/sizes.hpp>
 #include <reel/storage.hpp>
 
 #include "reading.hpp"
@@ -80,17 +81,9 @@ std::string_view StoredType::name() const noexcept {
   return narrow == Narrow::no ? to_string(dtype) : narrow_types[static_cast<std::size_t>(narrow)].name;
 }
 
-bool is_possible(const Shape& shape) {
-  std::int64_t product = 1;
-  return std::ranges::none_of(shape, [&](std::int64_t size) {
-    return size < 0 || __builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product) ||
-           product > std::int64_t{1} << 56U;
-  });
-}
-
 std::uint64_t stored_bytes(const std::filesystem::path& path, std::string_view what, const Shape& shape,
                            const StoredType& type) {
-  if (!is_possible(shape)) refuse(path, what, " has the impossible shape ", shape);
+  if (!detail::is_possible(shape)) refuse(path, what, " has the impossible shape ", shape);
   return static_cast<std::uint64_t>(shape.product()) * type.bytes();
 }
 

@@ -35,9 +35,6 @@ struct StoredType {
   std::string_view name() const noexcept;
 };
 
-/// Whether no size is negative, and the bytes of so many elements can be counted.
-bool is_possible(const Shape& shape);
-
 /// The bytes that a tensor of `shape` takes in a file. An absurd shape is refused as the fault of `what`.
 std::uint64_t stored_bytes(const std::filesystem::path& path, std::string_view what, const Shape& shape,
                            const StoredType& type);

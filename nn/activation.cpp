@@ -31,7 +31,8 @@ Tensor GeluTanh::forward(const Tensor& x) {
 
 Tensor HardSigmoid::forward(Tensor x) { return relu6(std::move(x) + 3) / 6; }
 
-Tensor HardSwish::forward(const Tensor& x) { return gated(x, HardSigmoid::forward); }
+// The gate is 0 from -3 down, and must not meet an infinity there.
+Tensor HardSwish::forward(const Tensor& x) { return maximum(x, -3) * HardSigmoid::forward(x); }
 
 Tensor Mish::forward(const Tensor& x) {
   return gated(x, [](const Tensor& u) { return tanh(softplus(u)); });

@@ -9,6 +9,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include <reel/default_device.hpp>
+#include <reel/detail/sizes.hpp>
 #include <reel/ops.hpp>
 #include <reel/storage.hpp>
 
@@ -165,7 +166,7 @@ class Reader {
     }
     within(detail::join({"tensor '", header.text(TensorProto::name), "'"}), [&] {
       const Shape shape = header.integers(TensorProto::dims);
-      if (!is_possible(shape)) reject("it has the impossible shape ", shape);
+      if (!detail::is_possible(shape)) reject("it has the impossible shape ", shape);
       document_.constants.push_back({info->type, external ? read_external(*info, shape, Message(location))
                                                  : verbatim.empty()
                                                      ? read_listed(*info, shape, Message(listed))

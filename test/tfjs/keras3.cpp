@@ -1,5 +1,7 @@
 // What the files of Keras 3 have beyond those of TensorFlow.js.
 
+#include <limits>
+
 #include <reel/ops.hpp>
 
 #include "support.hpp"
@@ -58,6 +60,15 @@ TEST_CASE("merge layers treat masks as their version of Keras does", "[tfjs]") {
   CHECK(mean_of("Add", "3.4.0") == Approx((1 + 2 + 8) / 3.0));
   CHECK(mean_of("Multiply", "3.10.0") == Approx((1 + 2 + 16) / 3.0));
   CHECK(mean_of("Minimum", "3.10.0") == Approx((1 + 2 + 4) / 3.0));
+}
+
+TEST_CASE("activations with a gate rectify infinities", "[tfjs]") {
+  const float infinity = std::numeric_limits<float>::infinity();
+  for (const std::string name : {"gelu", "gelu_new", "hard_silu", "hard_swish", "mish", "silu"}) {
+    INFO(name);
+    const io::TfjsModel model = load_keras3(layer("Activation", "a", R"("activation": ")" + name + '"'));
+    CHECK(model(tensor({{-infinity, infinity}})).to_vector<float>() == std::vector{0.F, infinity});
+  }
 }
 
 TEST_CASE("operators take numbers and arrays beside tensors", "[tfjs]") {

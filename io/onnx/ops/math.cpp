@@ -1,8 +1,8 @@
 // Ops that work element by element, and products.
 
 #include <array>
-#include <cmath>
-#include <numbers>
+
+#include <reel/nn/activation.hpp>
 
 #include "../op.hpp"
 
@@ -107,16 +107,15 @@ Tensor hard_sigmoid(const Tensor& x, double alpha, double beta) {
   return clip(multiply_add(x, alpha, beta), 0, 1);
 }
 
-/// `x * gate`, where an infinite `x` must not meet a gate of 0.
-Tensor gated(Tensor x, const Tensor& gate) { return where(equal(gate, 0), 0, std::move(x) * gate); }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is a `Unary`.
+Tensor gelu_by_tanh(Tensor x) { return nn::GeluTanh::forward(x); }
 
-Tensor gelu_by_tanh(Tensor x) {
-  const double scale = 2 * std::sqrt(2 / std::numbers::pi);
-  const Tensor gate = sigmoid(x * multiply_add(square(x), 0.044715 * scale, scale));
-  return gated(std::move(x), gate);
+Tensor swish(const Tensor& x, double alpha) {
+  if (alpha == 1) return silu(x);
+  // An infinite x must not meet a gate of 0.
+  const Tensor gate = sigmoid(alpha * x);
+  return where(equal(gate, 0), 0, x * gate);
 }
-
-Tensor swish(const Tensor& x, double alpha) { return alpha == 1 ? silu(x) : gated(x, sigmoid(alpha * x)); }
 
 Function cast_function(const Node& n) {
   n.ignore({"saturate", "round_mode"});  // They are for float8.
@@ -216,7 +215,7 @@ constexpr auto math_table = std::to_array<Op>({
     {"HardSigmoid", "x", any_layout, REEL_ONNX_WITH((alpha = n.real("alpha", 0.2), beta = n.real("beta", 0.5)), hard_sigmoid(c[0], alpha, beta))},
     {"HardSwish", "x", any_layout, REEL_ONNX(maximum(c[0], -3) * hard_sigmoid(c[0], 1.0 / 6, 0.5))},
     {"LeakyRelu", "x", any_layout, REEL_ONNX_WITH((alpha = n.real("alpha", 0.01)), leaky_relu(c.take(0), alpha))},
-    {"Mish", "x", any_layout, REEL_ONNX(gated(c[0], tanh(softplus(c[0]))))},
+    {"Mish", "x", any_layout, REEL_ONNX(nn::Mish::forward(c[0]))},
     {"PRelu", "xb", any_layout, prelu_function},
     {"Relu", "x", any_layout, unary<relu>},
     {"Selu", "x", any_layout,

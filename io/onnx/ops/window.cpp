@@ -258,7 +258,8 @@ Function max_unpool(const Node& n) {
 Function columns_to_image(const Node& n) {
   return [window = Window(n)](Call& c) {
     const Dims size = c.integers(1);
-    if (!is_possible(size) || size.product() > INT32_MAX) reject("an image cannot have the size ", size);
+    if (!detail::is_possible(size) || size.product() > INT32_MAX)
+      reject("an image cannot have the size ", size);
     const Geometry g = window.listed(size.size(), broadcast_to(zeros({}), Dims(1, 1).concat(c.integers(2))));
     Tensor pixels = zeros({1, 1}, {DType::int32});  // By tap and window, and -1 in the padding.
     for (int i = 0; i < size.size(); ++i) {

@@ -14,18 +14,15 @@ namespace {
 
 Tensor hard_sigmoid(Tensor x) { return clip(multiply_add(std::move(x), 0.2, 0.5), 0, 1); }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): as the others.
-Tensor tanh_gelu(Tensor x) { return nn::GeluTanh::forward(x); }
-
-/// `x * gate(x)`.
-template <Tensor (*gate)(Tensor)>
-Tensor gated(Tensor x) {
-  Tensor factor = gate(x);
-  return std::move(x) * std::move(factor);
+Tensor softsign(Tensor x) {
+  Tensor divisor = abs(x) + 1;
+  return std::move(x) / std::move(divisor);
 }
 
-Tensor mish_gate(Tensor x) { return tanh(softplus(std::move(x))); }
-Tensor softsign_gate(Tensor x) { return reciprocal(abs(std::move(x)) + 1); }
+template <class Module>
+Tensor as_layer(Tensor x) {  // NOLINT(performance-unnecessary-value-param): as the others.
+  return Module::forward(x);
+}
 
 template <Tensor (*op)(const Tensor&, int)>
 Tensor along_last_axis(Tensor x) {  // NOLINT(performance-unnecessary-value-param): as the others.
@@ -105,16 +102,16 @@ Nonlinearity find_activation(std::string_view name, Importer::Author author) {
       {"swish", {Activation::silu()}},
       {"tanh", {Activation::tanh()}},
       {"exponential", {.rest = exp}},
-      {"gelu_new", {.rest = tanh_gelu}},
+      {"gelu_new", {.rest = as_layer<nn::GeluTanh>}},
       {"hard_sigmoid",
        {.rest = author == Importer::Author::keras3 ? nn::HardSigmoid::forward : hard_sigmoid}},
-      {"hard_silu", {.rest = gated<nn::HardSigmoid::forward>}},
-      {"hard_swish", {.rest = gated<nn::HardSigmoid::forward>}},
+      {"hard_silu", {.rest = as_layer<nn::HardSwish>}},
+      {"hard_swish", {.rest = as_layer<nn::HardSwish>}},
       {"log_softmax", {.rest = along_last_axis<log_softmax>}},
-      {"mish", {.rest = gated<mish_gate>}},
+      {"mish", {.rest = as_layer<nn::Mish>}},
       {"softmax", {.rest = along_last_axis<softmax>}},
       {"softplus", {.rest = softplus}},
-      {"softsign", {.rest = gated<softsign_gate>}},
+      {"softsign", {.rest = softsign}},
   };
   for (const auto& [word, activation] : known) {
     if (same_word(word, name)) return activation;

@@ -24,21 +24,24 @@ inline std::int64_t byte_size(const Tensor& tensor) {
   return tensor.size() * static_cast<std::int64_t>(size_of(tensor.dtype()));
 }
 
-/// Refuses a shape that no tensor can have, and gives the number of its elements. The limit holds for the
-/// product of the non-zero sizes too, so that no stride, byte count or partial product of a tensor's shape
-/// can overflow.
-inline std::int64_t check_size(std::string_view op, const Shape& shape) {
+/// Whether a tensor can have `shape`. The limit holds for the product of the non-zero sizes, so that no
+/// stride, byte count or partial product of a tensor's shape can overflow.
+inline bool is_possible(const Shape& shape) noexcept {
   constexpr std::int64_t most_elements = std::int64_t{1} << 56U;
   std::int64_t product = 1;
-  bool empty = false;
+  for (const std::int64_t size : shape) {
+    if (size < 0 || (size > 0 && (product_overflows(product, size) || product > most_elements))) return false;
+  }
+  return true;
+}
+
+/// Refuses a shape that no tensor can have, and gives the number of its elements.
+inline std::int64_t check_size(std::string_view op, const Shape& shape) {
+  if (is_possible(shape)) return shape.product();
   for (const std::int64_t size : shape) {
     if (size < 0) fail(op, "shape ", shape, " has a negative size");
-    empty |= size == 0;
-    if (size > 0 && (product_overflows(product, size) || product > most_elements)) {
-      fail(op, "shape ", shape, " has too many elements");
-    }
   }
-  return empty ? 0 : product;
+  fail(op, "shape ", shape, " has too many elements");
 }
 
 /// The order of axes that undoes `order`.
