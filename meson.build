@@ -56,9 +56,13 @@ add_project_arguments(project_args, language: 'cpp')
 build_shared = get_option('default_library') == 'shared' or (get_option('default_library') == 'both' and not meson.is_subproject())
 export_args = build_shared ? ['-DREEL_EXPORTING'] : []
 # Another project's defaults take the place of those above.
+unity = meson.is_subproject() ? ['unity=on'] : []
 grouping = meson.is_subproject() ? ['unity=on', 'unity_size=16'] : []
 # Meson 1.0 expects one object too many from a library whose sources fill their last group exactly.
-regrouping = (meson.is_subproject() ? ['unity=on'] : []) + ['unity_size=17']
+regrouping = unity + ['unity_size=17']
+# The folders above the kernels are mostly templates of the standard library, which each group instantiates again. They
+# have two groups, of half their sources and one more.
+group_size = 'unity_size=@0@'
 
 version_arg = '-DREEL_PROJECT_VERSION="@0@"'.format(meson.project_version())
 system_dependencies = [dependency('threads'), cpp.find_library('dl', required: false)]

@@ -40,5 +40,5 @@ parts += static_library(
   configure_file(output: 'families.hpp', configuration: {'REEL_FAMILIES(X)': family_macros['grad']}),
   cpp_args: export_args,
   include_directories: grads_include,
-  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
+  override_options: unity + [group_size.format(sources.length() / 2 + 1)],
 )

@@ -25,7 +25,7 @@ io_include = include_directories('include')
 subdir('onnx')
 subdir('tfjs')
 
-sources = onnx_sources + tfjs_sources + [
+sources = [
   'byte_reader.cpp',
   'checkpoint.cpp',
   'checksum.cpp',
@@ -66,12 +66,18 @@ sources = onnx_sources + tfjs_sources + [
   # Last, so that the system's macros reach no other file of its group.
   on_windows ? 'system/windows.cpp' : 'system/posix.cpp',
 ]
-io_part = static_library(
-  'reel-io-part',
-  sources,
-  build_by_default: false,
-  cpp_args: ['-DZLIB_CONST'] + export_args,
-  include_directories: [io_include, nn_include],
-  dependencies: io_dependencies,
-  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
-)
+# The formats of models are tables of small functions that call ops. Optimized for size, they take a third less time to
+# compile. Loading takes more instructions then, but running hardly any.
+for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
+io_parts = []
+foreach name, part : {'io': [sources, []], 'model': [onnx_sources + tfjs_sources, for_size]}
+  io_parts += static_library(
+    'reel-@0@-part'.format(name),
+    part[0],
+    build_by_default: false,
+    cpp_args: ['-DZLIB_CONST'] + export_args,
+    include_directories: [io_include, nn_include],
+    dependencies: io_dependencies,
+    override_options: unity + [group_size.format(part[0].length() / 2 + 1)] + part[1],
+  )
+endforeach

@@ -43,5 +43,5 @@ parts += static_library(
   sources,
   cpp_args: export_args,
   include_directories: nn_include,
-  override_options: sources.length() % 16 == 0 ? regrouping : grouping,
+  override_options: unity + [group_size.format(sources.length() / 2 + 1)],
 )

@@ -23,7 +23,7 @@ if have_io
   libraries += {
     'reel-io': {
       'description': 'Files for Reel: tensors, images, tables, checkpoints and models',
-      'parts': io_part,
+      'parts': io_parts,
       'folders': ['io'],
       'include': io_include,
       'private': io_links,

@@ -49,5 +49,5 @@ parts += static_library(
   cpp_args: export_args,
   include_directories: [vk_include, vk_private_include],
   dependencies: vulkan_headers,
-  override_options: (sources.length() + 1) % 16 == 0 ? regrouping : grouping,
+  override_options: unity + [group_size.format((sources.length() + 1) / 2 + 1)],
 )
