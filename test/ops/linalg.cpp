@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <reel/ops/create.hpp>
+#include <reel/ops/grid.hpp>
 #include <reel/ops/linalg.hpp>
 #include <reel/ops/matmul.hpp>
 

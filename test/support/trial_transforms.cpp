@@ -2,6 +2,7 @@
 #include <iterator>
 #include <numeric>
 
+#include <reel/backend.hpp>
 #include <reel/detail/draw_log.hpp>
 #include <reel/detail/message.hpp>
 #include <reel/reel.hpp>
